@@ -1,0 +1,1 @@
+"""Diffusion MRI on arrays: from a raw series to maps and regional means."""

@@ -1,0 +1,5 @@
+"""Nipype interfaces: each loads files, calls plain functions and saves the result."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

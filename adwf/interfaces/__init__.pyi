@@ -1,0 +1,11 @@
+from .anatomy import CorticalThickness as CorticalThickness
+from .anatomy import HippocampalSubfields as HippocampalSubfields
+from .classification import Classify as Classify
+from .correction import BrainMask as BrainMask
+from .correction import CorrectSeries as CorrectSeries
+from .correction import PrepareSeries as PrepareSeries
+from .maps import LDH as LDH
+from .maps import TensorFit as TensorFit
+from .template import RegionMeans as RegionMeans
+from .template import RegisterToTemplate as RegisterToTemplate
+from .template import WarpToTemplate as WarpToTemplate
