@@ -1,0 +1,1 @@
+"""FreeSurfer's files to features."""

@@ -1,0 +1,120 @@
+"""The people, visits and scans that `--exclude` names."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from adwf.cohort.cells import WORKBOOKS, read_cells, read_text
+from adwf.cohort.identifiers import loose_key, roster_number, split_identifier, visit_key
+from adwf.cohort.names import columns_named, identifier_columns, listing, plain
+from adwf.cohort.reader import Table
+from adwf.errors import InputError
+from adwf.files import StrPath
+
+_ENTITY = re.compile(r"_((?!ses-)[a-z]+-[A-Za-z0-9]+)")
+_SUFFIX = re.compile(r"_(dwi|T1w)(\.nii(\.gz)?)?$")
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """`entities` (such as `run-2`) and `modality` narrow it from a visit to some of its scans."""
+
+    written: str
+    visit: str | None
+    entities: frozenset[str]
+    modality: str | None
+    reason: str
+
+
+@dataclass
+class Exclusions:
+    source: str = ""
+    by_person: dict[str, list[Exclusion]] = field(default_factory=dict)
+    _used: set[Exclusion] = field(default_factory=set)
+
+    def reason(
+        self,
+        participant_id: str,
+        session_id: str | None = None,
+        scan: str | None = None,
+        modality: str = "dwi",
+    ) -> str | None:
+        """Why this visit is excluded or, given its name, this scan; None if it is not."""
+        if not self.by_person:
+            return None
+        keys = (loose_key(participant_id), roster_number(participant_id) or "")
+        found = None
+        for entry in (entry for key in keys for entry in self.by_person.get(key, ())):
+            whole_visit = not entry.entities and entry.modality is None
+            this_scan = (
+                scan and entry.entities <= set(_ENTITY.findall(scan)) and entry.modality in (None, modality)
+            )
+            if entry.visit in (None, visit_key(session_id)) and (whole_visit or this_scan):
+                self._used.add(entry)
+                found = found or entry.reason
+        return found
+
+    def covers(self, participant_id: str, session_id: str | None = None, scan: str | None = None) -> bool:
+        return self.reason(participant_id, session_id, scan) is not None
+
+    def notes(self) -> list[str]:
+        """Names the entries that have matched nothing so far: a typing error excludes nobody."""
+        idle = [e.written for entries in self.by_person.values() for e in entries if e not in self._used]
+        return [f"{self.source}: {len(idle)} entries match nothing: {listing(idle)}."] if idle else []
+
+    def add(self, name: str, session: str | None, reason: str | None) -> None:
+        suffix = _SUFFIX.search(name)
+        stem = _SUFFIX.sub("", name.rstrip("/").split("/")[-1] if suffix else name)
+        entities = frozenset(_ENTITY.findall(stem)) if stem.startswith("sub-") else frozenset()
+        person, named_session = split_identifier(_ENTITY.sub("", stem) if entities else stem)
+        modality = suffix and ("dwi" if suffix[1] == "dwi" else "anat")
+        why = f"named in {Path(self.source).name}" + (f": {reason}" if reason else "")
+        entry = Exclusion(name, visit_key(named_session or session), entities, modality, why)
+        self.by_person.setdefault(loose_key(person), []).append(entry)
+
+
+def read_exclusions(path: StrPath | None) -> Exclusions:
+    """Read a list with a person, visit or scan a line, or a table of them with an identifier column."""
+    exclusions = Exclusions(str(path or ""))
+    if path is None:
+        return exclusions
+    if Path(path).suffix.lower() not in WORKBOOKS:
+        lines = [words for line in read_text(path).splitlines() if (words := _words(line))]
+        if not any(identifier_columns(words) and not re.search(r"\d|sub-", words[0]) for words in lines[:10]):
+            for words in lines:
+                _add_line(exclusions, words)
+            return exclusions
+    table = Table(read_cells(path))
+    header = table.cells.header
+    if not (people := identifier_columns(header)):
+        raise InputError(path, "no column names the people", "Head the first column participant_id")
+    wanted = [
+        [name for name in header if plain(name) == "scan"] or people,
+        people,
+        columns_named("session_id", header),
+        [name for name in header if plain(name) in ("reason", "comment", "note", "notes")],
+    ]
+    columns = [table.text(found[0]) if found else [None] * len(table.cells.rows) for found in wanted]
+    for scan, person, session, reason in zip(*columns, strict=True):
+        if name := scan or person:
+            exclusions.add(name, session, reason)
+    return exclusions
+
+
+def _words(line: str) -> list[str]:
+    return re.findall(r"[^\s,;\"]+", line.partition("#")[0])
+
+
+def _add_line(exclusions: Exclusions, words: list[str]) -> None:
+    """A name, then perhaps its session, then a reason; or several names."""
+    name, *rest = words
+    if (
+        rest
+        and all(word.startswith("sub-") or word.isdecimal() for word in words)
+        and not (name.startswith("sub-") and rest[0].isdecimal())
+    ):
+        for word in words:
+            exclusions.add(word, None, None)
+        return
+    session = rest.pop(0) if rest and re.fullmatch(r"ses-\w+|bl|sc|[mM]?\d+", rest[0]) else None
+    exclusions.add(name, session, " ".join(rest))

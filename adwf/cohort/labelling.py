@@ -1,0 +1,83 @@
+"""Putting the label that the user asked for into the `diagnosis` column."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from adwf.cohort import names
+from adwf.cohort.identifiers import visit_key, visit_month
+from adwf.cohort.labels import canonical_label, order_labels
+from adwf.errors import InputError
+
+_LIKELY_LABELS = ("group", "class", "label", "status", "outcome", "condition", "cohort")
+
+
+def apply_label(
+    frame: pd.DataFrame, label: str, renamed: Mapping[str, list[str]]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The frame with `label` as its diagnosis, and notes on the visits that have none."""
+    frame = _unify_spellings(frame)
+    column = _label_column(frame, label, renamed)
+    recorded = frame.get("diagnosis", pd.Series(None, frame.index, dtype=object))
+    baseline = frame.get("diagnosis_baseline", pd.Series(None, frame.index, dtype=object))
+    people = frame["participant_id"]
+    notes = []
+    if column == "diagnosis":
+        # The baseline's label holds at baseline, and later only if nothing is known of later visits.
+        sessions = [session if isinstance(session, str) else None for session in frame["session_id"]]
+        at_baseline = pd.Series([visit_month(visit_key(s)) == 0 for s in sessions], frame.index, dtype=bool)
+        labels = recorded.where(recorded.notna() | ~(at_baseline | recorded.isna().all()), baseline)
+        if finer := order_labels(set(baseline.dropna()) - set(labels.dropna())):
+            notes.append(
+                f"{names.listing(finer)}: only in the baseline diagnosis (--label diagnosis_baseline)."
+            )
+    elif column == "diagnosis_baseline":
+        labels = baseline.where(baseline.notna(), recorded.groupby(people).transform("first"))
+    else:
+        labels = frame[column].map(lambda cell: canonical_label(str(cell)), na_action="ignore")
+        if split := names.split_family(column):  # what is predicted cannot be a feature too
+            frame = frame.drop(
+                columns=frame.columns.intersection(names.APOE_COLUMNS if split[0] == "apoe" else [column])
+            )
+        elif column not in names.SPELLINGS:
+            frame = frame.drop(columns=column)
+    if labels.isna().all():
+        likely = [name for name in frame if names.plain(name) in _LIKELY_LABELS]
+        hints = [f"No column is named diagnosis. If {name} holds it, add --label {name}." for name in likely]
+        return frame.drop(columns="diagnosis", errors="ignore"), hints
+    if column != "diagnosis" and "diagnosis" in frame:
+        frame = frame.rename(columns={"diagnosis": "diagnosis_recorded"})
+    return _unify_spellings(
+        pd.concat([frame.drop(columns="diagnosis", errors="ignore"), labels.rename("diagnosis")], axis=1)
+    ), notes
+
+
+def unlabelled_notes(frame: pd.DataFrame) -> list[str]:
+    if "diagnosis" not in frame:
+        return []
+    rows = frame.loc[frame["diagnosis"].isna(), ["participant_id", "session_id"]].fillna("").to_numpy()
+    visits = names.listing(" ".join(row).strip() for row in rows)
+    return [f"{len(rows)} unlabelled visits have no diagnosis: {visits}."] if len(rows) else []
+
+
+def _label_column(frame: pd.DataFrame, label: str, renamed: Mapping[str, list[str]]) -> str:
+    if label in ("diagnosis", "diagnosis_baseline") or label in frame:
+        return label
+    spellings = {name.casefold(): [name] for name in frame} | {k.casefold(): v for k, v in renamed.items()}
+    found = [*spellings.get(label.casefold(), []), *names.find_columns([label])]
+    if column := next((name for name in found if name in frame), None):
+        return column
+    few_values = [name for name in frame.columns[2:] if 1 < frame[name].nunique() <= 10]
+    remedy = f"Columns that could be labels: {names.listing(few_values) or 'none'}"
+    raise InputError("--label", f"no table has a column {label!r}", remedy)
+
+
+def _unify_spellings(frame: pd.DataFrame) -> pd.DataFrame:
+    """Labels and sites that differ only in letter case take their commonest spelling."""
+    frame = frame.copy()
+    for column in frame.columns.intersection(names.TEXT_COLUMNS):
+        counts = frame[column].value_counts()
+        rarest_first = sorted(counts.index, key=lambda cell: (counts[cell], cell))
+        spelling = {cell.casefold(): cell for cell in rarest_first}
+        frame[column] = frame[column].map({cell: spelling[cell.casefold()] for cell in rarest_first})
+    return frame

@@ -1,0 +1,77 @@
+"""Keeping apart, or at least pointing out, values that were measured in different ways."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from adwf.anatomy.regions import DESIKAN
+from adwf.cohort import adni, names
+from adwf.cohort.source import Source
+from adwf.errors import InputError
+
+
+def keep_assays_apart(sources: Sequence[Source]) -> list[str]:
+    """With both of ADNI's CSF assays at hand, Elecsys gives the features and AlzBio3 gets other columns."""
+    measured = [
+        s for s in sources if any(not np.isnan(s.values.get(c, np.nan)).all() for c in names.CSF_COLUMNS)
+    ]
+    if {adni.ELECSYS, adni.ALZBIO3} - {source.assay for source in measured}:
+        return []
+    older = [source for source in measured if source.assay == adni.ALZBIO3]
+    for source in older:
+        new = {column: column.replace("csf_", "alzbio3_") for column in names.CSF_COLUMNS}
+        source.values = {new.get(name, name): values for name, values in source.values.items()}
+        source.renamed = {old: [new.get(c, c) for c in columns] for old, columns in source.renamed.items()}
+        source.assay = None
+    return [
+        f"{source.name}: its {adni.ALZBIO3} results are on another scale than the {adni.ELECSYS} results "
+        "and are not pooled with them. They are in the alzbio3_ columns."
+        for source in older
+    ]
+
+
+def keep_one_cortical_atlas(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str], list[tuple]]:
+    """Regions of two atlases share names but not borders: only the commoner atlas gives thickness."""
+    if "cortical_atlas" not in frame or frame["cortical_atlas"].nunique() < 2:
+        return frame, [], []
+    atlas = frame["cortical_atlas"]
+    counts = atlas.value_counts()
+    kept = max(counts.index, key=lambda name: (counts[name], name == DESIKAN))
+    others = atlas.notna() & (atlas != kept)
+    columns = [column for column in frame if column.startswith("thickness_")]
+    frame = frame.copy()
+    frame.loc[others, [*columns, "cortical_atlas"]] = np.nan
+    frame = frame.drop(columns=[column for column in columns if frame[column].isna().all()])
+    visits = frame.loc[others, ["participant_id", "session_id"]].assign(atlas=atlas[others]).to_numpy()
+    excluded = [
+        (p, s, "anat", f"thickness is of the {a} atlas, and the cohort's of {kept}") for p, s, a in visits
+    ]
+    note = (
+        f"The cohort mixes cortical atlases ({_counted(counts)}). They are not pooled: thickness is n/a for "
+        f"{names.listing(dict.fromkeys(visits[:, 0]))}."
+    )
+    return frame, [note], excluded
+
+
+def mixed_version_notes(frame: pd.DataFrame) -> list[str]:
+    titles = {"freesurfer_version": "FreeSurfer versions", "subfield_atlas": "subfield atlases"}
+    return [
+        f"The cohort mixes {title} ({_counted(frame[column].value_counts())}), whose values differ "
+        f"systematically. Process everyone alike, or harmonise by the {column} column."
+        for column, title in titles.items()
+        if column in frame and frame[column].nunique() > 1
+    ]
+
+
+def refuse_mixed_settings(out_dir: str, methods: Mapping[str, Mapping[str, list[str]]]) -> None:
+    """Diffusion scans processed with different settings are not comparable, and cheap to redo."""
+    for setting, scans in methods.items():
+        if len(scans) > 1:
+            ways = "; ".join(f"{value} for {names.listing(found, 3)}" for value, found in scans.items())
+            remedy = "Run the participant level again on everyone with the same options"
+            raise InputError(out_dir, f"the diffusion scans differ in their {setting} ({ways})", remedy)
+
+
+def _counted(counts: pd.Series) -> str:
+    return ", ".join(f"{name}: {count} visits" for name, count in counts.items())

@@ -1,0 +1,228 @@
+"""One table under adwf's own column names, ready to be joined."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+
+from adwf.cohort import adni, apoe, names, values
+from adwf.cohort.cells import Cells
+from adwf.cohort.group_tables import read_group_table
+from adwf.cohort.identifiers import split_identifier
+from adwf.cohort.labels import canonical_label
+from adwf.cohort.reader import Table
+from adwf.cohort.roles import family_columns
+from adwf.errors import InputError
+
+_SEXES = dict.fromkeys(["m", "male", "man"], "M") | dict.fromkeys(["f", "female", "woman", "w"], "F")
+_YES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+@dataclass
+class Source:
+    """Rows with their people, visits and values.
+
+    `identifiers` holds each column that may name the person, best first, and is empty if there is none.
+    `values` are arrays of floats, or of strings and None. Columns in `fallback` yield to other tables.
+    """
+
+    name: str
+    places: list[str]
+    identifiers: dict[str, list[str]]
+    sessions: list[str | None]
+    dates: list[date | None]
+    values: dict[str, np.ndarray]
+    renamed: dict[str, list[str]] = field(default_factory=dict)
+    fallback: set[str] = field(default_factory=set)
+    rosters: dict[str, str] = field(default_factory=dict)
+    assay: str | None = None
+    notes: list[str] = field(default_factory=list)
+    problems: list[InputError] = field(default_factory=list)
+
+    @property
+    def people(self) -> list[str]:
+        return next(iter(self.identifiers.values()))
+
+
+def read_source(cells: Cells, label: str, mapping: Mapping[str, str], dated: bool = True) -> Source:
+    """Recognise a table's columns. `mapping` is the user's own, canonical name to column, and comes first."""
+    from_adni = adni.is_adni_table(cells)
+    assay, notes = None, []
+    if from_adni and names.find_columns(cells.header).keys() & set(names.CSF_COLUMNS):
+        cells, assay, notes = adni.one_assay(cells)
+    table = Table(cells, adni.MISSING_CODES if from_adni else ())
+    found = _find(table, mapping, from_adni)
+    if not dated:
+        found.pop("visit_date", None)
+    source = Source(
+        cells.source, cells.places, {}, [], [], {}, assay=assay, notes=notes, problems=table.problems
+    )
+    source.rosters = adni.rosters(table)
+    _read_keys(source, table, found, from_adni)
+    _read_known(source, table, found, from_adni)
+    _read_others(source, table, label)
+    for column, count in table.censored.items():
+        notes.append(f"{cells.source}: {count} values of {column} are out of range; their limit is used.")
+    return source
+
+
+def _find(table: Table, mapping: Mapping[str, str], from_adni: bool) -> dict[str, list[str]]:
+    written = {name.casefold(): name for name in table.columns}
+    mapped = {new: [written[old.casefold()]] for new, old in mapping.items() if old.casefold() in written}
+    free = [name for name in table.columns if [name] not in mapped.values()]
+    found = names.find_columns(free)
+    for name in mapping:  # a column that the user has named is looked for nowhere else
+        if name not in ("participant_id", "session_id", "visit_date"):
+            found.pop(name, None)
+    if "apoe" in found:  # `Genotype` may be of another gene, and `APOE` the protein's concentration
+        found["apoe"] = [name for name in found["apoe"] if _holds_apoe(table, name)]
+    if not {"apoe_allele1", "apoe_allele2"} <= found.keys() | mapped.keys():
+        found["apoe_allele1"] = found["apoe_allele2"] = []
+    if from_adni:  # SITEID is a key of ADNI's database, not the site's number
+        found["site"] = [name for name in found.get("site", []) if names.plain(name) != "siteid"]
+    found["participant_id"] = names.identifier_columns(free) or _unnamed_identifier(table, found)
+    return {name: columns for name, columns in (found | mapped).items() if columns}
+
+
+def _holds_apoe(table: Table, column: str) -> bool:
+    few_values = len(set(table.columns[column])) <= 12
+    return apoe.looks_like_genotypes(table, column) or (few_values and "apoe" in names.plain(column))
+
+
+def _unnamed_identifier(table: Table, found: Mapping[str, list[str]]) -> list[str]:
+    """A first column of codes, most of them different, names the people whatever its heading."""
+    first = table.cells.header[0]
+    cells = table.columns[first]
+    if any(first in columns for columns in found.values()) or len(set(cells)) < max(2, len(cells) / 8):
+        return []
+    codes = all(re.search(r"\d", cell) and values.parse_number(cell) is None for cell in cells)
+    return [first] if codes and not values.decimal_marks(cells) else []
+
+
+def _read_keys(source: Source, table: Table, found: dict[str, list[str]], from_adni: bool) -> None:
+    count = len(source.places)
+    source.sessions, source.dates = [None] * count, [None] * count
+    candidates = found.pop("participant_id", [])
+    for column in candidates:
+        # ABIDE writes no_filename for the people who have no scan.
+        cells = [None if cell == "no_filename" else cell for cell in table.text(column)]
+        if None not in cells:
+            people, sessions = zip(*map(split_identifier, cells), strict=True) if count else ((), ())  # type: ignore[arg-type]
+            if not source.identifiers:
+                source.sessions = list(sessions)
+                source.renamed[column] = ["participant_id"]
+            source.identifiers[column] = list(people)
+    if candidates and not source.identifiers:
+        row = next(i for i, cell in enumerate(table.text(candidates[0])) if cell in (None, "no_filename"))
+        raise table.error(candidates[0], row, "names nobody", "Fill in the identifier, or delete the row")
+    if columns := found.pop("session_id", None):
+        source.sessions = [
+            own or named for own, named in zip(table.text(columns[0]), source.sessions, strict=True)
+        ]
+        source.renamed[columns[0]] = ["session_id"]
+    if columns := found.pop("visit_date", None):
+        try:
+            source.dates = values.parse_dates([cell or "" for cell in table.text(columns[0])], from_adni)
+            source.renamed[columns[0]] = ["visit_date"]
+        except ValueError as error:
+            cause, remedy = f"in column {columns[0]!r}, {error}", "Write dates as 2024-03-31"
+            if not any(source.sessions) and source.identifiers and len(set(source.people)) < count:
+                raise InputError(source.name, cause, remedy) from error
+            source.notes.append(f"{source.name}: {cause}, so its dates are not used. {remedy}.")
+
+
+def _read_known(source: Source, table: Table, found: dict[str, list[str]], from_adni: bool) -> None:
+    def keep(name: str, columns: list[str], read: np.ndarray) -> None:
+        source.values[name] = read
+        for column in columns:
+            source.renamed.setdefault(column, []).append(name)
+
+    for name, (columns, read) in read_group_table(table).items():
+        keep(name, columns, read)
+    forms = {name: found.pop(name)[0] for name in apoe.APOE_INPUTS if name in found}
+    for name, read in apoe.read_apoe(table, forms).items():
+        keep(name, list(forms.values()), read)
+    for name, columns in found.items():
+        if name.startswith("diagnosis"):
+            # ADNI's phases each fill a column of their own.
+            columns = columns if from_adni else columns[:1]
+            keep(name, columns, _diagnoses(table, columns, from_adni))
+        elif name == "sex":
+            keep(name, columns[:1], _sexes(table, columns[0], from_adni))
+        elif name in names.TEXT_COLUMNS + names.METHOD_COLUMNS:
+            keep(name, columns[:1], _categories(table, columns[0], name in names.METHOD_COLUMNS))
+        elif name in ("education", "birth_year"):  # also given as levels and as dates
+            if (read := table.guess(columns[0])).dtype != object:
+                keep(name, columns[:1], read)
+        elif name in names.NUMBER_COLUMNS or names.split_family(name):
+            keep(name, columns[:1], table.numbers(columns[0]))
+        else:
+            keep(name, columns[:1], table.guess(columns[0]))
+    if from_adni and "age" in source.values and adni.is_merged_table(table.cells.header):
+        _read_merged(source, table, found["age"][0])
+
+
+def _read_merged(source: Source, table: Table, age_column: str) -> None:
+    """Turn ADNIMERGE's age at baseline into the age at each visit."""
+    source.fallback = {"age", *names.CSF_COLUMNS}
+    if age_column == "age" and "participant_id" in table.columns:  # a feature table or Clinica's, not ADNI's
+        return
+    source.values["age_baseline"] = source.values.pop("age")
+    if (years := adni.years_since_baseline(table)) is not None:
+        source.values["age"] = source.values["age_baseline"] + years
+
+
+def _read_others(source: Source, table: Table, label: str) -> None:
+    others = [column for column in table.columns if column not in source.renamed]
+    family_of = {column: family for family, columns in family_columns(others).items() for column in columns}
+    for column in others:
+        if column.casefold() == label.casefold() or column in source.identifiers:
+            name, read = column, table.text(column)
+        elif column in family_of and _mostly_numbers(table, column):
+            name, read = f"{family_of[column]}_{column.split('_', 1)[1]}", table.numbers(column)
+        else:
+            name, read = column, table.guess(column)
+        if name in source.values or name in names.SPELLINGS or name == "participant_id":
+            name = f"{name}_other"
+        source.values[name] = read
+        source.renamed[column] = [name]
+
+
+def _mostly_numbers(table: Table, column: str) -> bool:
+    read = table.guess(column)
+    if read.dtype != object:
+        return True
+    cells = [cell for cell in read if cell is not None]
+    return sum(values.parse_number(cell.replace(",", ".")) is not None for cell in cells) >= len(cells) / 2
+
+
+def _diagnoses(table: Table, columns: list[str], from_adni: bool) -> np.ndarray:
+    labels = np.full(len(table.cells.rows), None, dtype=object)
+    for column in reversed(columns):
+        cells = table.text(column)
+        for cell in set(cells) - {None}:
+            label = canonical_label(cell)
+            labels[cells == cell] = (
+                canonical_label(adni.decode_diagnosis(column, label)) if from_adni else label
+            )
+    return labels
+
+
+def _categories(table: Table, column: str, verbatim: bool) -> np.ndarray:
+    """Text in which 002, 2 and 2.0 are one site."""
+    cells = table.text(column)
+    tidy = {cell: re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", cell) for cell in set(cells) - {None}}
+    return cells if verbatim else np.array([tidy.get(cell) for cell in cells], dtype=object)
+
+
+def _sexes(table: Table, column: str, from_adni: bool) -> np.ndarray:
+    """F and M where the table says which is which; other codes stay as they are."""
+    codes, name = dict(_SEXES), names.plain(column)
+    if name in ("male", "female"):
+        codes |= {code: "M" if yes == (name == "male") else "F" for code, yes in _YES.items()}
+    elif from_adni:
+        codes |= {"1": "M", "2": "F"} if name == "ptgender" else {}
+    cells = _categories(table, column, verbatim=False)
+    return np.array([cell and codes.get(cell.casefold(), cell) for cell in cells], dtype=object)
