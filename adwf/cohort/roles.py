@@ -27,8 +27,8 @@ _WITHHELD = {
         r"|dementia|demented|impaired|[el]?mci|is (ad|cn|patient|control|case)|^(ad|cn|y|case|control|patient)$"
     ),
     "a date or a time": (
-        r"(exam|scan|vis|visit|user|run|draw|acq|up|apt|test)?dates?|aptestdt|(time)?stamp|\w*dob\w*|birth\w*"
-        r"|(years?|months?|days?) bl|^(m|month|year|days?|time)$"
+        r"(exam|scan|vis|visit|user|run|draw|acq|up|apt|test)?dates?|aptestdt|(time)?stamp"
+        r"|(pt)?dob(yy|mm)?|birth\w*|(years?|months?|days?) bl|^(m|month|year|days?|time)$"
     ),
     "an identifier": (
         r"id|uid|rid|ptid|\w*uid|siteid|viscode|unnamed|^(index|row|no|nr|x|visit|session|run|phase|fold)$"

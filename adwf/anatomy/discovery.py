@@ -1,0 +1,111 @@
+"""Which folder of a FreeSurfer subjects directory belongs to which visit."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from adwf.errors import InputError
+
+VisitName = tuple[str, str | None]
+
+# Flat, a folder a session, and Clinica's CAPS.
+_LAYOUTS = (
+    "*",
+    "sub-*/ses-*",
+    "subjects/sub-*/ses-*/t1/freesurfer_cross_sectional/*",
+    "subjects/sub-*/ses-*/t1/long-*/freesurfer_longitudinal/*",
+)
+_NAME = re.compile(r"(.+?)(?:_(ses-[A-Za-z0-9]+))?(?:_[a-z]+-[A-Za-z0-9]+)*(?:_T1w)?")
+_TEMPLATES = re.compile(r"fsaverage.*|[lr]h\.EC_average|cvs_avg35.*|V1_average|\..*")
+
+
+@dataclass
+class Found:
+    """`folders` has several entries for a visit only where it is unclear which to read."""
+
+    folders: dict[VisitName, list[Path]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def is_subject(folder: Path) -> bool:
+    return (folder / "stats").is_dir() or (folder / "mri").is_dir()
+
+
+def find_subjects(subjects_dir: Path, t1_files: Mapping[VisitName, Sequence[Path]]) -> Found:
+    """Match the folders to a dataset's visits. A longitudinal run takes the place of its cross-sectional one."""
+    if not subjects_dir.is_dir():
+        raise InputError(subjects_dir, "there is no such folder", "Give FreeSurfer's subjects directory")
+    folders = [
+        folder
+        for layout in _LAYOUTS
+        for folder in sorted(subjects_dir.glob(layout))
+        if not _TEMPLATES.fullmatch(folder.name) and is_subject(folder)
+    ]
+    if not folders:
+        remedy = (
+            "Give the folder above it"
+            if is_subject(subjects_dir)
+            else "Give the folder that holds sub-*/stats"
+        )
+        raise InputError(subjects_dir, "it holds no FreeSurfer subject", remedy)
+    bases = {folder.name.partition(".long.")[2] for folder in folders}
+    people = {_bare(person): person for person, _ in t1_files}
+    found, strangers = Found(), []
+    for folder in folders:
+        if folder.name in bases or (folder / "base-tps").exists():
+            continue  # a longitudinal template is an average of visits
+        nested = folder.name.startswith("ses-")
+        name = f"{folder.parent.name}_{folder.name}" if nested else folder.name.partition(".long.")[0]
+        written, session = _NAME.fullmatch(name).groups()  # type: ignore[union-attr]
+        own_name = written if re.fullmatch(r"sub-[A-Za-z0-9]+", written) else None
+        if person := own_name or people.get(_bare(written)):
+            found.folders.setdefault((person, session), []).append(folder)
+        else:
+            strangers.append(folder.name)
+    for visit, candidates in found.folders.items():
+        found.folders[visit] = [folder for folder in candidates if ".long." in folder.name] or candidates
+    _match_sessions(found, t1_files)
+    if strangers:
+        found.notes.append(
+            f"{len(strangers)} folders of {subjects_dir} are named like no participant and are not read: "
+            f"{some(strangers)}. Name them sub-<label> or sub-<label>_ses-<label>."
+        )
+    return found
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def _bare(name: str) -> str:
+    """Lets a folder `01` or `002_S_0295` meet `sub-01` or `sub-ADNI002S0295`."""
+    return re.sub(r"^sub-(ADNI(?=\d{3}S))?|[\W_]", "", name)
+
+
+def _match_sessions(found: Found, t1_files: Mapping[VisitName, Sequence[Path]]) -> None:
+    """Where only the dataset or only FreeSurfer names a person's one session, the two are the same visit."""
+    in_dataset: dict[str, list[VisitName]] = {}
+    in_folder: dict[str, list[VisitName]] = {}
+    for visits, names in ((in_dataset, t1_files), (in_folder, found.folders)):
+        for visit in names:
+            visits.setdefault(visit[0], []).append(visit)
+    unclear = []
+    for person, (visit, *others) in in_folder.items():
+        known = in_dataset.get(person, [])
+        scanned = [name for name in known if t1_files[name]] or known
+        if others or not known or visit in known or (visit[1] and scanned[0][1]):
+            continue
+        # The dataset on disk may have more sessions than this run was asked for.
+        on_disk = [
+            len(list(t1.parents[2].glob("ses-*/anat"))) for t1 in t1_files[scanned[0]] if scanned[0][1]
+        ]
+        if len(scanned) == 1 and max(on_disk, default=1) <= 1:
+            found.folders[scanned[0]] = found.folders.pop(visit)
+        else:
+            unclear.append(person)
+    if unclear:
+        found.notes.append(
+            f"The FreeSurfer folders of {some(unclear)} name no session, and these people have several. Each is "
+            "kept as a visit of its own; name it sub-<label>_ses-<label> to join it to a session."
+        )

@@ -1,0 +1,149 @@
+"""What to do for each visit's anatomy, decided before any work begins."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from adwf.anatomy import discovery, state
+from adwf.anatomy.discovery import VisitName
+from adwf.anatomy.install import CLASSIC_GB, SYNTHSEG_GB, FreeSurfer, find_freesurfer
+from adwf.anatomy.settings import AnatSettings
+from adwf.anatomy.subject import require_thickness_files, subfield_files, subject_sources
+from adwf.errors import InputError
+
+
+@dataclass(frozen=True)
+class AnatJob:
+    """`read` a finished subject from `source_dir`, `run` FreeSurfer, or `skip` or `refuse` for a `reason`."""
+
+    participant_id: str
+    session_id: str | None
+    action: Literal["read", "run", "skip", "refuse"] = "skip"
+    reason: str = ""
+    source_dir: Path | None = None
+    t1_files: tuple[Path, ...] = ()
+    sources: tuple[Path, ...] = ()
+    mem_gb: float = CLASSIC_GB
+
+    @property
+    def subject_id(self) -> str:
+        return "_".join(filter(None, (self.participant_id, self.session_id)))
+
+
+@dataclass(frozen=True)
+class AnatPlan:
+    jobs: list[AnatJob]
+    notes: list[str]
+
+
+@dataclass
+class _Planner:
+    settings: AnatSettings
+    mem_gb: float | None
+    # The visits that each sentence is true of.
+    remarks: dict[str, list[str]] = field(default_factory=dict)
+
+    @cached_property
+    def freesurfer(self) -> FreeSurfer | InputError:
+        try:
+            return find_freesurfer(self.settings, self.mem_gb)
+        except InputError as problem:
+            return problem
+
+    def remark(self, job: AnatJob, sentence: str) -> None:
+        self.remarks.setdefault(sentence, []).append(job.subject_id)
+
+    def decide(self, job: AnatJob, folders: Sequence[Path]) -> AnatJob:
+        if len(folders) > 1:
+            cause = f"several folders hold {job.subject_id}: {discovery.some([f.name for f in folders])}"
+            raise InputError(folders[0].parent, cause, "Keep one of them there")
+        source = folders[0] if folders else None
+        found = state.assess(self.settings.subjects_dir / job.subject_id, job.t1_files, source)
+        if found.needs == "wait":
+            self.remark(
+                job, "Another FreeSurfer process holds the lock (scripts/IsRunning*), so anatomy is skipped"
+            )
+            return replace(job, action="skip", reason=f"{found.folder}: {found.reason}.")
+        if found.needs in ("nothing", "subfields"):
+            return self._finished(job, found, source)
+        if isinstance(self.freesurfer, InputError) or not (job.t1_files or found.needs == "resume"):
+            return self._cannot_run(job, found, source)
+        from adwf.anatomy import images, run  # they import nibabel, which reading never needs
+
+        run.check_resumable(found, self.freesurfer, job.t1_files)
+        if found.needs == "start" and len(images.matching_images(job.t1_files)) < len(job.t1_files):
+            self.remark(job, "T1 images on another grid than the visit's first are not used")
+        self.remark(job, f"FreeSurfer {self.freesurfer.version} will run recon-all, for hours a visit")
+        if self.freesurfer.release >= (8,) and not self.freesurfer.synthseg:
+            why = f"The default stream needs {SYNTHSEG_GB:g} GB and no FS_V8_XOPTS=0"
+            self.remark(job, f"{why}. FreeSurfer 8 will use its classic stream")
+        if problem := self.freesurfer.subfield_problem():
+            self.remark(job, f"Subfields are skipped: {problem}")
+        return self._run(job, source, self.freesurfer)
+
+    def _run(self, job: AnatJob, source: Path | None, freesurfer: FreeSurfer) -> AnatJob:
+        sources = (*job.t1_files, *(subject_sources(source) if source else ()))
+        return replace(job, action="run", source_dir=source, sources=sources, mem_gb=freesurfer.mem_gb)
+
+    def _finished(self, job: AnatJob, found: state.State, source: Path | None) -> AnatJob:
+        if found.needs == "subfields" and isinstance(self.freesurfer, FreeSurfer):
+            if not (problem := self.freesurfer.subfield_problem()):
+                self.remark(job, f"FreeSurfer {self.freesurfer.version} will add the subfields")
+                return self._run(job, source, self.freesurfer)
+            self.remark(job, f"Subfields are skipped: {problem}")
+        elif found.needs == "subfields":
+            self.remark(job, f"Subfields are skipped. {str(self.freesurfer).rstrip('.')}")
+        elif not subfield_files(found.folder):
+            self.remark(job, "There are no subfield volumes. FreeSurfer's segment_subregions makes them")
+        return replace(
+            job, action="read", source_dir=found.folder, sources=tuple(subject_sources(found.folder))
+        )
+
+    def _cannot_run(self, job: AnatJob, found: state.State, source: Path | None) -> AnatJob:
+        if source:
+            require_thickness_files(source)
+        if found.reason:
+            remedy = str(self.freesurfer) if job.t1_files else "Add its T1 image to the dataset"
+            raise InputError(found.folder, found.reason, remedy)
+        self.remark(job, f"Thickness and subfields are skipped. {str(self.freesurfer).rstrip('.')}")
+        return replace(job, action="skip", reason=str(self.freesurfer))
+
+
+def plan_anatomy(
+    t1_files: Mapping[VisitName, Sequence[Path]],
+    settings: AnatSettings,
+    *,
+    mem_gb: float | None = None,
+    participants: Sequence[str] | None = None,
+    sessions: Sequence[str] | None = None,
+) -> AnatPlan:
+    """A job for each visit that has a T1 image or a FreeSurfer folder. Writes nothing.
+
+    `t1_files` has every visit of the dataset, as (`sub-X`, `ses-Y` or None), with or without images.
+    """
+    found = (
+        discovery.find_subjects(settings.existing_dir, t1_files)
+        if settings.existing_dir
+        else discovery.Found()
+    )
+    people = {f"sub-{label.removeprefix('sub-')}" for label in participants or ()}
+    labels = {f"ses-{label.removeprefix('ses-')}" for label in sessions or ()}
+    planner, jobs = _Planner(settings, mem_gb), []
+    for visit in sorted({*t1_files, *found.folders}, key=lambda visit: (visit[0], visit[1] or "")):
+        job = AnatJob(*visit, t1_files=tuple(t1_files.get(visit, ())))
+        wanted = (not people or visit[0] in people) and (not labels or visit[1] in labels)
+        if wanted and (
+            job.t1_files or visit in found.folders or (settings.subjects_dir / job.subject_id).is_dir()
+        ):
+            try:
+                jobs.append(planner.decide(job, found.folders.get(visit, [])))
+            except InputError as problem:
+                jobs.append(replace(job, action="refuse", reason=str(problem)))
+    remarks = [f"{sentence} ({_visits(names)})." for sentence, names in planner.remarks.items()]
+    return AnatPlan(jobs, ([] if people else found.notes) + remarks)
+
+
+def _visits(names: list[str]) -> str:
+    return f"{len(names)} visits: {discovery.some(names)}" if len(names) > 1 else names[0]

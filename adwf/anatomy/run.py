@@ -1,0 +1,180 @@
+"""Running recon-all and the subfield programs, in the output's subjects folder and nowhere else."""
+
+import contextlib
+import itertools
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from adwf.anatomy import images, state
+from adwf.anatomy.install import FreeSurfer, find_freesurfer
+from adwf.anatomy.settings import AnatSettings
+from adwf.anatomy.subject import require_thickness_files, stamped_version, subject_sources
+from adwf.errors import InputError
+
+# Besides the stats. FreeSurfer 6 segments subfields from nu.mgz, by way of recon-all.
+_COPIED_FOR_SUBFIELDS = (*state.SUBFIELD_INPUTS, "mri/nu.mgz", state.IMPORTED, "scripts/build-stamp.txt")
+
+
+class FreeSurferError(RuntimeError):
+    """A FreeSurfer program failed, or ended without its outputs."""
+
+
+def reconstruct(
+    subject_id: str,
+    t1_files: Sequence[Path],
+    source: Path | None,
+    settings: AnatSettings,
+    mem_gb: float | None = None,
+) -> Path:
+    """Run what is left of recon-all, and return the folder that holds the finished subject."""
+    own = settings.subjects_dir.resolve() / subject_id
+    found = _assess(own, t1_files, source)
+    if found.needs in ("nothing", "subfields"):
+        return found.folder
+    if found.needs == "start" and not t1_files:
+        require_thickness_files(source or own)
+    freesurfer = find_freesurfer(settings, mem_gb)
+    check_resumable(found, freesurfer, t1_files)
+    _link_fsaverage(freesurfer, own.parent)
+    staging = own.parent / ".adwf" / f"{subject_id}.staging"
+    try:
+        inputs = _begin(found, own, t1_files, freesurfer, staging)
+        record = state.read_record(own)
+        freesurfer = replace(freesurfer, synthseg=record.get("SynthSeg", freesurfer.synthseg))
+        wide = bool(t1_files) and images.is_wide(t1_files)
+        _run(freesurfer.recon_command(own, inputs, settings.threads, wide), freesurfer, own, settings.threads)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    if not state.recon_finished(own):
+        raise FreeSurferError(f"recon-all ended without finishing {own}. See scripts/recon-all.log there")
+    state.write_record(own, record | {"Finished": True})
+    return own
+
+
+def add_subfields(
+    subject_id: str, subject: Path, settings: AnatSettings, mem_gb: float | None = None
+) -> Path:
+    """Segment the subfields if they are missing and FreeSurfer can. Returns the folder to read."""
+    own = settings.subjects_dir.resolve() / subject_id
+    found = _assess(own, [], subject)
+    if found.needs != "subfields":
+        return found.folder
+    try:
+        freesurfer = find_freesurfer(settings, mem_gb)
+    except InputError:
+        return found.folder
+    if freesurfer.subfield_problem():
+        return found.folder
+    if found.folder != own:
+        names = [
+            *_COPIED_FOR_SUBFIELDS,
+            *(str(path.relative_to(subject)) for path in subject.glob("stats/*")),
+        ]
+        _copy(
+            subject, own, names, {"Copied": state.describe_files(subject_sources(subject)), "Finished": True}
+        )
+    else:  # FreeSurfer 6 is about to overwrite the markers that prove it
+        state.write_record(own, state.read_record(own) | {"Finished": True})
+    _run(freesurfer.subfield_command(own, settings.threads), freesurfer, own, settings.threads)
+    if not state.subfields_finished(own):
+        raise FreeSurferError(f"the subfield program ended without both sides' volumes for {own}")
+    return own
+
+
+def check_resumable(found: state.State, freesurfer: FreeSurfer, t1_files: Sequence[Path]) -> None:
+    """Half of one release's stream and half of another's is neither, so such a subject starts again."""
+    if _of_another_release(found, freesurfer) and not t1_files:
+        remedy = "Finish it with the release that began it, or add its T1 image to the dataset"
+        raise InputError(found.folder, f"another FreeSurfer than {freesurfer.version} began it", remedy)
+
+
+def _of_another_release(found: state.State, freesurfer: FreeSurfer) -> bool:
+    began = stamped_version(found.folder / "scripts" / "build-stamp.txt")
+    return found.needs == "resume" and began not in (None, freesurfer.version)
+
+
+def _assess(own: Path, t1_files: Sequence[Path], source: Path | None) -> state.State:
+    found = state.assess(own, t1_files, source)
+    if found.needs == "wait":
+        raise InputError(found.folder, *found.reason.split(". ", 1))
+    return found
+
+
+def _begin(
+    found: state.State, own: Path, t1_files: Sequence[Path], freesurfer: FreeSurfer, staging: Path
+) -> list[Path]:
+    """Make `own` ready for recon-all. Returns the images to import, if it starts afresh."""
+    if found.needs == "resume" and not _of_another_release(found, freesurfer):
+        if found.folder != own:
+            names = [str(path.relative_to(found.folder)) for path in found.folder.rglob("*")]
+            _copy(found.folder, own, names, {"SynthSeg": freesurfer.synthseg})
+        return []
+    staging.mkdir(parents=True, exist_ok=True)
+    inputs = images.stage_images(t1_files, staging)
+    _set_aside(own)
+    record = {"T1": state.describe_files(t1_files), "Inputs": len(inputs), "SynthSeg": freesurfer.synthseg}
+    state.write_record(own, record)
+    return inputs
+
+
+def _set_aside(own: Path) -> None:
+    """An outdated subject is renamed, never deleted: it may hold somebody's edits."""
+    if own.exists():
+        (folder := own.parent / "outdated").mkdir(exist_ok=True)
+        names = (folder / f"{own.name}.{number}" for number in itertools.count(1))
+        own.rename(next(name for name in names if not name.exists()))
+
+
+def _copy(source: Path, own: Path, names: Sequence[str], record: dict[str, object]) -> None:
+    """Real, writable copies: through a link, FreeSurfer would write in the user's folder."""
+    partial = own.parent / ".adwf" / f"{own.name}.copying"
+    shutil.rmtree(partial, ignore_errors=True)
+    for name in ("scripts", "tmp", *(name for name in names if (source / name).is_dir())):
+        (partial / name).mkdir(parents=True, exist_ok=True)
+    # Oldest first, since recon-all skips steps by the files' times.
+    files = sorted(
+        (name for name in names if (source / name).is_file()), key=lambda n: (source / n).stat().st_mtime
+    )
+    for name in files:
+        (partial / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, partial / name)
+    for lock in state.locks(partial):
+        lock.unlink()
+    _set_aside(own)
+    state.write_record(own, record)
+    partial.rename(own)
+
+
+def _link_fsaverage(freesurfer: FreeSurfer, subjects_dir: Path) -> None:
+    """Parallel subjects would race for this link, and one made in a container dangles outside it."""
+    subjects_dir.mkdir(parents=True, exist_ok=True)
+    link, target = subjects_dir / "fsaverage", freesurfer.home / "subjects" / "fsaverage"
+    if link.is_symlink() and link.readlink() != target:
+        link.unlink(missing_ok=True)
+    if target.is_dir():
+        with contextlib.suppress(FileExistsError):
+            link.symlink_to(target)
+
+
+def _run(command: list[str], freesurfer: FreeSurfer, own: Path, threads: int) -> None:
+    for lock in state.locks(own):  # `assess` found none of them live
+        lock.unlink(missing_ok=True)
+    (log := own.parent / "logs" / f"{own.name}.log").parent.mkdir(exist_ok=True)
+    with log.open("ab") as output:
+        ended = subprocess.run(
+            command,
+            env=freesurfer.environment(own.parent, threads),
+            cwd=own.parent,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            check=False,
+        )
+    if ended.returncode:
+        lines = log.read_bytes()[-4000:].decode(errors="replace").strip().splitlines() or [""]
+        said = next((line for line in reversed(lines) if line.startswith("ERROR")), lines[-1])
+        name = Path(command[0]).name
+        raise FreeSurferError(f"{name} ended with status {ended.returncode} ({said.strip()}). See {log}")

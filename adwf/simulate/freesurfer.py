@@ -1,0 +1,83 @@
+"""Simulated FreeSurfer subjects: the stats and subfield files alone, laid out as each release writes them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from adwf.anatomy import regions
+from adwf.files import StrPath, write_text
+
+# The share of thickness or volume that is lost at a severity of 1.
+THINNING = {"entorhinal": 0.2, "middletemporal": 0.09, "inferiortemporal": 0.08, "fusiform": 0.07}
+THINNING |= {"parahippocampal": 0.08, "inferiorparietal": 0.06, "precuneus": 0.06, "temporalpole": 0.08}
+SHRINKING = {
+    "CA1": 0.24,
+    "subiculum": 0.26,
+    "presubiculum": 0.25,
+    "molecular_layer_HP": 0.2,
+    regions.FISSURE: 0.0,
+}
+
+_THICKNESS_MM = {"entorhinal": 3.4, "temporalpole": 3.6, "insula": 3.0, "pericalcarine": 1.6, "cuneus": 1.9}
+_VOLUME_MM3 = dict(
+    zip(regions.SUBFIELDS, (300, 430, 630, 210, 250, 290, 560, 62, 60, 80, 165, 540), strict=True)
+)
+_CVS_REVISIONS = {"5": "1.72 2011/03/02 00:04:26", "6": "1.79 2016/03/14 15:15:34"}
+
+
+def write_subject(
+    subject_dir: StrPath, *, seed: int, severity: float = 0.0, version: str = "7.4.1", subfields: bool = True
+) -> Path:
+    """Write one subject. `severity` is 0 for a control and 1 for dementia; `version` is from 5.3 to 8."""
+    subject_dir, random = Path(subject_dir), np.random.default_rng(seed)
+    head = random.normal(1, 0.08)
+    cortex, hippocampus = random.normal(1, 0.025), head**0.5 * random.normal(1, 0.06)
+    written = version
+    if version[0] in _CVS_REVISIONS:
+        written = f"$Id: mris_anatomical_stats.c,v {_CVS_REVISIONS[version[0]]} simulated Exp $"
+    header = (
+        f"# Simulated by adwf\n# cvs_version {written}\n# subjectname {subject_dir.name}\n"
+        "# Measure EstimatedTotalIntraCranialVol, eTIV, Estimated Total Intracranial Volume, "
+        f"{1.5e6 * head:.6f}, mm^3\n"
+    )
+    whole = {}
+    for side in regions.HEMISPHERES:
+        thickness = {
+            name: _THICKNESS_MM.get(name, 2.5) * cortex * (1 - severity * THINNING.get(name, 0.02)) * noise
+            for name, noise in zip(regions.DESIKAN_REGIONS, random.normal(1, 0.04, 34), strict=True)
+        }
+        write_text(subject_dir / "stats" / f"{side}.aparc.stats", header + _cortex_table(thickness))
+        volumes = {
+            name: size * hippocampus * (1 - severity * SHRINKING.get(name, 0.12)) * random.normal(1, 0.06)
+            for name, size in _VOLUME_MM3.items()
+        }
+        whole[side] = sum(volumes.values()) - volumes[regions.FISSURE]
+        if subfields and version[0] != "5":
+            _write_subfields(subject_dir, side, volumes | {regions.WHOLE_HIPPOCAMPUS: whole[side]}, version)
+    write_text(subject_dir / "stats" / "aseg.stats", header + _volume_table(whole))
+    return subject_dir
+
+
+def _cortex_table(thickness: dict[str, float]) -> str:
+    columns = "StructName NumVert SurfArea GrayVol ThickAvg ThickStd MeanCurv GausCurv FoldInd CurvInd"
+    rows = [
+        f"{n:<40} 3000 2000 {2000 * mm:.0f} {mm:.3f} 0.500 0.120 0.025 30 3.0\n"
+        for n, mm in thickness.items()
+    ]
+    return f"# ColHeaders {columns}\n{''.join(rows)}"
+
+
+def _volume_table(whole: dict[str, float]) -> str:
+    structures = [(17, "Left-Hippocampus", 1.12 * whole["lh"]), (53, "Right-Hippocampus", 1.12 * whole["rh"])]
+    rows = [f"{i} {label} {mm3:.0f} {mm3:.1f} {name}\n" for i, (label, name, mm3) in enumerate(structures, 1)]
+    return f"# NRows 2\n# ColHeaders Index SegId NVoxels Volume_mm3 StructName\n{''.join(rows)}"
+
+
+def _write_subfields(subject_dir: Path, side: str, volumes: dict[str, float], version: str) -> None:
+    tag = "-T1.v10" if version < "7" else "-T1.v21" if version < "7.3" else ""
+    if version >= "7":
+        for name in regions.SPLIT_SUBFIELDS:
+            volume = volumes.pop(name)
+            volumes |= {f"{name}-head": 0.6 * volume, f"{name}-body": 0.4 * volume}
+    rows = [f"{name} {volume:.6f}\n" for name, volume in volumes.items()]
+    write_text(subject_dir / "mri" / f"{side}.hippoSfVolumes{tag}.txt", "".join(rows))

@@ -1,0 +1,52 @@
+"""T1 images, or an existing FreeSurfer subject, to thickness and subfield tables."""
+
+from nipype import IdentityInterface, Node, Workflow
+
+from adwf.anatomy.install import CLASSIC_GB
+from adwf.anatomy.settings import AnatSettings
+from adwf.interfaces.anatomy import CorticalThickness, HippocampalSubfields
+from adwf.interfaces.freesurfer import ReconAll, SegmentSubfields
+
+
+def init_anat_wf(
+    settings: AnatSettings = AnatSettings(),  # noqa: B008 (frozen)
+    name: str = "anat_wf",
+    mem_gb: float = CLASSIC_GB,
+) -> Workflow:
+    """Run what FreeSurfer has left to do for one visit, then read its results.
+
+    inputnode: `subject_id`; `t1_files` and `source_dir` (this subject in somebody's folder) if there are any.
+    A finished subject, there or in `settings.existing_dir`, needs neither T1 images nor FreeSurfer.
+    outputnode: `thickness_file`, `subfields_file` (None if they cannot be had) and `summary`.
+    `mem_gb` is the memory set aside for FreeSurfer; with 32 or more, FreeSurfer 8 takes its default stream.
+    """
+    inputnode = Node(
+        IdentityInterface(["subject_id", "t1_files", "source_dir"], mandatory_inputs=False), "inputnode"
+    )
+    outputnode = Node(
+        IdentityInterface(["thickness_file", "subfields_file", "summary"], mandatory_inputs=False),
+        "outputnode",
+    )
+    shared = {"subjects_dir": str(settings.subjects_dir.absolute()), "memory_gb": mem_gb}
+    if settings.license_file:
+        shared["license_file"] = str(settings.license_file.absolute())
+    recon_all = Node(ReconAll(**shared), "recon_all", n_procs=settings.threads, mem_gb=mem_gb)
+    if settings.existing_dir:
+        recon_all.inputs.existing_dir = str(settings.existing_dir.absolute())
+    segment = Node(SegmentSubfields(**shared), "segment_subfields", n_procs=settings.threads, mem_gb=mem_gb)
+    recon_all.inputs.num_threads = segment.inputs.num_threads = settings.threads
+    thickness = Node(CorticalThickness(), "thickness")
+    subfields = Node(HippocampalSubfields(), "subfields")
+
+    workflow = Workflow(name)
+    workflow.connect([
+        (inputnode, recon_all, [("subject_id", "subject_id"), ("t1_files", "t1_files"),
+                                ("source_dir", "source_dir")]),
+        (inputnode, segment, [("subject_id", "subject_id")]),
+        (recon_all, segment, [("subject_dir", "subject_dir")]),
+        (segment, thickness, [("subject_dir", "subject_dir")]),
+        (segment, subfields, [("subject_dir", "subject_dir")]),
+        (thickness, outputnode, [("thickness_file", "thickness_file"), ("summary", "summary")]),
+        (subfields, outputnode, [("subfields_file", "subfields_file")]),
+    ])  # fmt: skip
+    return workflow
