@@ -1,0 +1,1 @@
+"""Finding BIDS inputs, checking them, and naming and guarding their derivatives."""

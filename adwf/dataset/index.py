@@ -1,0 +1,229 @@
+"""Finding the scans of a BIDS dataset, by listing only the folders of the participants asked for."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from adwf.dataset.names import (
+    IMAGE_EXTENSIONS,
+    LABEL,
+    BidsFile,
+    Folder,
+    list_folder,
+    merged_metadata,
+    nearest_file,
+    require_content,
+)
+from adwf.dataset.pairing import FieldMap, Image, find_field_map, find_reverse
+from adwf.errors import InputError
+from adwf.files import StrPath
+
+# Entities that tell forms of one acquisition apart. Derivative names leave them out.
+_FORM_ENTITIES = ("part", "space", "res", "desc")
+_NATIVE_SPACES = (None, "ACPC", "T1w", "individual", "orig")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Labels without prefixes; none means all. `batch` (i, n) takes every nth participant from the ith."""
+
+    participants: tuple[str, ...] = ()
+    sessions: tuple[str, ...] = ()
+    batch: tuple[int, int] = (1, 1)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A diffusion scan. With a `problem` it cannot be processed, and the other fields may be empty."""
+
+    stem: str
+    image: Image
+    bvec_file: Path | None = None
+    preprocessed: bool = False
+    mask_file: Path | None = None
+    reverse: Image | None = None
+    field_map: FieldMap | None = None
+    problem: InputError | None = None
+
+    @property
+    def path(self) -> Path:
+        return self.image.file.path
+
+
+@dataclass(frozen=True)
+class Visit:
+    """`participant` is `sub-X`, and `session` is `ses-Y` or None."""
+
+    participant: str
+    session: str | None
+    scans: tuple[Scan, ...] = ()
+    t1_files: tuple[Path, ...] = ()
+
+    @property
+    def stem(self) -> str:
+        return f"{self.participant}_{self.session}" if self.session else self.participant
+
+    @property
+    def folder(self) -> Path:
+        """Relative to a dataset's root."""
+        return Path(self.participant, self.session or "")
+
+
+@dataclass
+class Dataset:
+    """`problems` are files and folders that had to be refused; `notes` tell what else was passed over."""
+
+    root: Path
+    participants: list[str]  # all of them, whatever the selection
+    visits: list[Visit] = field(default_factory=list)
+    problems: list[InputError] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def index_dataset(bids_dir: StrPath, selection: Selection = Selection()) -> Dataset:
+    """List the visits of a raw BIDS dataset, or of QSIPrep's derivatives. Reads names and JSON only."""
+    root = list_folder(Path(bids_dir).absolute())
+    dataset = Dataset(root.path, _subfolders(root, "sub-"))
+    first, step = selection.batch
+    chosen = [name for name in dataset.participants if is_selected(name, selection.participants)]
+    for participant in chosen[first - 1 :: step]:
+        try:
+            for session, folders in _visit_folders(root, participant, dataset):
+                if is_selected(session, selection.sessions):
+                    dataset.visits.append(_read_visit(Visit(participant, session), folders, dataset))
+        except InputError as problem:
+            dataset.problems.append(problem)
+    return dataset
+
+
+def is_selected(name: str | None, labels: Sequence[str]) -> bool:
+    """Whether `sub-X` or `ses-X` is among the labels."""
+    return not labels or (name is not None and name.partition("-")[2] in labels)
+
+
+def _subfolders(folder: Folder, prefix: str) -> list[str]:
+    return [name for name in folder.other_names if name.startswith(prefix) and "." not in name]
+
+
+def _visit_folders(
+    root: Folder, participant: str, dataset: Dataset
+) -> Iterator[tuple[str | None, list[Folder]]]:
+    """Each visit of a participant, with the folders from the root down to it."""
+    top = _labelled_folder(root.path / participant)
+    sessions = _subfolders(top, "ses-")
+    # Beside sessions, QSIPrep keeps an anat folder that is no visit.
+    has_own_scans = "dwi" in top.other_names or (
+        "anat" in top.other_names and any(map(_is_raw_t1, list_folder(top.path / "anat").files))
+    )
+    if has_own_scans or not sessions:
+        yield None, [root, top]
+    for session in sessions:
+        try:
+            yield session, [root, top, _labelled_folder(top.path / session)]
+        except InputError as problem:
+            dataset.problems.append(problem)
+
+
+def _labelled_folder(path: Path) -> Folder:
+    if not re.fullmatch(LABEL, path.name.partition("-")[2]):
+        raise InputError(path, "its label is not a BIDS label", "Use letters and digits only")
+    return list_folder(path)
+
+
+def _read_visit(visit: Visit, above: list[Folder], dataset: Dataset) -> Visit:
+    present = [name for name in ("dwi", "fmap", "anat") if name in above[-1].other_names]
+    folders = {name: list_folder(above[-1].path / name) for name in present}
+    for folder in folders.values():
+        strays = (name for name in folder.other_names if name.endswith(IMAGE_EXTENSIONS))
+        dataset.notes += [
+            f"{folder.path / name} is passed over: its name is not a BIDS name." for name in strays
+        ]
+
+    def images(datatype: str) -> Iterator[BidsFile]:
+        for file in folders[datatype].files if datatype in folders else ():
+            if not file.is_image:
+                continue
+            if _is_filed_rightly(file, visit):
+                yield file
+            else:
+                cause = f"its name does not fit its folder, {visit.folder}"
+                dataset.problems.append(
+                    InputError(file.path, cause, f"Begin it with {visit.stem}_, or move it")
+                )
+
+    t1_files = tuple(file.path for file in images("anat") if _is_raw_t1(file))
+    dwi_images = list(images("dwi"))
+    scans = [_read_scan(forms, dwi_images, [*above, folders["dwi"]]) for forms in _group_forms(dwi_images)]
+    if dwi_images and not scans:
+        dataset.notes.append(f"{folders['dwi'].path} has images, but no magnitude image that ends in _dwi.")
+
+    partners = [scan.image for scan in scans if not scan.problem and scan.path.exists()]
+    for file in filter(_is_magnitude, images("fmap")) if scans else ():
+        try:
+            require_content(file.path)
+            partners.append(_read_image(file, [*above, folders["fmap"]]))
+        except InputError as problem:
+            dataset.notes.append(f"A field map is passed over. {problem}")
+    paired = (
+        replace(
+            scan, reverse=find_reverse(scan.image, partners), field_map=find_field_map(scan.image, partners)
+        )
+        for scan in scans
+    )
+    return replace(visit, scans=tuple(paired), t1_files=t1_files)
+
+
+def _is_filed_rightly(file: BidsFile, visit: Visit) -> bool:
+    session = file.entities.get("ses")
+    return (f"sub-{file.entities.get('sub')}", session and f"ses-{session}") == (
+        visit.participant,
+        visit.session,
+    )
+
+
+def _is_magnitude(file: BidsFile) -> bool:
+    return file.entities.get("part", "mag") == "mag"
+
+
+def _is_raw_t1(file: BidsFile) -> bool:
+    derived = file.entities.keys() & {"desc", "space"}
+    return file.is_image and file.suffix == "T1w" and _is_magnitude(file) and not derived
+
+
+def _group_forms(images: list[BidsFile]) -> list[list[BidsFile]]:
+    """Per acquisition, its preferred files: one, unless nothing tells them apart."""
+
+    def rank(file: BidsFile) -> tuple[bool, bool]:
+        return file.entities.get("space") not in _NATIVE_SPACES, file.entities.get("desc") != "preproc"
+
+    forms = defaultdict(list)
+    for file in images:
+        if file.suffix == "dwi" and _is_magnitude(file):
+            forms[file.stem(without=_FORM_ENTITIES)].append(file)
+    return [[file for file in files if rank(file) == min(map(rank, files))] for files in forms.values()]
+
+
+def _read_image(file: BidsFile, folders: list[Folder]) -> Image:
+    return Image(file, merged_metadata(file, folders), nearest_file(file, ".bval", folders))
+
+
+def _read_scan(forms: list[BidsFile], neighbours: list[BidsFile], folders: list[Folder]) -> Scan:
+    file = forms[0]
+    stem = file.stem(without=_FORM_ENTITIES)
+    try:
+        if len(forms) > 1:
+            raise InputError(file.path, f"{forms[1].path.name} is the same scan", "Keep one of them")
+        image, bvec_file = _read_image(file, folders), nearest_file(file, ".bvec", folders)
+        for extension, found in ((".bval", image.bval_file), (".bvec", bvec_file)):
+            if not found:
+                name = f"{file.stem()}_dwi{extension}"
+                raise InputError(file.path, f"it has no {extension} file", f"Put {name} beside it")
+    except InputError as problem:
+        return Scan(stem, Image(file, {}), problem=problem)
+    mask_entities = file.entities | {"desc": "brain"}
+    masks = (other.path for other in neighbours if (other.suffix, other.entities) == ("mask", mask_entities))
+    return Scan(stem, image, bvec_file, file.entities.get("desc") == "preproc", next(masks, None))

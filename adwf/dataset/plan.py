@@ -1,0 +1,190 @@
+"""Deciding what a run has to do, by comparing the dataset with the output folder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from adwf.anatomy.settings import AnatSettings
+from adwf.dataset.derivatives import AnatFiles, Derivatives, DwiFiles
+from adwf.dataset.index import Dataset, Scan, Selection, Visit, index_dataset, is_selected
+from adwf.dataset.tasks import AnatTask, DwiTask, Task
+from adwf.diffusion.settings import ALGORITHM_VERSION, DwiSettings
+from adwf.errors import InputError
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to process and where. A branch whose settings are None is left out."""
+
+    bids_dir: Path
+    out_dir: Path
+    dwi: DwiSettings | None
+    anat: AnatSettings | None
+    selection: Selection = field(default_factory=Selection)
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """A scan or visit that is `refused` or `skipped` before any work."""
+
+    outputs: Derivatives
+    status: str
+    reason: str
+
+
+@dataclass
+class Plan:
+    """`orphans` are outputs whose scan has left the dataset."""
+
+    dataset: Dataset
+    notes: list[str]
+    tasks: list[Task] = field(default_factory=list)
+    done: list[Derivatives] = field(default_factory=list)
+    unusable: list[Unusable] = field(default_factory=list)
+    orphans: list[Derivatives] = field(default_factory=list)
+
+
+def plan_dataset(request: Request, mem_gb: float | None = None) -> Plan:
+    """Sort every scan and visit into done, to do and unusable. Changes no output."""
+    dataset = index_dataset(request.bids_dir, request.selection)
+    plan = Plan(dataset, list(dataset.notes))
+    if request.dwi:
+        for visit in dataset.visits:
+            for scan in visit.scans:
+                _add_scan(plan, _dwi_task(request.out_dir, dataset, visit, scan, request.dwi))
+        plan.orphans += _orphans(request.out_dir, dataset, request.selection)
+    anat_visits = _add_anatomy(plan, request, request.anat, mem_gb) if request.anat else []
+    _check_selection(request.selection, dataset, [*dataset.visits, *anat_visits])
+    return plan
+
+
+def audit_derivatives(bids_dir: Path, out_dir: Path, selection: Selection) -> list[str]:
+    """Before the group level: refuse stale diffusion results, and say which scans have none yet."""
+    dataset = index_dataset(bids_dir, selection)
+    stale = [outputs.stem for outputs in _orphans(out_dir, dataset, selection) if outputs.sidecar.exists()]
+    waiting = []
+    for visit in dataset.visits:
+        for scan in visit.scans:
+            outputs = DwiFiles(out_dir / visit.folder / "dwi", scan.stem)
+            if not outputs.sidecar.exists():
+                waiting += [] if outputs.status.exists() else [scan.stem]
+            elif not _is_current(outputs, scan, dataset):
+                stale.append(scan.stem)
+    if stale:
+        cause = f"the results of {abridged(stale)} no longer match their inputs or this version of adwf"
+        raise InputError(out_dir, cause, "Run the participant level again: it redoes only those")
+    if not waiting:
+        return []
+    return [f"{len(waiting)} diffusion scans are not processed yet, and are left out: {abridged(waiting)}."]
+
+
+def abridged(names: list[str], limit: int = 5) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+
+
+def _is_current(outputs: DwiFiles, scan: Scan, dataset: Dataset) -> bool:
+    if not (sidecar := outputs.read_sidecar()):
+        return False
+    if not scan.path.exists():
+        return True
+    used = {key: sidecar["Settings"][key] for key in ("correct_distortion", "preprocessed")}
+    task = DwiTask(outputs, scan, DwiSettings(**used), dataset.root)
+    made_from = sidecar["Fingerprint"]["Inputs"], sidecar["Fingerprint"]["Algorithm"]
+    return not scan.problem and made_from == (task.input_digest(), ALGORITHM_VERSION)
+
+
+def _dwi_task(out_dir: Path, dataset: Dataset, visit: Visit, scan: Scan, settings: DwiSettings) -> DwiTask:
+    outputs = DwiFiles(out_dir / visit.folder / "dwi", scan.stem, settings.atlas.name, settings.atlas.space)
+    return DwiTask(
+        outputs, scan, replace(settings, preprocessed=True) if scan.preprocessed else settings, dataset.root
+    )
+
+
+def _add_scan(plan: Plan, task: DwiTask) -> None:
+    if not task.scan.path.exists() and task.outputs.read_sidecar():  # as after `datalad drop`
+        plan.notes.append(f"{task.scan.path} has no content here. Its earlier results are kept as they are.")
+        plan.done.append(task.outputs)
+    elif task.scan.problem:
+        plan.unusable.append(Unusable(task.outputs, "refused", str(task.scan.problem)))
+    else:
+        _add_task(plan, task)
+
+
+def _add_task(plan: Plan, task: Task) -> None:
+    task.outputs.read_sidecar()  # a newer format stops the run, where a bad input only refuses its scan
+    try:
+        if task.is_done():
+            plan.done.append(task.outputs)
+        else:
+            plan.tasks.append(task)
+    except InputError as problem:
+        plan.unusable.append(Unusable(task.outputs, "refused", str(problem)))
+
+
+def _orphans(out_dir: Path, dataset: Dataset, selection: Selection) -> Iterator[DwiFiles]:
+    """Only of participants who are still in the dataset: it may be a part of the cohort."""
+    present = {scan.stem for visit in dataset.visits for scan in visit.scans}
+    unreadable = {Path(problem.source).relative_to(dataset.root).parts[0] for problem in dataset.problems}
+    for participant in sorted({visit.participant for visit in dataset.visits} - unreadable):
+        top = out_dir / participant
+        for folder in (top / "dwi", *top.glob("ses-*/dwi")):
+            if is_selected(None if folder.parent == top else folder.parent.name, selection.sessions):
+                records = (
+                    path for path in folder.glob("sub-*.json") if path.stem.endswith(("_dwimap", "_status"))
+                )
+                stems = {path.name.rpartition("_")[0] for path in records}
+                yield from (DwiFiles(folder, stem) for stem in sorted(stems - present))
+
+
+def _add_anatomy(plan: Plan, request: Request, settings: AnatSettings, mem_gb: float | None) -> list[Visit]:
+    """Returns the visits that have anatomy, which may be in FreeSurfer's folder alone."""
+    dataset, selection = plan.dataset, request.selection
+    t1_files = {(visit.participant, visit.session): list(visit.t1_files) for visit in dataset.visits}
+    if not (any(t1_files.values()) or settings.existing_dir or settings.subjects_dir.exists()):
+        return []
+    from adwf.anatomy import plan_anatomy
+
+    anatomy = plan_anatomy(
+        t1_files,
+        settings,
+        mem_gb=mem_gb,
+        participants=list(selection.participants) or None,
+        sessions=list(selection.sessions) or None,
+    )
+    plan.notes += anatomy.notes
+    own, in_dataset = {participant for participant, _ in t1_files}, set(dataset.participants)
+    takes_the_rest = selection.batch[0] == 1
+    visits = []
+    for job in anatomy.jobs:
+        if job.participant_id not in own and (job.participant_id in in_dataset or not takes_the_rest):
+            continue
+        visits.append(visit := Visit(job.participant_id, job.session_id))
+        outputs = AnatFiles(request.out_dir / visit.folder / "anat", visit.stem)
+        if job.action in ("read", "run"):
+            _add_task(plan, AnatTask(outputs, job, settings))
+        elif (
+            job.action == "skip" and outputs.read_sidecar()
+        ):  # read earlier, from a folder not named this time
+            plan.done.append(outputs)
+        else:
+            plan.unusable.append(
+                Unusable(outputs, "skipped" if job.action == "skip" else "refused", job.reason)
+            )
+    return visits
+
+
+def _check_selection(selection: Selection, dataset: Dataset, visits: list[Visit]) -> None:
+    participants = {*dataset.participants, *(visit.participant for visit in visits)}
+    if not participants:
+        raise InputError(dataset.root, "it has no sub-<label> folder", "Give the root of a BIDS dataset")
+    if selection.batch[1] > 1:  # one batch sees only a part
+        return
+    for option, prefix, labels, present in (
+        ("--participant-label", "sub-", selection.participants, participants),
+        ("--session-label", "ses-", selection.sessions, {visit.session for visit in visits}),
+    ):
+        if absent := [prefix + label for label in labels if prefix + label not in present]:
+            cause = f"{abridged(absent)} is not in {dataset.root}"
+            raise InputError(option, cause, f"Give labels as the {prefix} folders spell them")

@@ -1,0 +1,106 @@
+"""Kill runs at random moments, run each again, and compare every file with an undisturbed run's.
+
+python -m benchmarks.kills [--kills 20] [--level all]
+"""
+
+from __future__ import annotations
+
+import argparse
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from adwf.files import PARTIAL_PREFIX
+from adwf.simulate.demo import FREESURFER_FOLDER
+from benchmarks.datasets import ADWF, contents, repeat_dataset, seed_cohort
+from benchmarks.measure import print_table
+
+VICTIMS = ("every process, SIGKILL", "the parent, SIGKILL", "a worker, SIGKILL", "the parent, SIGTERM")
+
+
+def kill(run: psutil.Popen, victim: str) -> None:
+    children = run.children(recursive=True)
+    if victim == "a worker, SIGKILL":
+        targets = [child for child in children if "--multiprocessing-fork" in child.cmdline()][:1] or [run]
+    else:
+        targets = [run, *children] if victim.startswith("every") else [run]
+    for process in targets:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(signal.SIGTERM if victim.endswith("SIGTERM") else signal.SIGKILL)
+
+
+def disturb(command: list[str], victim: str, delay: float) -> bool:
+    """Whether the run was still going when the kill came."""
+    with psutil.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as run:
+        with suppress(psutil.TimeoutExpired):
+            run.wait(delay)
+            return False
+        with suppress(psutil.NoSuchProcess):
+            kill(run, victim)
+        run.wait(timeout=600)  # a hang ends the benchmark
+    return True
+
+
+def half_written(out: Path, expected: dict[str, str]) -> list[str]:
+    """Maps and tables under their final names that differ from the undisturbed run's."""
+    with suppress(FileNotFoundError):  # an orphaned worker may still be renaming
+        found = contents(out).items()
+        final = ((name, digest) for name, digest in found if "/" in name and name.startswith("sub-"))
+        return [
+            name
+            for name, digest in final
+            if PARTIAL_PREFIX not in name and expected.get(name, digest) != digest
+        ]
+    return half_written(out, expected)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=20)
+    parser.add_argument("--people", type=int, default=2)
+    parser.add_argument("--level", choices=("participant", "all"), default="participant")
+    parser.add_argument("--nprocs", default="2")
+    args = parser.parse_args()
+    chance, tally = random.Random(0), Counter[tuple[str, str]]()
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        bids = repeat_dataset(seed_cohort(root / "seed"), root / "bids", args.people, freesurfer=True)
+
+        def command(out: Path) -> list[str]:
+            options = ["--fs-subjects-dir", str(bids / FREESURFER_FOLDER), "--nprocs", args.nprocs]
+            return [*ADWF, str(bids), str(out), args.level, *options]
+
+        for name in ("compile", "calm"):
+            start = time.monotonic()
+            subprocess.run(command(root / name), check=True, capture_output=True)
+        seconds, expected = time.monotonic() - start, contents(root / "calm")
+        for number in range(args.kills):
+            victim = VICTIMS[number % len(VICTIMS)]
+            while not disturb(
+                command(out := Path(tempfile.mkdtemp(dir=root))), victim, chance.uniform(0, seconds)
+            ):
+                pass
+            damaged = half_written(out, expected)
+            rerun = subprocess.run(command(out), capture_output=True, check=False)
+            differing = sorted({name for name, _ in contents(out).items() ^ expected.items()})
+            if damaged or differing or rerun.returncode:
+                print(victim, damaged, differing, rerun.stderr.decode(), file=sys.stderr)
+            tally.update([(victim, "kills")] + [(victim, "damaged")] * bool(damaged))
+            tally[victim, "equal"] += not differing and not rerun.returncode
+    rows = [[victim, *(tally[victim, key] for key in ("kills", "damaged", "equal"))] for victim in VICTIMS]
+    print_table(
+        ["Killed", "Kills", "Left a half-written output", f"Reruns equal in all {len(expected)} files"], rows
+    )
+    sys.exit(any(damaged or equal < kills for _, kills, damaged, equal in rows))
+
+
+if __name__ == "__main__":
+    main()
