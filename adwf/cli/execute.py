@@ -13,6 +13,7 @@ from typing import Any
 
 from filelock import Timeout
 
+from adwf.anatomy import extract_subject
 from adwf.dataset.derivatives import report_file
 from adwf.dataset.locks import lock_for
 from adwf.dataset.tasks import AnatTask, Task
@@ -91,8 +92,6 @@ def _process(task: Task, execution: Execution, scratch: Path) -> None:
     if (
         isinstance(task, AnatTask) and task.job.action == "read"
     ):  # milliseconds of work: a graph would cost more
-        from adwf.anatomy import extract_subject
-
         assert task.job.source_dir
         fingerprint = task.fingerprint()
         task.publish(vars(extract_subject(task.job.source_dir, scratch)), fingerprint)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from adwf.anatomy.settings import AnatSettings
+from adwf.anatomy import AnatSettings, plan_anatomy
 from adwf.dataset.derivatives import AnatFiles, Derivatives, DwiFiles
 from adwf.dataset.index import Dataset, Scan, Selection, Visit, index_dataset, is_selected
 from adwf.dataset.tasks import AnatTask, DwiTask, Task
@@ -141,25 +141,25 @@ def _orphans(out_dir: Path, dataset: Dataset, selection: Selection) -> Iterator[
 def _add_anatomy(plan: Plan, request: Request, settings: AnatSettings, mem_gb: float | None) -> list[Visit]:
     """Returns the visits that have anatomy, which may be in FreeSurfer's folder alone."""
     dataset, selection = plan.dataset, request.selection
-    t1_files = {(visit.participant, visit.session): list(visit.t1_files) for visit in dataset.visits}
-    if not (any(t1_files.values()) or settings.existing_dir or settings.subjects_dir.exists()):
+    has_t1 = any(visit.t1_files for visit in dataset.visits)
+    if not (has_t1 or settings.existing_dir or settings.subjects_dir.exists()):
         return []
-    from adwf.anatomy import plan_anatomy
-
+    # Which visit a folder belongs to must not depend on what this run selects.
+    whole = index_dataset(dataset.root, replace(selection, sessions=())) if selection.sessions else dataset
+    own = {visit.participant for visit in whole.visits}
+    others = set(dataset.participants) - own
+    t1_files = {(visit.participant, visit.session): visit.t1_files for visit in whole.visits}
+    t1_files |= {(participant, None): () for participant in others}
+    # The first batch also takes those who are in FreeSurfer's folder alone.
+    wanted = selection.participants if selection.batch[0] == 1 else sorted(own)
+    if not wanted and selection.batch[0] > 1:
+        return []
     anatomy = plan_anatomy(
-        t1_files,
-        settings,
-        mem_gb=mem_gb,
-        participants=list(selection.participants) or None,
-        sessions=list(selection.sessions) or None,
+        t1_files, settings, mem_gb=mem_gb, participants=wanted, sessions=selection.sessions
     )
     plan.notes += anatomy.notes
-    own, in_dataset = {participant for participant, _ in t1_files}, set(dataset.participants)
-    takes_the_rest = selection.batch[0] == 1
     visits = []
-    for job in anatomy.jobs:
-        if job.participant_id not in own and (job.participant_id in in_dataset or not takes_the_rest):
-            continue
+    for job in (job for job in anatomy.jobs if job.participant_id not in others):
         visits.append(visit := Visit(job.participant_id, job.session_id))
         outputs = AnatFiles(request.out_dir / visit.folder / "anat", visit.stem)
         if job.action in ("read", "run"):

@@ -8,17 +8,15 @@ from dataclasses import dataclass, fields
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from adwf import __version__
-from adwf.anatomy import settings as anatomy
+from adwf.anatomy import AnatJob, AnatSettings, subject_sources
+from adwf.anatomy.settings import ALGORITHM_VERSION as ANATOMY_VERSION
 from adwf.dataset.derivatives import AnatFiles, DwiFiles
 from adwf.dataset.fingerprint import digest, file_digest, source_digests
 from adwf.dataset.index import Scan
 from adwf.diffusion.settings import ALGORITHM_VERSION, METRICS, DwiSettings
-
-if TYPE_CHECKING:
-    from adwf.anatomy import AnatJob
 
 Fingerprint = dict[str, Any]
 
@@ -45,7 +43,7 @@ class DwiTask:
     def inputs(self) -> dict[str, Any]:
         """For the inputnode of `init_dwi_wf`; files are still paths."""
         scan = self.scan
-        inputs = {
+        inputs: dict[str, Any] = {
             "dwi_file": scan.path,
             "bval_file": scan.image.bval_file,
             "bvec_file": scan.bvec_file,
@@ -131,7 +129,7 @@ class DwiTask:
 class AnatTask:
     outputs: AnatFiles
     job: AnatJob
-    settings: anatomy.AnatSettings
+    settings: AnatSettings
 
     def inputs(self) -> dict[str, Any]:
         """For the inputnode of `init_anat_wf`; files are still paths."""
@@ -149,8 +147,6 @@ class AnatTask:
     def publish(self, results: Mapping[str, Any], fingerprint: Fingerprint) -> None:
         """Store what the outputnode of `init_anat_wf` gave."""
         if self.job.action == "run":  # the next run will read the finished subject, so compare with that
-            from adwf.anatomy import subject_sources
-
             fingerprint = self._fingerprint_of(
                 subject_sources(self.settings.subjects_dir / self.job.subject_id)
             )
@@ -162,7 +158,7 @@ class AnatTask:
 
     def _fingerprint_of(self, sources: list[Path]) -> Fingerprint:
         named = zip((path.name for path in sources), source_digests(self.outputs, sources), strict=True)
-        return {"Inputs": digest(sorted(named)), "Algorithm": anatomy.ALGORITHM_VERSION}
+        return {"Inputs": digest(sorted(named)), "Algorithm": ANATOMY_VERSION}
 
 
 Task = DwiTask | AnatTask

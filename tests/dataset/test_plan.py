@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from adwf.anatomy import AnatSettings
 from adwf.dataset import plan as planning
 from adwf.dataset import tasks
 from adwf.dataset.description import check_output_folder, describe_derivatives
@@ -14,6 +15,7 @@ from adwf.dataset.plan import Request, audit_derivatives, plan_dataset
 from adwf.diffusion.settings import Atlas, DwiSettings
 from adwf.errors import InputError
 from adwf.files import read_json, write_json
+from adwf.simulate.freesurfer import write_subject
 from tests.dataset.builders import AP, PA, add_scan, finish, plan, put, to_do
 
 PAIR = ["sub-1_dir-AP", "sub-1_dir-PA"]
@@ -164,3 +166,19 @@ def test_outputs_never_go_among_inputs_or_other_results(bids, tmp_path):
             check_output_folder(Request(bids, folder, None, None))
     describe_derivatives(bids, own := bids / "derivatives" / "adwf")
     check_output_folder(Request(bids, own, None, None))
+
+
+def test_a_selection_never_changes_which_visit_a_freesurfer_folder_belongs_to(tmp_path):
+    for stem in ("sub-1_ses-a", "sub-1_ses-b", "sub-2_ses-a"):
+        add_scan(tmp_path / "bids", stem)
+    for seed, name in enumerate(("sub-1", "2", "sub-3")):
+        write_subject(tmp_path / "subjects" / name, seed=seed)
+    anat = AnatSettings(subjects_dir=tmp_path / "own", existing_dir=tmp_path / "subjects")
+
+    def stems(**selection):
+        request = Request(tmp_path / "bids", tmp_path / "out", None, anat, Selection(**selection))
+        return [task.outputs.stem for task in plan_dataset(request).tasks]
+
+    assert stems() == ["sub-1", "sub-2_ses-a", "sub-3"]
+    assert stems(sessions=("b",)) == []
+    assert [stems(batch=(task, 3)) for task in (1, 2, 3)] == [["sub-1", "sub-3"], ["sub-2_ses-a"], []]
