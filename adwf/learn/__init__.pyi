@@ -1,0 +1,3 @@
+from .classifier import RFEClassifier as RFEClassifier
+from .transformers import ComBat as ComBat
+from .transformers import CovariateAdjuster as CovariateAdjuster

@@ -1,0 +1,81 @@
+"""Fitted classifiers as plain data. A score above zero means the positive class."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from adwf.learn.arrays import Floats
+
+
+def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return cdist(a, b, "sqeuclidean")
+
+
+def neighbour_votes(distances: np.ndarray, votes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The net share of signed `votes` (counts, rows) among the nearest columns. All that tie vote."""
+    reach = np.sort(distances, axis=1)[:, np.minimum(counts, len(votes)) - 1]
+    near = distances <= reach.T[:, :, None]
+    return np.round(near @ votes / (near @ np.abs(votes)), 12)  # a drawn vote must not be left to rounding
+
+
+@dataclass(frozen=True)
+class Linear:
+    weights: Floats
+    intercept: float
+    kind: Literal["linear"] = "linear"
+
+    def score(self, features: np.ndarray) -> np.ndarray:
+        # Not a BLAS product, whose rounding depends on a row's position: equal rows must tie.
+        return (features * self.weights).sum(axis=1) + self.intercept
+
+
+@dataclass(frozen=True)
+class RadialBasis:
+    vectors: Floats
+    coefficients: Floats
+    intercept: float
+    gamma: float
+    kind: Literal["rbf"] = "rbf"
+
+    def score(self, features: np.ndarray) -> np.ndarray:
+        similarity = np.exp(-self.gamma * squared_distances(features, self.vectors))
+        return (similarity * self.coefficients).sum(axis=1) + self.intercept
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    rows: Floats
+    votes: Floats
+    count: int
+    kind: Literal["knn"] = "knn"
+
+    def score(self, features: np.ndarray) -> np.ndarray:
+        return neighbour_votes(squared_distances(features, self.rows), self.votes, np.array([self.count]))[0]
+
+
+@dataclass(frozen=True)
+class NaiveBayes:
+    """Row 0 of `means` and `variances` is the reference class. The score is the log odds."""
+
+    means: Floats
+    variances: Floats
+    log_prior_odds: float
+    kind: Literal["nb"] = "nb"
+
+    def score(self, features: np.ndarray) -> np.ndarray:
+        misfit = ((features[:, None] - self.means) ** 2 / self.variances + np.log(self.variances)).sum(axis=2)
+        return (misfit[:, 0] - misfit[:, 1]) / 2 + self.log_prior_odds
+
+
+def fit_naive_bayes(features: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> NaiveBayes:
+    membership = np.array([~positive, positive]) * weights
+    totals = membership.sum(axis=1, keepdims=True)
+    means = membership @ features / totals
+    variances = membership @ (features - means[positive.astype(np.intp)]) ** 2 / totals
+    floor = 1e-9 * (features.var(axis=0).max() or 1.0)  # as scikit-learn's var_smoothing
+    return NaiveBayes(means, variances + floor, float(np.log(totals[1, 0] / totals[0, 0])))
+
+
+Decision = Linear | RadialBasis | Neighbours | NaiveBayes

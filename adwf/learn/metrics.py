@@ -1,0 +1,142 @@
+"""Performance with intervals, counted in people.
+
+Each person gives one value, the mean over their visits and over every repeat, so repeats never add to n.
+In cross-validation a person also trains the models that judge the others, which can as much as double the
+variance; intervals allow for the doubling (as the corrected t-test of Nadeau and Bengio 2003 does).
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtr, stdtrit
+
+from adwf.learn.sample import person_weights
+
+METRICS = ("accuracy", "balanced_accuracy", "sensitivity", "specificity", "auc")
+CROSS_VALIDATED = 2.0
+_Z = ndtri(0.975)
+
+Scored = Sequence[tuple[np.ndarray, np.ndarray]]  # per fold: the held-out rows and their scores
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure between 0 and 1, and the people behind it.
+
+    Its sampling error is that of sum(share * mean(values)) over the parts, which are classes or everyone.
+    """
+
+    value: float
+    parts: tuple[np.ndarray, ...]
+    share: float = 1.0
+
+    def variance(self) -> float:
+        return self.share**2 * sum(part.var(ddof=1) / len(part) for part in self.parts if len(part) > 1)
+
+    def interval(self, inflation: float = CROSS_VALIDATED) -> tuple[float, float]:
+        """Wilson's 95% interval, on the number of independent people that would give this variance."""
+        if np.isnan(self.value):
+            return np.nan, np.nan
+        p, variance = self.value, inflation * self.variance()
+        n = len(self.parts) ** 2 / sum(1 / len(part) for part in self.parts)
+        if variance > 0:
+            n = max(1.0, min(n, p * (1 - p) / variance))
+        middle, half = p + _Z**2 / (2 * n), _Z * np.sqrt(max(p * (1 - p), 0.0) / n + _Z**2 / (4 * n**2))
+        low, high = np.array([middle - half, middle + half]) / (1 + _Z**2 / n)
+        return float(np.clip(low, 0.0, p)), float(np.clip(high, p, 1.0))
+
+
+def _by_person(
+    rows: np.ndarray, values: np.ndarray, positive: np.ndarray, person: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean value of each person who has one: the positive class, then the reference."""
+    _, first, index = np.unique(person[rows], return_index=True, return_inverse=True)
+    means, labels = np.bincount(index, values) / np.bincount(index), positive[rows][first]
+    return means[labels], means[~labels]
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else np.nan
+
+
+def accuracies(scored: Scored, positive: np.ndarray, person: np.ndarray) -> dict[str, Estimate]:
+    rows, scores = (np.concatenate(arrays) for arrays in zip(*scored, strict=True))
+    patients, controls = _by_person(rows, (scores > 0) == positive[rows], positive, person)
+    everyone = np.concatenate([patients, controls])
+    return {
+        "accuracy": Estimate(_mean(everyone), (everyone,)),
+        "balanced_accuracy": Estimate((_mean(patients) + _mean(controls)) / 2, (patients, controls), 0.5),
+        "sensitivity": Estimate(_mean(patients), (patients,)),
+        "specificity": Estimate(_mean(controls), (controls,)),
+    }
+
+
+def _fold_curves(
+    scored: Scored, positive: np.ndarray, person: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+    """For each fold with both classes: its rows, each row's step on the ROC curve, and the curve."""
+    weights = person_weights(person)
+    for rows, scores in scored:
+        labels = positive[rows]
+        if labels.any() and not labels.all():
+            _, step = np.unique(-scores, return_inverse=True)
+            fpr, tpr = (
+                np.r_[0.0, np.bincount(step, weights[rows] * side).cumsum()] for side in (~labels, labels)
+            )
+            yield rows, step, fpr / fpr[-1], tpr / tpr[-1]
+
+
+def _fold_weight(rows: np.ndarray, person: np.ndarray, by_size: bool) -> int:
+    return len(np.unique(person[rows])) if by_size else 1
+
+
+def auc(scored: Scored, positive: np.ndarray, person: np.ndarray, by_size: bool = False) -> Estimate:
+    """The mean over folds of the area under the ROC curve: scores of different models are never compared.
+
+    `by_size` weights each fold by its people, for folds as uneven as sites.
+    """
+    areas, weights, all_rows, placements = [], [], [], []
+    for rows, step, fpr, tpr in _fold_curves(scored, positive, person):
+        areas.append(np.trapezoid(tpr, fpr))
+        weights.append(_fold_weight(rows, person, by_size))
+        all_rows.append(rows)
+        # DeLong's placement: the share of the other class that this row is rightly ordered against.
+        outranked, outranking = (fpr[step] + fpr[step + 1]) / 2, (tpr[step] + tpr[step + 1]) / 2
+        placements.append(np.where(positive[rows], 1 - outranked, outranking))
+    if not areas:
+        return Estimate(np.nan, ())
+    parts = _by_person(np.concatenate(all_rows), np.concatenate(placements), positive, person)
+    return Estimate(float(np.average(areas, weights=weights)), parts)
+
+
+def mean_roc(
+    scored: Scored, positive: np.ndarray, person: np.ndarray, by_size: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The vertical mean of the folds' curves, steps included, so that its area is `auc`."""
+    curves = [(rows, fpr.round(12), tpr) for rows, _, fpr, tpr in _fold_curves(scored, positive, person)]
+    if not curves:
+        return np.zeros(0), np.zeros(0)
+    grid = np.unique(np.concatenate([fpr for _, fpr, _ in curves]))
+    # Where a curve rises vertically, interp takes the last point; on the reversed curve, the first.
+    limits = [
+        np.column_stack([np.interp(-grid, -fpr[::-1], tpr[::-1]), np.interp(grid, fpr, tpr)]).ravel()
+        for _, fpr, tpr in curves
+    ]
+    weights = [_fold_weight(rows, person, by_size) for rows, _, _ in curves]
+    return np.repeat(grid, 2), np.average(limits, axis=0, weights=weights)
+
+
+def paired_difference(first: Estimate, second: Estimate) -> tuple[float, float, float, float]:
+    """First minus second on the same people and folds: the difference, its 95% interval and a two-sided p."""
+    difference = first.value - second.value
+    if np.isnan(difference):
+        return np.nan, np.nan, np.nan, np.nan
+    parts = tuple(a - b for a, b in zip(first.parts, second.parts, strict=True))
+    people = sum(map(len, parts))
+    # People who all agree show no variance, yet one more of them could have differed.
+    variance = max(CROSS_VALIDATED * Estimate(difference, parts, first.share).variance(), 1 / people**2)
+    error, freedom = np.sqrt(variance), max(people - 2, 1)
+    half = stdtrit(freedom, 0.975) * error
+    p_value = 2 * stdtr(freedom, -abs(difference) / error)
+    return difference, max(difference - half, -1.0), min(difference + half, 1.0), float(p_value)

@@ -1,0 +1,65 @@
+"""Independent tasks over several processes, with an estimate of the time left."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import threadpool_limits
+
+Progress = Callable[[float, float], None]  # the share done, and the seconds left
+
+_WORTH_A_PROCESS = 2.0  # seconds of work; starting one takes about half of that
+
+
+@dataclass(frozen=True)
+class Task:
+    call: Callable[[], Any]
+    seconds: float  # expected
+
+
+def run_tasks(
+    tasks: Sequence[Task], nprocs: int, progress: Progress | None = None
+) -> Iterator[tuple[int, Any]]:
+    """Yield each task's index and result as it ends. BLAS keeps to one thread, so sums keep their order."""
+    total = sum(task.seconds for task in tasks)
+    workers = max(1, min(nprocs, len(tasks), int(total / _WORTH_A_PROCESS)))
+    if progress and tasks:
+        progress(0.0, total / workers)
+    started, done = time.monotonic(), 0.0
+    try:
+        with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1):
+            pool = Parallel(
+                workers,
+                return_as="generator_unordered",
+                batch_size=1,
+                max_nbytes=None,
+                initializer=_end_with_parent,
+                initargs=(os.getpid(),),
+            )
+            for index, result in pool(delayed(_numbered)(i, task.call) for i, task in enumerate(tasks)):
+                yield index, result
+                done += tasks[index].seconds
+                if progress:
+                    progress(done / total, (time.monotonic() - started) * (total - done) / done)
+    except BrokenExecutor:
+        raise ChildProcessError("a worker process was killed, most often for want of memory") from None
+
+
+def _numbered(index: int, call: Callable[[], Any]) -> tuple[int, Any]:
+    return index, call()
+
+
+def _end_with_parent(parent: int) -> None:
+    """A killed parent cannot stop its workers, which would go on computing for nobody."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Numba solvers that start each problem from the solution of the last."""

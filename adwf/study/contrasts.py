@@ -1,0 +1,92 @@
+"""Which groups are compared."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import pandas as pd
+
+from adwf.cohort import canonical_label, label_members, order_labels
+from adwf.cohort.names import listing
+from adwf.errors import InputError
+from adwf.study.settings import Study
+
+MOST_GROUPS = 12
+
+
+class NothingToClassify(InputError):
+    """The table is sound, but has too few diagnoses, people or features for a comparison."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Two named sides, and the table's labels that each takes in."""
+
+    positive: str
+    reference: str
+    positive_labels: tuple[str, ...]
+    reference_labels: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.positive}:{self.reference}"
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.positive_labels + self.reference_labels
+
+    @property
+    def overlaps(self) -> bool:
+        return len(set(self.labels)) < len(self.labels)
+
+
+def contrast_of(positive: str, reference: str, present: list[str]) -> Contrast:
+    spelling = {label.casefold(): label for label in present}
+    first, second = (
+        spelling.get(name.casefold(), name) for name in map(canonical_label, (positive, reference))
+    )
+    return Contrast(
+        first, second, tuple(label_members(first, present)), tuple(label_members(second, present))
+    )
+
+
+def find_contrasts(frame: pd.DataFrame, study: Study, notes: list[str]) -> list[Contrast]:
+    """The study's contrasts; if it names none, every pair of groups with the sicker one first."""
+    present = order_labels(frame.get("diagnosis", ()))
+    if not present:
+        remedy = "Add a diagnosis column, or name the column of groups with --label"
+        raise NothingToClassify("the tables", "nobody has a diagnosis", remedy)
+    if not study.contrasts:
+        return _every_pair(present, study.label)
+
+    contrasts, skipped = {}, []
+    for name in study.contrasts:
+        positive, reference = name.split(":")
+        contrast = contrast_of(positive, reference, present)
+        if not (contrast.positive_labels and contrast.reference_labels):
+            if not study.skip_absent_contrasts:
+                cause = f"nobody has the label {reference if contrast.positive_labels else positive!r}"
+                raise InputError(f"contrast {name}", cause, f"The labels are {listing(present)}")
+            skipped.append(name)
+        elif contrast.overlaps:
+            raise InputError(f"contrast {name}", "its two sides share people", "Name two different groups")
+        else:
+            contrasts[contrast.name] = contrast
+    if not contrasts:
+        cause = f"none of its contrasts can be made from the labels {listing(present)}"
+        raise NothingToClassify(f"study {study.name}", cause, "Name others with --contrast")
+    if skipped:
+        notes.append(f"Skipped {listing(skipped)}: the table has only {listing(present)}.")
+    return list(contrasts.values())
+
+
+def _every_pair(present: list[str], label: str) -> list[Contrast]:
+    if len(present) > MOST_GROUPS:
+        cause = f"it has {len(present)} different values ({listing(present)})"
+        raise InputError(
+            f"column {label!r}", cause, "Name a column of groups with --label, or give --contrast"
+        )
+    pairs = [contrast_of(sicker, healthier, present) for healthier, sicker in combinations(present, 2)]
+    if contrasts := [contrast for contrast in pairs if not contrast.overlaps]:
+        return contrasts
+    cause = f"it holds only one class, {listing(present)}"
+    raise NothingToClassify(f"column {label!r}", cause, "Classification needs two groups")

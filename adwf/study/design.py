@@ -1,0 +1,206 @@
+"""A cohort and a study to the arrays and folds of each comparison. Refusals come before any work."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from adwf.cohort import Cohort, feature_matrix
+from adwf.cohort.names import listing
+from adwf.errors import InputError
+from adwf.files import MISSING
+from adwf.learn import validation
+from adwf.learn.combat import MIN_PEOPLE_TO_FIT
+from adwf.learn.recipe import Recipe
+from adwf.learn.sample import Sample, smaller_class
+from adwf.learn.validation import Fold
+from adwf.study.contrasts import Contrast, NothingToClassify, find_contrasts
+from adwf.study.features import Features, choose_features
+from adwf.study.people import choose_participants
+from adwf.study.settings import BASELINE, Study
+
+MOST_VISITS = 20_000
+DEFAULT_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    columns: list[str]
+    covariates: list[str]
+    sample: Sample
+    recipe: Recipe
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One contrast. All of its sets have the same rows, `visits`, and the same folds."""
+
+    contrast: Contrast
+    visits: pd.DataFrame
+    sets: dict[str, FeatureSet]
+    folds: list[Fold]
+    auc_folds: list[Fold]  # where `folds` hold one person each, and so no pair to order
+    batch: str | None
+    permuted_within: str | None
+    baseline: list[str]
+    left_out: pd.DataFrame
+
+    @property
+    def blocks(self) -> np.ndarray | None:
+        return names_in(self.visits, self.permuted_within)
+
+
+@dataclass(frozen=True)
+class Design:
+    study: Study
+    features: Features
+    comparisons: list[Comparison]
+    notes: list[str]
+
+
+def names_in(visits: pd.DataFrame, column: str | None) -> np.ndarray | None:
+    """A text column as an array. Rows without a value form a group of their own."""
+    return None if column is None else np.array([MISSING if pd.isna(v) else v for v in visits[column]], str)
+
+
+def design_study(cohort: Cohort, study: Study) -> Design:
+    notes: list[str] = []
+    frame = cohort.frame.reset_index(drop=True)
+    contrasts = find_contrasts(frame, study, notes)
+    features = choose_features(cohort, study, notes)
+    comparisons, obstacles = [], []
+    for contrast in contrasts:
+        try:
+            comparisons.append(_compare(frame, features, contrast, study.resolved(len(contrasts)), notes))
+        except NothingToClassify as obstacle:
+            if study.contrasts and not study.skip_absent_contrasts:
+                raise
+            obstacles.append(obstacle)
+    if not comparisons:
+        raise obstacles[0]
+    notes += [f"Skipped {obstacle}" for obstacle in obstacles]
+    if 0 < study.resolved(len(comparisons)).permutations < 20 * len(comparisons) - 1:
+        notes.append(f"With only {study.permutations} permutations, no corrected p-value can reach 0.05.")
+    return Design(study.resolved(len(comparisons)), features, comparisons, list(dict.fromkeys(notes)))
+
+
+def _compare(
+    frame: pd.DataFrame, features: Features, contrast: Contrast, study: Study, notes: list[str]
+) -> Comparison:
+    participants = choose_participants(frame, features.family_of, contrast, study.visits, notes)
+    if len(participants.rows) > MOST_VISITS:
+        cause = f"{len(participants.rows):,} visits are more than the limit of {MOST_VISITS:,}"
+        raise InputError(f"contrast {contrast.name}", cause, "Use a subset")
+    visits = frame.iloc[participants.rows].reset_index(drop=True)
+    varying = [column for column in features.covariates if visits[column].nunique() > 1]
+    covariates = [column for column in study.adjust if column in varying and column != "site"]
+    batch = _batch_column(visits, varying, contrast, study, notes)
+    everything = Sample(
+        features=feature_matrix(visits, participants.columns),
+        positive=visits["diagnosis"].isin(contrast.positive_labels).to_numpy(),
+        person=pd.factorize(visits["participant_id"])[0],
+        covariates=np.zeros((len(visits), 0)),
+        adjusts=np.zeros((0, len(participants.columns)), bool),
+        batch=names_in(visits, batch),
+    )
+    place = {column: index for index, column in enumerate(participants.columns)}
+    sets = {}
+    for name, wanted in features.sets.items():
+        if columns := [column for column in wanted if column in place]:
+            sample = replace(everything, features=everything.features[:, [place[c] for c in columns]])
+            sets[name] = _adjusted_set(visits, sample, columns, covariates, features.volumes, study)
+    baseline = [column for column in ("age", "sex", "site") if column in varying]
+    if baseline:
+        sets[BASELINE] = _baseline_set(visits, everything, baseline, study)
+    else:
+        notes.append("There is no covariate baseline: the table has no age, sex or site that varies.")
+
+    folds, auc_folds = _folds(everything, visits, contrast, study)
+    within = batch or ("site" if study.cv == "site" else None)
+    if within and study.permutations and (visits.groupby(within)["diagnosis"].nunique() == 1).all():
+        notes.append(f"{contrast.name}: no {within} has both groups, so the two cannot be told apart.")
+    return Comparison(
+        contrast, visits, sets, folds, auc_folds, batch, within, baseline, participants.left_out
+    )
+
+
+def _batch_column(
+    visits: pd.DataFrame, varying: list[str], contrast: Contrast, study: Study, notes: list[str]
+) -> str | None:
+    if "site" not in study.adjust:
+        return None
+    if study.batch != "site" and study.batch not in visits:
+        raise InputError("--batch", f"the table has no {study.batch} column", "Add one, or choose another")
+    if study.batch not in varying:
+        return None
+    sizes = visits.groupby(names_in(visits, study.batch))["participant_id"].nunique()
+    if len(small := sizes.index[sizes <= MIN_PEOPLE_TO_FIT]):
+        notes.append(
+            f"{contrast.name}: a {study.batch} is harmonised only in folds that train on {MIN_PEOPLE_TO_FIT} "
+            f"of its people. Too small in some or all: {listing(small)}. predictions.tsv marks those rows."
+        )
+    return study.batch
+
+
+def _adjusted_set(
+    visits: pd.DataFrame,
+    sample: Sample,
+    columns: list[str],
+    wanted: list[str],
+    volumes: list[str],
+    study: Study,
+) -> FeatureSet:
+    """Head size adjusts volumes alone, and a covariate that is itself a feature is left as it is."""
+    adjustable = ~np.isin(columns, wanted)
+    masks = {name: adjustable & np.isin(columns, volumes) if name == "icv" else adjustable for name in wanted}
+    covariates = [name for name, mask in masks.items() if mask.any()]
+    adjusts = np.array([masks[name] for name in covariates], bool).reshape(len(covariates), len(columns))
+    sample = replace(sample, covariates=feature_matrix(visits, covariates), adjusts=adjusts)
+    return FeatureSet(columns, covariates, sample, study.recipe())
+
+
+def _baseline_set(visits: pd.DataFrame, like: Sample, baseline: list[str], study: Study) -> FeatureSet:
+    """The covariates as they are, all kept: what can be told without any measure of the brain."""
+    table = pd.get_dummies(
+        visits[baseline], columns=[name for name in baseline if name != "age"], dtype=float
+    )
+    values = feature_matrix(table.assign(participant_id=visits["participant_id"]), list(table))
+    sample = replace(like, features=values, adjusts=np.zeros((0, values.shape[1]), bool), batch=None)
+    return FeatureSet(list(table), [], sample, replace(study.recipe(), n_features=values.shape[1]))
+
+
+def _folds(
+    sample: Sample, visits: pd.DataFrame, contrast: Contrast, study: Study
+) -> tuple[list[Fold], list[Fold]]:
+    """The folds of the study's scheme, and those for the AUC if it needs its own."""
+    repeats, source = study.repeats or 1, f"contrast {contrast.name}"
+    if study.cv == "holdout":
+        return validation.repeated_holdout(sample, study.holdout_fraction, repeats, study.seed), []
+    if study.cv == "site":
+        return _site_folds(sample, visits, source), []
+    if study.folds and (size := smaller_class(sample.positive, sample.person)) < study.folds:
+        is_positive = len(np.unique(sample.person[sample.positive])) == size
+        group = contrast.positive if is_positive else contrast.reference
+        cause = f"the class {group} has {size} people, too few for {study.folds} folds"
+        raise InputError(source, cause, "Lower --folds, or leave it out to get as many as fit")
+    stratified = validation.repeated_kfold(sample, study.folds or DEFAULT_FOLDS, repeats, study.seed)
+    return (
+        (validation.leave_one_out(sample, sample.person), stratified)
+        if study.cv == "loo"
+        else (stratified, [])
+    )
+
+
+def _site_folds(sample: Sample, visits: pd.DataFrame, source: str) -> list[Fold]:
+    if "site" not in visits or visits["site"].nunique() < 2:
+        raise InputError(
+            source, "--cv site needs a site column with two or more sites", "Add one, or use kfold"
+        )
+    sites = np.asarray(names_in(visits, "site"))
+    folds = validation.leave_one_out(sample, sites)
+    for fold in folds:
+        train = validation.training_part(sample, fold)
+        if smaller_class(train.positive, train.person) < 2:
+            cause = f"without site {sites[fold.rows[0]]}, one class has fewer than two people to train on"
+            raise InputError(source, cause, "Use --cv kfold")
+    return folds

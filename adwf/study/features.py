@@ -1,0 +1,86 @@
+"""Which columns are features, and in which sets."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from adwf.cohort import Cohort, Roles, canonical_label, column_roles, match_features
+from adwf.cohort.names import listing
+from adwf.errors import InputError
+from adwf.study.contrasts import NothingToClassify
+from adwf.study.settings import COMBINED, Study
+
+MOST_FEATURES = 50_000
+OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Features:
+    """`sets` ends with `combined`. `family_of` has every column of any set, in the table's order."""
+
+    sets: dict[str, list[str]]
+    family_of: dict[str, str]
+    covariates: list[str]
+    volumes: list[str]
+    unused: list[str]
+
+
+def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
+    frame, roles = cohort.frame, column_roles(cohort.frame)
+    family_of = {column: family for family, columns in roles.families.items() for column in columns}
+    sets = {name: _matched(cohort, name, patterns, notes) for name, patterns in study.feature_sets.items()}
+    if study.features:
+        chosen = set(match_features(cohort, study.features))
+    elif sets:
+        chosen = {column for columns in sets.values() for column in columns}
+    else:
+        chosen = set(family_of or roles.measures)
+    is_label = {column for column in roles.covariates if _is_the_label(frame, column, study)}
+    combined = [column for column in frame if column in chosen - is_label]
+    _check_size(combined, study, roles)
+
+    sets = sets or {family: [c for c in columns if c in chosen] for family, columns in roles.families.items()}
+    sets = {name: columns for name, columns in sets.items() if columns} | {COMBINED: combined}
+    used = {column for columns in sets.values() for column in columns}
+    if named := [column for column in combined if column in roles.withheld]:
+        reasons = listing(f"{column} ({roles.withheld[column]})" for column in named)
+        notes.append(f"Used as features because they were named: {reasons}.")
+    not_features = {*used, *roles.covariates, "participant_id", "session_id", "diagnosis"}
+    if unused := [column for column in frame if column not in not_features]:
+        notes.append(f"Columns not used as features (--features can name them): {listing(unused)}.")
+    return Features(
+        sets=sets,
+        family_of={column: family_of.get(column, OTHER) for column in frame if column in used},
+        covariates=[column for column in roles.covariates if column not in is_label],
+        volumes=roles.volumes,
+        unused=unused,
+    )
+
+
+def _matched(cohort: Cohort, name: str, patterns: list[str], notes: list[str]) -> list[str]:
+    """A cohort may lack a modality, so a set's pattern that matches nothing is noted and not an error."""
+    columns = set()
+    for pattern in patterns:
+        try:
+            columns.update(match_features(cohort, [pattern]))
+        except InputError as error:
+            notes.append(f"Feature set {name}: {error.cause}.")
+    return [column for column in cohort.frame if column in columns]
+
+
+def _is_the_label(frame: pd.DataFrame, column: str, study: Study) -> bool:
+    """Whether --label named this covariate, as in a classification of sex or site."""
+    if study.label in ("diagnosis", "diagnosis_baseline"):
+        return False
+    values = frame[column].map(lambda cell: canonical_label(str(cell)), na_action="ignore")
+    return values.dropna().tolist() == frame["diagnosis"].dropna().tolist()
+
+
+def _check_size(combined: list[str], study: Study, roles: Roles) -> None:
+    if not combined:
+        remedy = f"Name some with --features, such as {listing(roles.measures)}"
+        remedy = remedy if roles.measures else "Add measures, or run the participant level first"
+        raise NothingToClassify("the tables", f"they have no features for the {study.name} study", remedy)
+    if len(combined) > MOST_FEATURES:
+        cause = f"{len(combined):,} features are more than the limit of {MOST_FEATURES:,}"
+        raise InputError("the tables", cause, "Choose fewer with --features")

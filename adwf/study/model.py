@@ -1,0 +1,78 @@
+"""A classifier fitted on everyone, saved as JSON: loading one runs no code."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, TypeAdapter
+
+from adwf.errors import InputError
+from adwf.files import StrPath, read_json, write_text
+from adwf.learn.arrays import Indices
+from adwf.learn.decisions import Decision
+from adwf.learn.preparation import Preparation
+from adwf.study.settings import refuse_newer
+
+
+@dataclass(frozen=True)
+class Model:
+    """`preparation` takes all of `features`; `decision` takes the `selected` ones of what it returns."""
+
+    format_version: Literal[1]
+    adwf_version: str
+    positive: str
+    reference: str
+    feature_set: str
+    classifier: str
+    parameters: dict[str, float]
+    label: str
+    columns: dict[str, str]
+    visits: Literal["first", "all"]
+    features: list[str]
+    families: list[str]
+    levels: dict[str, list[str]]  # of the text columns, whose codes are their places here
+    covariates: list[str]
+    batch: str | None
+    preparation: Preparation
+    selected: Indices
+    decision: Annotated[Decision, Field(discriminator="kind")]
+    training_digests: list[str]
+
+    def score(
+        self, features: np.ndarray, covariates: np.ndarray, batch: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A score per row, and which rows were harmonised."""
+        prepared, harmonised = self.preparation.apply(features, covariates, batch)
+        return self.decision.score(prepared[:, self.selected]), harmonised
+
+
+_FORMAT = TypeAdapter(Model)
+
+
+def row_digests(features: np.ndarray) -> list[str]:
+    """Short marks by which training rows can be recognised in a table that is said to be new."""
+    rows = np.nan_to_num(features).astype("<f4")
+    return [hashlib.sha256(row.tobytes()).hexdigest()[:10] for row in rows]
+
+
+def save_model(model: Model, path: StrPath) -> Path:
+    return write_text(path, _FORMAT.dump_json(model).decode() + "\n")
+
+
+def load_model(path: StrPath) -> Model:
+    try:
+        content = read_json(path)
+        refuse_newer(path, content["format_version"])
+        model = _FORMAT.validate_python(content)
+        # Scoring one row proves that the arrays fit together.
+        batch = model.preparation.batch_effects
+        row = np.zeros((1, len(model.features))), np.zeros((1, len(model.covariates)))
+        model.score(*row, None if batch is None else batch.batches[-1:])
+    except InputError:
+        raise
+    except (ValueError, TypeError, LookupError):
+        remedy = "Give a file from the models folder of a group run, unchanged"
+        raise InputError(path, "it is not an adwf model, or it is damaged", remedy) from None
+    return model

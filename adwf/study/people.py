@@ -1,0 +1,127 @@
+"""Who takes part in a contrast, with which visits, and which of their columns can be trusted.
+
+Every feature set of a contrast gets the same people: those who have every family. A whole modality is never
+imputed, since who went without a scan or a puncture often follows the diagnosis.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import fisher_exact
+
+from adwf.cohort.names import listing
+from adwf.study.contrasts import Contrast, NothingToClassify
+
+MIN_PEOPLE = 4
+LEFT_OUT_COLUMNS = ["contrast", "participant_id", "diagnosis", "reason"]
+_RARE_FAMILY = 1 / 3
+
+
+@dataclass(frozen=True)
+class Participants:
+    rows: np.ndarray  # of the frame
+    columns: list[str]
+    left_out: pd.DataFrame
+
+
+def families_present(observed: pd.DataFrame, family_of: dict[str, str]) -> pd.DataFrame:
+    """Whether each visit has each family: at least half of its columns."""
+    families = pd.Series([family_of[column] for column in observed], observed.columns)
+    return observed.T.groupby(families, sort=False).mean().T >= 0.5
+
+
+def choose_visits(frame: pd.DataFrame, usable: pd.Series, visits: str) -> pd.Series:
+    """Each person's earliest usable visit, or all the usable ones that have their first diagnosis."""
+    people, usable = frame["participant_id"], usable & frame["diagnosis"].notna()
+    if visits == "all":
+        return usable & (frame["diagnosis"] == frame["diagnosis"].groupby(people).transform("first"))
+    return usable & (usable.groupby(people).cumsum() == 1)
+
+
+def choose_participants(
+    frame: pd.DataFrame, family_of: dict[str, str], contrast: Contrast, visits: str, notes: list[str]
+) -> Participants:
+    people, in_contrast = frame["participant_id"], frame["diagnosis"].isin(contrast.labels)
+    observed = frame[list(family_of)].notna()
+    # Columns that hardly anyone has must not count against the people who have the rest of the family.
+    counts = observed[in_contrast].sum()
+    best = counts.groupby(pd.Series(family_of)).transform("max")
+    observed = observed.loc[:, counts >= best / 2]
+    present = families_present(observed, family_of)
+
+    coverage = present[in_contrast].groupby(people).any().mean().sort_values(ascending=False, kind="stable")
+    needed = list(coverage.index[coverage >= _RARE_FAMILY * coverage.iloc[0]])
+    while True:
+        chosen = choose_visits(frame, present[needed].all(axis=1), visits) & in_contrast
+        sizes = _group_sizes(frame[chosen], contrast)
+        if min(sizes) >= MIN_PEOPLE:
+            break
+        needed.pop()
+        if not needed:
+            cause = (
+                f"{contrast.positive} has {sizes[0]} and {contrast.reference} has {sizes[1]} people with data"
+            )
+            remedy = f"Each class needs at least {MIN_PEOPLE} for the folds"
+            raise NothingToClassify(f"contrast {contrast.name}", cause, remedy)
+    if rare := [family for family in present if family not in needed]:
+        notes.append(f"{contrast.name}: too few people have {listing(rare)}, so it is left out for everyone.")
+
+    candidates = [column for column in family_of if family_of[column] in needed]
+    columns = _trusted_columns(frame[chosen], candidates, contrast, notes)
+    left_out = _left_out(frame, in_contrast, chosen, present[needed]).assign(contrast=contrast.name)
+    if len(left_out):
+        by_group = listing(f"{n} {label}" for label, n in left_out["diagnosis"].value_counts().items())
+        notes.append(f"{contrast.name}: left out of every feature set: {by_group}. See left_out.tsv.")
+    return Participants(np.flatnonzero(chosen), columns, left_out[LEFT_OUT_COLUMNS])
+
+
+def _group_sizes(visits: pd.DataFrame, contrast: Contrast) -> tuple[int, int]:
+    positive = visits["diagnosis"].isin(contrast.positive_labels)
+    return visits["participant_id"][positive].nunique(), visits["participant_id"][~positive].nunique()
+
+
+def _trusted_columns(
+    visits: pd.DataFrame, columns: list[str], contrast: Contrast, notes: list[str]
+) -> list[str]:
+    """The columns whose gaps can be imputed. A filled gap is recognisable, so it must not mark a group."""
+    people = visits["participant_id"]
+    lacking = visits[columns].isna().groupby(people).any()
+    positive = visits["diagnosis"].isin(contrast.positive_labels).groupby(people).first()
+    gaps = list(zip(lacking[positive].sum(), lacking[~positive].sum(), strict=True))
+    n_positive, n_reference = positive.sum(), (~positive).sum()
+    p_value = {(a, b): fisher_exact([[a, n_positive - a], [b, n_reference - b]]).pvalue for a, b in set(gaps)}
+
+    sparse = visits[columns].isna().mean() > 0.5
+    telling = ~sparse & np.array([p_value[pair] < 0.05 for pair in gaps])
+    reasons = {
+        "most people lack them": sparse,
+        "they are missing more often in one group, which would give away the diagnosis": telling,
+    }
+    for reason, dropped in reasons.items():
+        if dropped.any():
+            notes.append(
+                f"{contrast.name}: columns left out because {reason}: {listing(dropped.index[dropped])}."
+            )
+    if (sparse | telling).all():
+        cause = "every feature is missing for most people, or more often in one group"
+        raise NothingToClassify(
+            f"contrast {contrast.name}", cause, "Complete the table, or --exclude those people"
+        )
+    return list(sparse.index[~(sparse | telling)])
+
+
+def _left_out(
+    frame: pd.DataFrame, in_contrast: pd.Series, chosen: pd.Series, present: pd.DataFrame
+) -> pd.DataFrame:
+    people = frame["participant_id"]
+    absent = in_contrast & ~people.isin(people[chosen])
+    # The reason is that of the visit that came closest to being usable.
+    closest = present[absent].sum(axis=1).groupby(people[absent]).idxmax()
+    reasons = [
+        "an earlier visit has another diagnosis"
+        if has.all()
+        else f"no data for {', '.join(present.columns[~has])}"
+        for has in present.loc[closest].to_numpy()
+    ]
+    return frame.loc[closest, ["participant_id", "diagnosis"]].assign(reason=reasons)

@@ -1,0 +1,114 @@
+"""A saved model on new people, and its external validation where they have labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from adwf.cohort import Cohort, feature_matrix, load_cohort, order_labels, read_table
+from adwf.cohort.names import listing
+from adwf.errors import InputError
+from adwf.files import StrPath
+from adwf.learn import metrics
+from adwf.study.contrasts import contrast_of
+from adwf.study.design import names_in
+from adwf.study.model import Model, row_digests
+from adwf.study.people import choose_visits, families_present
+from adwf.study.tables import metric_columns
+
+# Fewer measures than this can agree between two people by chance.
+_MEASURES_THAT_IDENTIFY = 3
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`table` has a row a visit. `validation` has one row, if anyone has a label of the model's contrast."""
+
+    table: pd.DataFrame
+    validation: pd.DataFrame | None
+    notes: list[str]
+
+
+def load_for_model(model: Model, tables: Sequence[StrPath], label: str | None = None) -> Cohort:
+    """New tables under the study's label and column names, as far as they have those columns."""
+    written = {column.casefold() for table in tables for column in read_table(table)}
+    columns = {name: column for name, column in model.columns.items() if column.casefold() in written}
+    if label is None:
+        known = model.label == "diagnosis_baseline" or model.label.casefold() in written
+        label = model.label if known else "diagnosis"
+    return load_cohort(tables, label=label, columns=columns)
+
+
+def predict(model: Model, cohort: Cohort) -> Prediction:
+    frame = cohort.frame.reset_index(drop=True)
+    needed = dict.fromkeys([*model.features, *model.covariates, *([model.batch] if model.batch else [])])
+    if absent := [column for column in needed if column not in frame]:
+        cause = f"they lack {len(absent)} of the model's columns: {listing(absent)}"
+        raise InputError("the tables", cause, "Add them, or use the model of a feature set that you have")
+    coded = frame.assign(**{column: _codes(frame, column, levels) for column, levels in model.levels.items()})
+    features, covariates = feature_matrix(coded, model.features), feature_matrix(coded, model.covariates)
+    present = families_present(
+        frame[model.features].notna(), dict(zip(model.features, model.families, strict=True))
+    )
+    usable = present.all(axis=1).to_numpy()
+    if not usable.any():
+        cause = f"no visit has values for all of {listing(present.columns)}"
+        raise InputError("the tables", cause, "Use the model of a feature set that you have")
+
+    scores, harmonised = np.full(len(frame), np.nan), np.zeros(len(frame), bool)
+    batch = names_in(frame[usable], model.batch)
+    scores[usable], harmonised[usable] = model.score(features[usable], covariates[usable], batch)
+    table = frame[["participant_id", "session_id"]].assign(
+        label=frame.get("diagnosis"),
+        predicted=np.where(usable, np.where(scores > 0, model.positive, model.reference), np.array(None)),
+        score=scores,
+        harmonised=np.where(harmonised, "true", "false") if model.batch else None,
+        note=[
+            None if has.all() else f"no data for {', '.join(present.columns[~has])}"
+            for has in present.to_numpy()
+        ],
+    )
+
+    notes = []
+    if not usable.all():
+        notes.append(f"{(~usable).sum()} visits lack a whole family of features, and have no prediction.")
+    if model.batch and (left := (usable & ~harmonised).sum()):
+        notes.append(f"{left} visits are not harmonised: their {model.batch} is new and has under ten rows.")
+    seen = np.isin(row_digests(features), model.training_digests) & (
+        len(model.features) >= _MEASURES_THAT_IDENTIFY
+    )
+    validation = _validate(model, frame, scores, seen, notes) if "diagnosis" in frame else None
+    return Prediction(table, validation, notes)
+
+
+def _codes(frame: pd.DataFrame, column: str, levels: list[str]) -> pd.Series:
+    if unknown := set(frame[column].dropna()) - set(levels):
+        cause = (
+            f"it holds {listing(sorted(map(str, unknown)))}, and the model was trained on {listing(levels)}"
+        )
+        raise InputError(f"column {column!r}", cause, "Code it the same way")
+    return frame[column].map({level: code for code, level in enumerate(levels)}).astype(float)
+
+
+def _validate(
+    model: Model, frame: pd.DataFrame, scores: np.ndarray, seen: np.ndarray, notes: list[str]
+) -> pd.DataFrame | None:
+    labels = order_labels(frame["diagnosis"])
+    contrast = contrast_of(model.positive, model.reference, labels)
+    if others := [label for label in labels if label not in contrast.labels]:
+        notes.append(f"{listing(others)}: not a group of {contrast.name}, so not in the validation.")
+    chosen = choose_visits(frame, pd.Series(~np.isnan(scores)), model.visits)
+    rows = np.flatnonzero(chosen & frame["diagnosis"].isin(contrast.labels))
+    if not len(rows):
+        return None
+    positive = frame["diagnosis"].isin(contrast.positive_labels).to_numpy()[rows]
+    person = pd.factorize(frame["participant_id"].iloc[rows])[0]
+    if trained_on := len(np.unique(person[seen[rows]])):
+        notes.append(
+            f"{trained_on} of these people trained the model, so this is NOT an external validation."
+        )
+    scored = [(np.arange(len(rows)), scores[rows])]
+    estimates = metrics.accuracies(scored, positive, person) | {"auc": metrics.auc(scored, positive, person)}
+    head = {"contrast": contrast.name, "feature_set": model.feature_set, "classifier": model.classifier}
+    return pd.DataFrame([head | metric_columns(estimates, inflation=1.0) | {"n_in_training": trained_on}])
