@@ -21,6 +21,7 @@ from adwf.dataset.description import describe_derivatives
 from adwf.dataset.locks import active_run, lock_for, scratch_folder
 from adwf.dataset.plan import Plan, Request, abridged, plan_dataset
 from adwf.dataset.tasks import DwiTask
+from adwf.diffusion.settings import Atlas
 
 
 def run_participants(request: Request, args: Namespace) -> Counter[str]:
@@ -60,6 +61,11 @@ def check_tools(request: Request, plan: Plan, plugin: str) -> None:
         from adwf.interfaces.fsl import require_fsl
 
         require_fsl()
+    if (atlas := request.dwi.atlas) != Atlas():
+        from adwf.diffusion.atlas import load_regions, template_grid
+
+        load_regions(atlas.labels_file, atlas.names_file)
+        template_grid(atlas.template_file)
 
 
 def _announce(plan: Plan, nprocs: int) -> None:

@@ -11,6 +11,7 @@ from argparse import ArgumentParser, Namespace
 
 from adwf.cli.console import ALL_DONE, counted, say
 from adwf.cli.parser import add_slurm_options
+from adwf.cli.participant import check_tools
 from adwf.cli.study_options import study_from
 from adwf.dataset.description import describe_derivatives
 from adwf.dataset.plan import Request, plan_dataset
@@ -23,6 +24,8 @@ def submit(request: Request, args: Namespace) -> int:
     if args.argv[2] != args.level:
         raise InputError("--slurm", "options come before the level", "Begin with BIDS_DIR OUT_DIR LEVEL")
     plan = plan_dataset(request, args.mem_gb)
+    if args.level != "group":
+        check_tools(request, plan, args.nipype_plugin)
     for note in plan.notes:
         say(note)
     describe_derivatives(request.bids_dir, request.out_dir)
