@@ -33,7 +33,7 @@ def is_subject(folder: Path) -> bool:
 
 
 def find_subjects(subjects_dir: Path, t1_files: Mapping[VisitName, Sequence[Path]]) -> Found:
-    """Match the folders to a dataset's visits. A longitudinal run takes the place of its cross-sectional one."""
+    """Match the folders to a dataset's visits. A longitudinal run replaces its cross-sectional one."""
     if not subjects_dir.is_dir():
         raise InputError(subjects_dir, "there is no such folder", "Give FreeSurfer's subjects directory")
     folders = [
@@ -106,6 +106,6 @@ def _match_sessions(found: Found, t1_files: Mapping[VisitName, Sequence[Path]]) 
             unclear.append(person)
     if unclear:
         found.notes.append(
-            f"The FreeSurfer folders of {some(unclear)} name no session, and these people have several. Each is "
-            "kept as a visit of its own; name it sub-<label>_ses-<label> to join it to a session."
+            f"The FreeSurfer folders of {some(unclear)} name no session, and these people have several. "
+            "Each is kept as a visit of its own; name it sub-<label>_ses-<label> to join a session."
         )

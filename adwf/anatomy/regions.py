@@ -1,5 +1,6 @@
 """The names of FreeSurfer's regions, and the one rule that merges subfield heads and bodies."""
 
+import re
 from collections.abc import Iterable
 
 HEMISPHERES = ("lh", "rh")
@@ -30,7 +31,7 @@ _COLOUR_TABLE_SPELLINGS = {"gc_dg": "gc_ml_dg", "hp_tail": "hippocampal_tail"}
 
 def _plain(name: str) -> str:
     # R and some spreadsheets turn the hyphens of a header into dots or underscores.
-    plain = name.lower().replace("-", "_").replace(".", "_")
+    plain = re.sub(r"[-. ]", "_", name.lower())
     return _COLOUR_TABLE_SPELLINGS.get(plain, plain)
 
 

@@ -14,8 +14,8 @@ from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import require_thickness_files, stamped_version, subject_sources
 from adwf.errors import InputError
 
-# Besides the stats. FreeSurfer 6 segments subfields from nu.mgz, by way of recon-all.
-_COPIED_FOR_SUBFIELDS = (*state.SUBFIELD_INPUTS, "mri/nu.mgz", state.IMPORTED, "scripts/build-stamp.txt")
+# Besides the stats. FreeSurfer 6 segments subfields by way of recon-all, which wants an imported image.
+_COPIED_FOR_SUBFIELDS = (*state.SUBFIELD_INPUTS, state.IMPORTED, "scripts/build-stamp.txt")
 
 
 class FreeSurferError(RuntimeError):

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from adwf.cohort.cells import Cells
 from adwf.cohort.identifiers import is_adni
-from adwf.cohort.names import identifier_columns, plain
+from adwf.cohort.names import CSF_COLUMNS, find_columns, identifier_columns, plain
 from adwf.cohort.reader import Table
 
 MISSING_CODES = ("-4", "-1", "-4.0", "-1.0")
@@ -16,6 +17,7 @@ ELECSYS, ALZBIO3 = "Elecsys", "AlzBio3"
 _DIAGNOSIS_CODES = {"1": "CN", "2": "MCI", "3": "AD"}
 _CHANGE_CODES = dict.fromkeys("179", "CN") | dict.fromkeys("248", "MCI") | dict.fromkeys("356", "AD")
 _ALZBIO3_BATCH = re.compile(r"upennbiomk[2-8]?|median|.*(alzbio|luminex).*", re.IGNORECASE)
+_ALZBIO3_FILE = re.compile(r"alzbio|upennbiomk(_master|[2-8](?!\d))", re.IGNORECASE)
 _ALZBIO3_COLUMNS = {"abeta142", "ptau181p", "abetaraw"}
 
 
@@ -28,36 +30,68 @@ def is_adni_table(cells: Cells) -> bool:
     return False
 
 
+def is_download(header: list[str]) -> bool:
+    """Whether the table is keyed as ADNI delivers it, unlike Clinica's or a feature table."""
+    names = set(map(plain, header))
+    return bool(names & {"rid", "ptid"}) and "participantid" not in names
+
+
 def is_merged_table(header: list[str]) -> bool:
     """ADNIMERGE, which repeats the age at baseline on every row and rounds the laboratories' results."""
     names = set(map(plain, header))
     return "AGE" in map(str.upper, header) and bool(names & {"dxbl", "yearsbl", "ptgender", "dx", "apoe4"})
 
 
-def decode_diagnosis(column: str, cell: str) -> str:
+def decode_diagnoses(column: str, cells: set[str]) -> dict[str, str]:
     """DXSUM's codes, and the `MCI to Dementia` of older ADNIMERGE files."""
-    codes = {"diagnosis": _DIAGNOSIS_CODES, "dxcurren": _DIAGNOSIS_CODES, "dxchange": _CHANGE_CODES}
-    return codes.get(plain(column), {}).get(cell, cell.split(" to ")[-1])
+    by_column = {"diagnosis": _DIAGNOSIS_CODES, "dxcurren": _DIAGNOSIS_CODES, "dxchange": _CHANGE_CODES}
+    codes = by_column.get(plain(column), {})
+    if "0" in cells:  # not ADNI's coding, but somebody's own
+        codes = {}
+    return {cell: codes.get(cell, cell.split(" to ")[-1]) for cell in cells}
 
 
-def one_assay(cells: Cells) -> tuple[Cells, str, list[str]]:
-    """The rows of a CSF table that share a scale, their assay, and notes on the rows left out."""
+def one_assay(cells: Cells, from_adni: bool) -> tuple[Cells, str | None, list[str]]:
+    """The table with only those CSF results that share a scale, their assay, and notes on the others."""
+    found = find_columns(cells.header)
+    results = {cells.header.index(column) for name in CSF_COLUMNS for column in found.get(name, [])}
     names = [plain(name) for name in cells.header]
-    batch = next((i for i, name in enumerate(names) if name in ("assay", "batch")), None)
-    if batch is None:
-        return cells, ALZBIO3 if _ALZBIO3_COLUMNS & set(names) else ELECSYS, []
-    batches = [row[batch] for row in cells.rows]
-    older = np.array([_ALZBIO3_BATCH.fullmatch(name) is not None for name in batches], dtype=bool)
-    medians = np.array([name.casefold() == "median" for name in batches], dtype=bool)
-    if older.all() or _ALZBIO3_COLUMNS & set(names):
+    batch = next(
+        (i for i, name in enumerate(names) if name == "assay" or (from_adni and name == "batch")), None
+    )
+    if not results or (batch is None and not from_adni):
+        return cells, None, []
+    batches = [row[batch] if batch is not None else "" for row in cells.rows]
+    older = [_ALZBIO3_BATCH.fullmatch(name) is not None for name in batches]
+    if all(older) or _ALZBIO3_COLUMNS & set(names) or _ALZBIO3_FILE.search(Path(cells.source).name):
         # The master table gives each sample once a batch, and once more as the median over batches.
-        kept, assay, why = medians if medians.any() else older | True, ALZBIO3, "repeat a MEDIAN row"
-    else:
-        kept, assay, why = ~older, ELECSYS, f"are of the {ALZBIO3} assay, which is on another scale"
-    rows = np.flatnonzero(kept)
-    notes = [] if kept.all() else [f"{cells.source}: {(~kept).sum()} rows {why} and were not used."]
-    chosen = replace(cells, rows=[cells.rows[i] for i in rows], places=[cells.places[i] for i in rows])
-    return chosen, assay, notes
+        medians = [name.casefold() == "median" for name in batches]
+        kept = _without(cells, [any(medians) and not median for median in medians], results)
+        return kept, ALZBIO3, []
+    note = (
+        f"{cells.source}: {sum(older)} results of the {ALZBIO3} assay are on another scale and are not used."
+    )
+    return _without(cells, older, results), ELECSYS if from_adni else None, [note] * any(older)
+
+
+def _without(cells: Cells, unwanted: list[bool], results: set[int]) -> Cells:
+    """Blank the unwanted rows' results, and drop those rows where another is there for the visit."""
+    found = find_columns(cells.header)
+    key_names = [
+        *identifier_columns(cells.header)[:1],
+        *(found.get("session_id") or found.get("visit_date", []))[:1],
+    ]
+    keys = [
+        tuple(row[cells.header.index(name)] for name in key_names) or i for i, row in enumerate(cells.rows)
+    ]
+    taken = {key for key, drop in zip(keys, unwanted, strict=True) if not drop}
+    rows, places = [], []
+    for row, place, key, drop in zip(cells.rows, cells.places, keys, unwanted, strict=True):
+        if not drop or key not in taken:
+            rows.append(["" if drop and index in results else cell for index, cell in enumerate(row)])
+            places.append(place)
+            taken.add(key)
+    return replace(cells, rows=rows, places=places)
 
 
 def years_since_baseline(table: Table) -> np.ndarray | None:

@@ -86,11 +86,12 @@ class _Assembly:
     def _check_keys(self, alone: bool) -> None:
         written = {name.casefold() for name in self.renamed}
         for canonical, column in self.mapping.items():
-            if column.casefold() not in written:
+            if not {column.casefold(), canonical.casefold()} & written:
                 cause = f"no table has the column {column!r}, which is given for {canonical}"
                 self.problems.append(InputError("the study's columns", cause, "Correct the name"))
         for source in self.sources:
-            if not source.identifiers and alone:
+            # Without identifiers, one person's visits would land on both sides of a fold.
+            if not source.identifiers and alone and len(set(source.sessions)) < 2:
                 source.identifiers = {"row": [f"row-{n}" for n in range(1, len(source.places) + 1)]}
                 self.notes.append(f"{source.name} has no identifier column: each row counts as one person.")
             elif not source.identifiers:
@@ -165,7 +166,7 @@ def collect_cohort(
 ) -> Cohort:
     """Gather the participant level's outputs and join the dataset's tables and `clinical` to them."""
     out_dir, bids_dir = Path(out_dir), Path(bids_dir)
-    visits = _selected([*list_visits(out_dir), *list_visits(bids_dir)], participants, sessions)
+    visits = _selected(list_visits(out_dir, bids_dir), participants, sessions)
     if not visits:
         raise InputError(out_dir, "no participant is found here or in the dataset", "Check paths and labels")
     exclusions = read_exclusions(exclude)

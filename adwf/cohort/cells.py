@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
 import python_calamine
+from bs4 import UnicodeDammit
 
 from adwf.cohort.names import columns_named, identifier_columns, is_group_table, listing
+from adwf.cohort.values import is_missing
 from adwf.errors import InputError
 from adwf.files import StrPath, unguard_text
 
@@ -38,11 +39,10 @@ class Cells:
 
 def read_text(path: StrPath) -> str:
     """The text of a user's file, in any encoding that a spreadsheet or editor saves."""
-    raw = _checked(path).read_bytes()
-    match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None or "\0" in str(match):
+    text = UnicodeDammit(_checked(path).read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(path, "this is not a text table", "Save it as CSV, TSV or an Excel workbook")
-    return str(match).lstrip("\ufeff")
+    return text.lstrip("\ufeff")
 
 
 def read_cells(path: StrPath) -> Cells:
@@ -91,7 +91,8 @@ def _split(text: str, delimiter: str) -> list[Row]:
     lines = io.StringIO(text, newline=None)
     source = map(str.strip, lines) if delimiter == " " else lines
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
-    rows, start = [], 1
+    rows: list[Row] = []
+    start = 1
     for cells in reader:
         if reader.line_num > start and _swallows_rows(cells, delimiter, rows):
             raise csv.Error(f"it opens on line {start} and does not close")
@@ -129,7 +130,7 @@ def _delimiter(text: str) -> str:
 
 def _sheet_rows(path: Path) -> list[Row]:
     try:
-        book = python_calamine.CalamineWorkbook.from_path(path)
+        book = python_calamine.CalamineWorkbook.from_path(path, load_merged_cells=False)
         visible = python_calamine.SheetVisibleEnum.Visible
         grids = {
             sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
@@ -187,6 +188,8 @@ def _table(source: str, rows: list[Row], delimiter: str) -> Cells:
     header = rows[start][1]
     body = [row for row in rows[start + 1 :] if row[1] != header and not row[1][0].startswith("# ")]
     body = _without_footer(body, _filled(header), rows[start][0])
+    if len(body) > 1 and _gives_units(body[0][1], body[1][1]):
+        body = body[1:]
     if all(_NUMBER.fullmatch(name) for name in header if name):
         raise InputError(source, "the table has no header", "Name the columns in the first row")
     if body and all(len(cells) == len(header) + 1 for _, cells in body) and any(c[-1] for _, c in body):
@@ -206,6 +209,13 @@ def _table(source: str, rows: list[Row], delimiter: str) -> Cells:
         names, *grid = map(list, zip(names, *grid, strict=True))  # written with --transpose
         places = [f"column {number}" for number in range(2, len(grid) + 2)]
     return _without_twins(Cells(source, names, grid, places, delimiter))
+
+
+def _gives_units(first: list[str], second: list[str]) -> bool:
+    """Whether the first row is a second header line: it has words wherever the next has numbers."""
+    over_numbers = [cell for cell, below in zip(first, second, strict=False) if _NUMBER.fullmatch(below)]
+    worded = [cell for cell in over_numbers if not is_missing(cell)]
+    return not first[0] and bool(worded) and not any(map(_NUMBER.fullmatch, worded))
 
 
 def _without_footer(body: list[Row], width: int, header_number: int) -> list[Row]:

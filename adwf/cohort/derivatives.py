@@ -43,14 +43,16 @@ class Derivatives:
     methods: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
 
-def list_visits(root: Path) -> list[VisitName]:
-    """The visits that have a folder in a BIDS dataset or its derivatives."""
+def list_visits(out_dir: Path, bids_dir: Path) -> list[VisitName]:
+    """The visits that have a folder in the derivatives or in the dataset."""
+    people = {folder.name for root in (out_dir, bids_dir) for folder in root.glob("sub-*") if folder.is_dir()}
     visits: list[VisitName] = []
-    for person in sorted(folder for folder in root.glob("sub-*") if folder.is_dir()):
-        sessions = sorted(folder.name for folder in person.glob("ses-*") if folder.is_dir())
-        if not sessions or (person / "dwi").is_dir() or (person / "anat").is_dir():
-            visits.append((person.name, None))
-        visits += [(person.name, session) for session in sessions]
+    for person in sorted(people):
+        folders = (folder for root in (out_dir, bids_dir) for folder in (root / person).glob("ses-*"))
+        sessions = sorted({folder.name for folder in folders if folder.is_dir()})
+        if not sessions or any((out_dir / person / name).is_dir() for name in ("dwi", "anat")):
+            visits.append((person, None))
+        visits += [(person, session) for session in sessions]
     return visits
 
 

@@ -9,7 +9,7 @@ from adwf.anatomy import regions
 from adwf.cohort.names import is_group_table
 from adwf.cohort.reader import Table
 
-_THICKNESS = re.compile(r"([lr]h)_(?!meanthickness)(.+)_thickness", re.IGNORECASE)
+_THICKNESS = re.compile(r"([lr]h)[_ ](?!meanthickness)(.+)[_ ]thickness", re.IGNORECASE)
 _SIDES = {"lh": "(?:left|lh)", "rh": "(?:right|rh)"}
 
 Features = dict[str, tuple[list[str], np.ndarray]]
@@ -54,7 +54,7 @@ def _cortical_atlas(table: Table, features: Features) -> np.ndarray:
 def _subfields(table: Table) -> Features:
     features: Features = {}
     for hemisphere, side in _SIDES.items():
-        prefix = re.compile(rf"{side}[_.-](.+)", re.IGNORECASE)
+        prefix = re.compile(rf"{side}[_. -](.+)", re.IGNORECASE)
         columns = {match[1]: name for name in table.columns if (match := prefix.fullmatch(name))}
         # asegstats2table --statsfile names the side nowhere but in the name that the user gave the file.
         words = re.split(r"[\W_]+", Path(table.cells.source).name.casefold())

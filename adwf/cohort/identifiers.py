@@ -1,6 +1,7 @@
 """When two spellings name the same person, or the same visit."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 _ADNI = re.compile(r"(?:sub-)?(?:adni_?)?(\d{3})_?s_?(\d{4,5})", re.IGNORECASE)
@@ -70,7 +71,7 @@ def person_keys(tables: Sequence[Iterable[str]], rosters: Mapping[str, str]) -> 
 
 
 def session_label(session: str) -> str:
-    return re.sub(r"^ses-", "", session.casefold())
+    return re.sub(r"^ses-|\.$", "", unicodedata.normalize("NFKC", session).casefold())
 
 
 def visit_key(session: str | None) -> str | None:

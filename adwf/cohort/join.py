@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,17 +14,13 @@ from adwf.cohort.identifiers import (
     natural_order,
     person_keys,
     visit_key,
-    visit_month,
 )
+from adwf.cohort.merge import Merger
 from adwf.cohort.roles import family_columns
 from adwf.cohort.source import Source
 from adwf.cohort.visits import WINDOW_DAYS, Visit, find_partner, in_time_order
 from adwf.errors import InputError
 
-# Where tables overlap, the lowest tier gives the value. Within a tier they must agree.
-_PER_VISIT, _FALLBACK, _PER_PERSON = range(3)
-# Tables round these, or estimate them in their own ways.
-_TOLERANCE = {"age": 1.0, "age_baseline": 1.0, "education": np.inf, "icv": np.inf}
 _HOW_JOINED = {
     "date": f"were joined by the nearest date within {WINDOW_DAYS} days",
     "first": "have neither a name nor a date to go by, and took the person's first row",
@@ -37,15 +32,6 @@ class Joined:
     frame: pd.DataFrame
     notes: list[str] = field(default_factory=list)
     problems: list[InputError] = field(default_factory=list)
-
-
-@dataclass
-class _Offer:
-    """One table's values of one column, a value a visit."""
-
-    source: Source
-    values: np.ndarray
-    tiers: np.ndarray
 
 
 def join_sources(sources: Sequence[Source], closed: bool = False) -> Joined:
@@ -60,52 +46,45 @@ def join_sources(sources: Sequence[Source], closed: bool = False) -> Joined:
 
     people: dict[str, list[Visit]] = {}
     partners: dict[int, dict[int, Visit]] = {}
-    for source in [
-        *sources[:closed],
-        *sorted(sources[closed:], key=lambda s: _precision(s, closed), reverse=True),
-    ]:
+    tables = sorted(sources[closed:], key=lambda source: _precision(source, closed), reverse=True)
+    for source in [*sources[:closed], *tables]:
         grow = not closed or source is sources[0]
         partners[id(source)] = _attach(source, offered[id(source)], people, grow, result.notes)
 
     visits = [(person, visit) for person, found in people.items() for visit in found]
     spelling = _spellings(sources, keys, closed)
+    titles = [_visit_name(spelling[person], visit.session) for person, visit in visits]
+    merger = Merger(visits, titles, result.notes, result.problems)
+    for source in sources:
+        merger.add(source, partners[id(source)], offered[id(source)])
+    columns, inherited = merger.columns()
     frame = {
         "participant_id": np.array([spelling[person] for person, _ in visits], dtype=object),
         "session_id": np.array([visit.session for _, visit in visits], dtype=object),
     }
     if any(visit.day for _, visit in visits):
         frame["visit_date"] = np.array([v.day and v.day.isoformat() for _, v in visits], dtype=object)
-    offers: dict[str, list[_Offer]] = {}
-    for source in sources:
-        for name, offer in _offers(source, visits, partners[id(source)], offered[id(source)], result).items():
-            offers.setdefault(name, []).append(offer)
-    strict = {*names.SPELLINGS, *(c for columns in family_columns(offers).values() for c in columns)}
-    for name, rivals in offers.items():
-        frame |= _settle(name, rivals, name in strict, frame, result)
-    _fill_ages(frame, visits, people)
-    result.frame = pd.DataFrame(frame).iloc[_row_order(people, spelling, frame.get("age"))]
-    result.frame = result.frame.reset_index(drop=True)
+    order = _row_order(people, spelling, columns.get("age"))
+    result.frame = pd.DataFrame(frame | columns).iloc[order].reset_index(drop=True)
+    if inherited.any():
+        _forget_outdated_diagnoses(result.frame, inherited[order])
     return result
+
+
+def _forget_outdated_diagnoses(frame: pd.DataFrame, inherited: np.ndarray) -> None:
+    """A person's diagnosis does not fill a visit that comes after one with another diagnosis."""
+    last_own = frame["diagnosis"].mask(inherited).groupby(frame["participant_id"]).ffill()
+    frame.loc[inherited & last_own.notna() & (last_own != frame["diagnosis"]), "diagnosis"] = None
 
 
 def _defines_visits(source: Source) -> bool:
     return any(names.MODALITY_OF[family] != "fluid" for family in family_columns(source.values))
 
 
-def _only_constants(source: Source) -> bool:
-    """Tables such as APOERES file a person's genotype under a visit that means nothing."""
-    known = {name for name in source.values if name in names.SPELLINGS}
-    return (
-        bool(known)
-        and known <= set(names.CONSTANT_COLUMNS)
-        and bool(source.rosters or "RID" in source.identifiers)
-    )
-
-
 def _precision(source: Source, closed: bool) -> tuple[bool, ...]:
     """Scans define the visits. Tables with both names and dates go next, to bridge those with only one."""
     scans = not closed and _defines_visits(source)
-    return scans, not _only_constants(source), any(source.sessions), any(source.dates)
+    return scans, not source.per_person, any(source.sessions), any(source.dates)
 
 
 def _choose_identifiers(sources: Sequence[Source]) -> None:
@@ -130,9 +109,8 @@ def _visits_of(
 ) -> dict[str, list[Visit]]:
     rows: dict[tuple[str, object], list[int]] = {}
     visit_keys = {session: visit_key(session) for session in set(source.sessions)}
-    for row, (name, session, day) in enumerate(
-        zip(source.people, source.sessions, source.dates, strict=True)
-    ):
+    named = zip(source.people, source.sessions, source.dates, strict=True)
+    for row, (name, session, day) in enumerate(named):
         if keys[name] in members:
             unscheduled = row if session else None
             rows.setdefault((keys[name], visit_keys[session] or day or unscheduled), []).append(row)
@@ -147,7 +125,7 @@ def _visits_of(
         session = source.sessions[found[0]]
         day = next((source.dates[row] for row in found if source.dates[row]), None)
         visits.setdefault(person, []).append(Visit(visit_keys[session], session, day, found))
-    if repeated and not _only_constants(source):
+    if repeated and not source.per_person:
         remedy = "Keep one row a visit, or tell visits apart in a session_id column"
         problems.append(InputError(source.name, f"duplicate rows for {names.listing(repeated)}", remedy))
     return visits
@@ -163,10 +141,11 @@ def _note_strangers(sources: Sequence[Source], keys: dict[str, str], closed: boo
     for source, found in list(zip(sources, present, strict=True))[closed:]:
         alone = found - present[0] if closed else {person for person in found if tables_with[person] == 1}
         others = {name for other in sources if other is not source for name in other.values}
-        if not alone or len(sources) == 1 or (not closed and source.values.keys() <= others):
-            continue  # the last is a table stacked under another
+        stacked = not closed and source.values and source.values.keys() <= others
+        if not alone or len(sources) == 1 or stacked:
+            continue
         strangers = names.listing(dict.fromkeys(name for name in source.people if keys[name] in alone))
-        where = "are not in the dataset" if closed else "are in no other table"
+        where = "have no visit in this run" if closed else "are in no other table"
         result.notes.append(f"{source.name}: {len(alone)} unmatched people {where}: {strangers}.")
         if alone == found and not closed and others.isdisjoint(source.values):
             cause = f"none of its identifiers ({names.listing(source.people, 3)}) is in another table"
@@ -190,7 +169,7 @@ def _attach(
         visits = people.setdefault(person, [])
         used = set()
         for visit in visits:
-            partner, how = find_partner(visit, len(visits), rows)
+            partner, how = find_partner(visit, visits, rows)
             if partner:
                 partners[id(visit)] = partner
                 used.add(id(partner))
@@ -198,7 +177,7 @@ def _attach(
                 visit.day = visit.day or (partner.day if how != "person" or len(visits) == 1 else None)
                 if visit.key is None and partner.key:
                     visit.key, visit.session = partner.key, partner.session if grow else visit.session
-        if visits and _only_constants(source):
+        if visits and source.per_person:
             continue
         for row in rows:
             if id(row) not in used and grow:
@@ -211,112 +190,6 @@ def _attach(
         what = f"unmatched rows meet no visit of the dataset by name or within {WINDOW_DAYS} days"
         notes.append(f"{source.name}: {len(spare)} {what}: {names.listing(spare)}.")
     return partners
-
-
-def _first_known(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """For each line of `rows` (padded with -1), the first of its values that is not missing."""
-    padded = np.append(values, np.array([None]).astype(values.dtype))[rows]
-    return padded[np.arange(len(rows)), np.argmax(~pd.isna(padded), axis=1)]
-
-
-def _padded(rows: list[list[int]]) -> np.ndarray:
-    width = max(map(len, rows), default=0) or 1
-    return np.array([found + [-1] * (width - len(found)) for found in rows], dtype=int).reshape(-1, width)
-
-
-def _offers(
-    source: Source,
-    visits: list[tuple[str, Visit]],
-    partners: dict[int, Visit],
-    offered: dict[str, list[Visit]],
-    result: Joined,
-) -> dict[str, _Offer]:
-    matched = [partners.get(id(visit)) for _, visit in visits]
-    by_visit = _padded([partner.rows if partner else [] for partner in matched])
-    tiers = np.array([_PER_VISIT if p and (p.key or p.day) else _PER_PERSON for p in matched], dtype=int)
-    rows_of = {person: [row for visit in found for row in visit.rows] for person, found in offered.items()}
-    by_person = _padded([rows_of.get(person, []) for person, _ in visits])
-    offers = {}
-    for name, values in source.values.items():
-        if name in names.CONSTANT_COLUMNS:
-            _check_constant(source, name, rows_of, result.problems)
-            offers[name] = _Offer(source, _first_known(values, by_person), np.full_like(tiers, _PER_PERSON))
-        else:
-            own = np.maximum(tiers, _FALLBACK) if name in source.fallback else tiers
-            offers[name] = _Offer(source, _first_known(values, by_visit), own)
-    return offers
-
-
-def _check_constant(
-    source: Source, name: str, rows_of: dict[str, list[int]], problems: list[InputError]
-) -> None:
-    if name not in ("sex", *names.APOE_COLUMNS):
-        return
-    values, known = source.values[name], ~pd.isna(source.values[name])
-    torn = [rows[0] for rows in rows_of.values() if len({values[row] for row in rows if known[row]}) > 1]
-    if torn:
-        cause = f"rows conflict on the {name} of {names.listing(source.people[row] for row in torn)}"
-        problems.append(InputError(source.name, cause, "Correct the rows that are wrong"))
-
-
-def _differ(name: str, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    both = ~pd.isna(first) & ~pd.isna(second)
-    if first.dtype == object or second.dtype == object:
-        pairs = zip(first, second, strict=True)
-        return both & np.array([str(a).casefold() != str(b).casefold() for a, b in pairs], dtype=bool)
-    return both & ~np.isclose(first, second, rtol=1e-3, atol=min(_TOLERANCE.get(name, 0.0), 1e300))
-
-
-def _settle(
-    name: str, rivals: list[_Offer], strict: bool, frame: dict[str, np.ndarray], result: Joined
-) -> dict[str, np.ndarray]:
-    """One column from all tables that have it. Unknown columns are kept apart if they differ."""
-    values, tiers, apart = rivals[0].values, rivals[0].tiers, {}
-    origin = np.zeros(len(values), dtype=int)
-    for index, rival in enumerate(rivals[1:], 1):
-        differ = _differ(name, values, rival.values)
-        if differ.any() and not strict:
-            apart[f"{name}_{Path(rival.source.name).stem}"] = rival.values
-            continue
-        clashes = np.flatnonzero(differ & (tiers == rival.tiers))
-        if clashes.size:
-            cases = [
-                f"{_visit_name(frame['participant_id'][i], frame['session_id'][i])} "
-                f"({rival.values[i]} against {values[i]})"
-                for i in clashes
-            ]
-            cause = (
-                f"{name} conflicts with {rivals[origin[clashes[0]]].source.name} for {names.listing(cases)}"
-            )
-            result.problems.append(
-                InputError(rival.source.name, cause, "Correct one table, or drop the column")
-            )
-        elif name == "diagnosis" and differ.any():
-            result.notes.append(f"At {differ.sum()} visits the visit's own diagnosis replaces the person's.")
-        better = ~pd.isna(rival.values) & (pd.isna(values) | (rival.tiers < tiers))
-        values, tiers = np.where(better, rival.values, values), np.where(better, rival.tiers, tiers)
-        origin[better] = index
-    return {name: values, **apart}
-
-
-def _fill_ages(
-    frame: dict[str, np.ndarray], visits: list[tuple[str, Visit]], people: dict[str, list[Visit]]
-) -> None:
-    """Where a visit has no age, count on from the age at baseline, or from the year of birth."""
-    unknown = np.full(len(visits), np.nan)
-    baseline, born = frame.pop("age_baseline", unknown), frame.get("birth_year", unknown)
-    age = frame.get("age", unknown).copy()
-    for index in np.flatnonzero(np.isnan(age) & ~(np.isnan(baseline) & np.isnan(born))):
-        person, visit = visits[index]
-        start = min((other.day for other in people[person] if other.day), default=None)
-        if np.isnan(baseline[index]):
-            age[index] = visit.day.year + (visit.day.month - 6.5) / 12 - born[index] if visit.day else np.nan
-        elif (month := visit_month(visit.key)) is not None:
-            age[index] = baseline[index] + month / 12
-        else:
-            age[index] = baseline[index] + ((visit.day - start).days / 365.25 if visit.day and start else 0)
-    if not np.isnan(age).all():
-        frame["age"] = age
 
 
 def _row_order(

@@ -35,21 +35,20 @@ def apply_label(
         labels = baseline.where(baseline.notna(), recorded.groupby(people).transform("first"))
     else:
         labels = frame[column].map(lambda cell: canonical_label(str(cell)), na_action="ignore")
-        if split := names.split_family(column):  # what is predicted cannot be a feature too
-            frame = frame.drop(
-                columns=frame.columns.intersection(names.APOE_COLUMNS if split[0] == "apoe" else [column])
-            )
-        elif column not in names.SPELLINGS:
+        if column in names.APOE_COLUMNS:  # what is predicted can be no feature or covariate
+            frame = frame.drop(columns=frame.columns.intersection(names.APOE_COLUMNS))
+        elif column in names.SPELLINGS or names.split_family(column):
             frame = frame.drop(columns=column)
+        else:
+            frame[column] = labels
     if labels.isna().all():
         likely = [name for name in frame if names.plain(name) in _LIKELY_LABELS]
         hints = [f"No column is named diagnosis. If {name} holds it, add --label {name}." for name in likely]
         return frame.drop(columns="diagnosis", errors="ignore"), hints
     if column != "diagnosis" and "diagnosis" in frame:
         frame = frame.rename(columns={"diagnosis": "diagnosis_recorded"})
-    return _unify_spellings(
-        pd.concat([frame.drop(columns="diagnosis", errors="ignore"), labels.rename("diagnosis")], axis=1)
-    ), notes
+    frame = pd.concat([frame.drop(columns="diagnosis", errors="ignore"), labels.rename("diagnosis")], axis=1)
+    return _unify_spellings(frame), notes
 
 
 def unlabelled_notes(frame: pd.DataFrame) -> list[str]:

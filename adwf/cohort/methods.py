@@ -12,20 +12,20 @@ from adwf.errors import InputError
 
 
 def keep_assays_apart(sources: Sequence[Source]) -> list[str]:
-    """With both of ADNI's CSF assays at hand, Elecsys gives the features and AlzBio3 gets other columns."""
+    """Beside any other CSF results, those of ADNI's older assay get columns of their own."""
     measured = [
         s for s in sources if any(not np.isnan(s.values.get(c, np.nan)).all() for c in names.CSF_COLUMNS)
     ]
-    if {adni.ELECSYS, adni.ALZBIO3} - {source.assay for source in measured}:
-        return []
     older = [source for source in measured if source.assay == adni.ALZBIO3]
+    if len(older) == len(measured):
+        return []
     for source in older:
         new = {column: column.replace("csf_", "alzbio3_") for column in names.CSF_COLUMNS}
         source.values = {new.get(name, name): values for name, values in source.values.items()}
         source.renamed = {old: [new.get(c, c) for c in columns] for old, columns in source.renamed.items()}
         source.assay = None
     return [
-        f"{source.name}: its {adni.ALZBIO3} results are on another scale than the {adni.ELECSYS} results "
+        f"{source.name}: its {adni.ALZBIO3} results are on another scale than the other tables' "
         "and are not pooled with them. They are in the alzbio3_ columns."
         for source in older
     ]

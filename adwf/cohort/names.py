@@ -1,6 +1,7 @@
 """The names under which tables bring the columns that adwf knows."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 FAMILIES = ("fa", "md", "ad", "rd", "ldhs", "ldhk", "thickness", "subfield", "csf", "apoe")
@@ -73,12 +74,14 @@ _IDENTIFIERS = [
     )
 ]
 _FAMILY_PREFIX = re.compile(rf"({'|'.join(FAMILIES)})_(.+)", re.IGNORECASE)
-_UNIT = re.compile(r"\s*[(\[](years?|yrs?|y|[pn]g/m?l|mm3|mm³|0-30|m/f|f/m)[)\]]$")
+_UNIT = re.compile(r"\s*[(\[](years?|yrs?|y|[pn]g/m?l|mm3|0-30|m/f|f/m)[)\]]$")
 
 
 def plain(name: str) -> str:
     """A column's name without case, punctuation or a trailing unit."""
-    spelled_out = _UNIT.sub("", name.casefold()).replace("β", "beta").replace("ε", "e")
+    spelled_out = (
+        _UNIT.sub("", unicodedata.normalize("NFKC", name).casefold()).replace("β", "beta").replace("ε", "e")
+    )
     return re.sub(r"[\W_]+", "", spelled_out)
 
 

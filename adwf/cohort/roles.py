@@ -10,7 +10,6 @@ import pandas as pd
 
 from adwf.cohort import names, values
 from adwf.cohort.cohort import Cohort
-from adwf.diffusion.settings import METRICS
 from adwf.errors import InputError
 
 _COVARIATES = ("age", "sex", "education", "site", "scanner", "protocol", "icv")
@@ -18,13 +17,14 @@ _COVARIATES = ("age", "sex", "education", "site", "scanner", "protocol", "icv")
 # Matched against whole words, or runs of words, of a name: `ADAS13_bl` is "adas 13 bl".
 _WITHHELD = {
     "a score that defines the diagnosis": (
-        r"mmse\w*|mmscore|mms|cdr\w*|cd ?global|cd(memory|orient|judge|commun|home|care)"
-        r"|adas\w*|moca\w*|faq\w*"
-        r"|ldel\w*|limm\w*|ravlt\w*|avlt|m?pacc\w*|ecog\w*|totscore|total 13|mini mental"
+        r"mmse\w*|mms(core)?|cdr\w*|cd ?(global|memory|orient|judge|commun|home|care)"
+        r"|adas\w*|moca\w*|faq\w*|mini mental"
+        r"|ldel\w*|limm\w*|ravlt\w*|avlt|m?pacc\w*|ecog\w*|totscore|total 13"
     ),
     "a coding of the diagnosis": (
         r"dx\w*|diag\w*|group|grp|class|label|target|outcome|status|convert(ers?|ed)?|conversion|progress\w*"
-        r"|dementia|demented|impaired|[el]?mci|is (ad|cn|patient|control|case)|^(ad|cn|y|case|control|patient)$"
+        r"|dementia|demented|impaired|[el]?mci|is (ad|cn|patient|control|case)"
+        r"|^(ad|cn|y|case|control|patient)$"
     ),
     "a date or a time": (
         r"(exam|scan|vis|visit|user|run|draw|acq|up|apt|test)?dates?|aptestdt|(time)?stamp"
@@ -78,8 +78,8 @@ def family_columns(columns: Iterable[str]) -> dict[str, list[str]]:
         if split := names.split_family(column):
             family, region = split
             unlike = {"ad": _NOT_A_TRACT, "csf": _NOT_A_MARKER}.get(family)
-            # Atlases number their regions, as in `fa_label_12`; only there may a name look withheld.
-            numbered = family in METRICS and re.fullmatch(r"(label|class|group|id)?_?\d+", region)
+            # Atlases number their regions, as in `fa_label_12`, which names no label.
+            numbered = re.fullmatch(r"(label|class|group|id)?_?\d+|\w", region)
             if numbered or not (_why_withheld(region) or (unlike and unlike.search(_words(region)))):
                 families[family].append(column)
     return {family: found for family, found in families.items() if found}

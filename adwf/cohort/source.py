@@ -26,6 +26,7 @@ class Source:
 
     `identifiers` holds each column that may name the person, best first, and is empty if there is none.
     `values` are arrays of floats, or of strings and None. Columns in `fallback` yield to other tables.
+    A `per_person` table, such as ADNI's APOERES, files lasting facts under visits that mean nothing.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Source:
     values: dict[str, np.ndarray]
     renamed: dict[str, list[str]] = field(default_factory=dict)
     fallback: set[str] = field(default_factory=set)
+    per_person: bool = False
     rosters: dict[str, str] = field(default_factory=dict)
     assay: str | None = None
     notes: list[str] = field(default_factory=list)
@@ -49,9 +51,7 @@ class Source:
 def read_source(cells: Cells, label: str, mapping: Mapping[str, str], dated: bool = True) -> Source:
     """Recognise a table's columns. `mapping` is the user's own, canonical name to column, and comes first."""
     from_adni = adni.is_adni_table(cells)
-    assay, notes = None, []
-    if from_adni and names.find_columns(cells.header).keys() & set(names.CSF_COLUMNS):
-        cells, assay, notes = adni.one_assay(cells)
+    cells, assay, notes = adni.one_assay(cells, from_adni)
     table = Table(cells, adni.MISSING_CODES if from_adni else ())
     found = _find(table, mapping, from_adni)
     if not dated:
@@ -59,7 +59,6 @@ def read_source(cells: Cells, label: str, mapping: Mapping[str, str], dated: boo
     source = Source(
         cells.source, cells.places, {}, [], [], {}, assay=assay, notes=notes, problems=table.problems
     )
-    source.rosters = adni.rosters(table)
     _read_keys(source, table, found, from_adni)
     _read_known(source, table, found, from_adni)
     _read_others(source, table, label)
@@ -73,17 +72,27 @@ def _find(table: Table, mapping: Mapping[str, str], from_adni: bool) -> dict[str
     mapped = {new: [written[old.casefold()]] for new, old in mapping.items() if old.casefold() in written}
     free = [name for name in table.columns if [name] not in mapped.values()]
     found = names.find_columns(free)
-    for name in mapping:  # a column that the user has named is looked for nowhere else
-        if name not in ("participant_id", "session_id", "visit_date"):
-            found.pop(name, None)
     if "apoe" in found:  # `Genotype` may be of another gene, and `APOE` the protein's concentration
         found["apoe"] = [name for name in found["apoe"] if _holds_apoe(table, name)]
     if not {"apoe_allele1", "apoe_allele2"} <= found.keys() | mapped.keys():
         found["apoe_allele1"] = found["apoe_allele2"] = []
     if from_adni:  # SITEID is a key of ADNI's database, not the site's number
         found["site"] = [name for name in found.get("site", []) if names.plain(name) != "siteid"]
-    found["participant_id"] = names.identifier_columns(free) or _unnamed_identifier(table, found)
+    people = [name for name in names.identifier_columns(free) if not _is_flag(table, name)]
+    found["participant_id"] = people or _unnamed_identifier(table, found)
     return {name: columns for name, columns in (found | mapped).items() if columns}
+
+
+def _is_flag(table: Table, column: str) -> bool:
+    """A column `case` or `patient` of yes and no is a label, not an identifier."""
+    cells = table.columns[column]
+    return len(cells) > 2 and {cell.casefold() for cell in cells} <= {
+        *_YES,
+        *values.MISSING,
+        "case",
+        "patient",
+        "control",
+    }
 
 
 def _holds_apoe(table: Table, column: str) -> bool:
@@ -109,11 +118,11 @@ def _read_keys(source: Source, table: Table, found: dict[str, list[str]], from_a
         # ABIDE writes no_filename for the people who have no scan.
         cells = [None if cell == "no_filename" else cell for cell in table.text(column)]
         if None not in cells:
-            people, sessions = zip(*map(split_identifier, cells), strict=True) if count else ((), ())  # type: ignore[arg-type]
+            split = [split_identifier(str(cell)) for cell in cells]
             if not source.identifiers:
-                source.sessions = list(sessions)
+                source.sessions = [session for _, session in split]
                 source.renamed[column] = ["participant_id"]
-            source.identifiers[column] = list(people)
+            source.identifiers[column] = [person for person, _ in split]
     if candidates and not source.identifiers:
         row = next(i for i, cell in enumerate(table.text(candidates[0])) if cell in (None, "no_filename"))
         raise table.error(candidates[0], row, "names nobody", "Fill in the identifier, or delete the row")
@@ -150,28 +159,34 @@ def _read_known(source: Source, table: Table, found: dict[str, list[str]], from_
             columns = columns if from_adni else columns[:1]
             keep(name, columns, _diagnoses(table, columns, from_adni))
         elif name == "sex":
-            keep(name, columns[:1], _sexes(table, columns[0], from_adni))
+            keep(name, columns[:1], _sexes(table, columns[0]))
         elif name in names.TEXT_COLUMNS + names.METHOD_COLUMNS:
             keep(name, columns[:1], _categories(table, columns[0], name in names.METHOD_COLUMNS))
-        elif name in ("education", "birth_year"):  # also given as levels and as dates
-            if (read := table.guess(columns[0])).dtype != object:
-                keep(name, columns[:1], read)
+        elif name in ("age", "education", "birth_year") and not _mostly_numbers(table, columns[0]):
+            source.notes.append(f"{source.name}: {columns[0]} is not in numbers, and is not used as {name}.")
         elif name in names.NUMBER_COLUMNS or names.split_family(name):
             keep(name, columns[:1], table.numbers(columns[0]))
         else:
             keep(name, columns[:1], table.guess(columns[0]))
-    if from_adni and "age" in source.values and adni.is_merged_table(table.cells.header):
-        _read_merged(source, table, found["age"][0])
+    if from_adni:
+        _read_adni(source, table)
 
 
-def _read_merged(source: Source, table: Table, age_column: str) -> None:
-    """Turn ADNIMERGE's age at baseline into the age at each visit."""
-    source.fallback = {"age", *names.CSF_COLUMNS}
-    if age_column == "age" and "participant_id" in table.columns:  # a feature table or Clinica's, not ADNI's
+def _read_adni(source: Source, table: Table) -> None:
+    source.rosters = adni.rosters(table)
+    if not adni.is_download(table.cells.header):
         return
-    source.values["age_baseline"] = source.values.pop("age")
-    if (years := adni.years_since_baseline(table)) is not None:
-        source.values["age"] = source.values["age_baseline"] + years
+    known = {name for name in source.values if name in names.SPELLINGS}
+    source.per_person = bool(known) and known <= set(names.CONSTANT_COLUMNS)
+    source.per_person &= not family_columns(table.columns).keys() - {"apoe"}
+    if "age" not in source.values or not adni.is_merged_table(table.cells.header):
+        return
+    source.fallback = {"age", *names.CSF_COLUMNS}
+    ages = {pair for pair in zip(source.people, source.values["age"], strict=True) if not np.isnan(pair[1])}
+    if len(ages) == len(dict(ages)):  # one age a person: nobody has worked out the age at each visit
+        source.values["age_baseline"] = source.values.pop("age")
+        if (years := adni.years_since_baseline(table)) is not None:
+            source.values["age"] = source.values["age_baseline"] + years
 
 
 def _read_others(source: Source, table: Table, label: str) -> None:
@@ -202,11 +217,10 @@ def _diagnoses(table: Table, columns: list[str], from_adni: bool) -> np.ndarray:
     labels = np.full(len(table.cells.rows), None, dtype=object)
     for column in reversed(columns):
         cells = table.text(column)
-        for cell in set(cells) - {None}:
-            label = canonical_label(cell)
-            labels[cells == cell] = (
-                canonical_label(adni.decode_diagnosis(column, label)) if from_adni else label
-            )
+        written = {cell: canonical_label(cell) for cell in set(cells) - {None}}
+        decoded = adni.decode_diagnoses(column, set(written.values())) if from_adni else {}
+        for cell, label in written.items():
+            labels[cells == cell] = canonical_label(decoded.get(label, label))
     return labels
 
 
@@ -217,12 +231,12 @@ def _categories(table: Table, column: str, verbatim: bool) -> np.ndarray:
     return cells if verbatim else np.array([tidy.get(cell) for cell in cells], dtype=object)
 
 
-def _sexes(table: Table, column: str, from_adni: bool) -> np.ndarray:
+def _sexes(table: Table, column: str) -> np.ndarray:
     """F and M where the table says which is which; other codes stay as they are."""
     codes, name = dict(_SEXES), names.plain(column)
     if name in ("male", "female"):
         codes |= {code: "M" if yes == (name == "male") else "F" for code, yes in _YES.items()}
-    elif from_adni:
-        codes |= {"1": "M", "2": "F"} if name == "ptgender" else {}
+    elif name == "ptgender":
+        codes |= {"1": "M", "2": "F"}
     cells = _categories(table, column, verbatim=False)
-    return np.array([cell and codes.get(cell.casefold(), cell) for cell in cells], dtype=object)
+    return np.array([cell and codes.get(names.plain(cell), cell) for cell in cells], dtype=object)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # loads scipy.stats only when a test is run
 
 from adwf.cohort.labels import order_labels
 from adwf.cohort.names import METHOD_COLUMNS
@@ -68,9 +68,9 @@ def _compare_counts(people: pd.DataFrame, column: str) -> dict[str, Any]:
     }
     name, statistic, p_value = "chi-squared", np.nan, np.nan
     if min(counts.shape) > 1:
-        statistic, p_value, _, expected = stats.chi2_contingency(counts, correction=False)
+        statistic, p_value, _, expected = scipy.stats.chi2_contingency(counts, correction=False)
         if expected.min() < 5:  # too few for the chi-squared distribution
-            tables = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=0)
+            tables = scipy.stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=0)
             draws = (tables.rvs(_DRAWS // 9) for _ in range(9))
             hits = sum(
                 (((d - expected) ** 2 / expected).sum(axis=(1, 2)) >= statistic - 1e-9).sum() for d in draws
@@ -101,7 +101,7 @@ def demographics(frame: pd.DataFrame) -> pd.DataFrame:
         rows.append(
             _compare_counts(people, column)
             if counted
-            else _compare_numbers(people, column, "ANOVA", stats.f_oneway)
+            else _compare_numbers(people, column, "ANOVA", scipy.stats.f_oneway)
         )
     return _table(people, rows)
 
@@ -111,7 +111,7 @@ def score_tests(frame: pd.DataFrame) -> pd.DataFrame:
     people, rows = first_visits(frame), []
     for score in _known(people, SCORES):
         for (label_a, a), (label_b, b) in combinations(_groups(people, score).items(), 2):
-            t, p_value = _test(stats.ttest_ind, [a, b], equal_var=False)
+            t, p_value = _test(scipy.stats.ttest_ind, [a, b], equal_var=False)
             rows.append(
                 (score, label_a, label_b, len(a), len(b), a.mean(), b.mean(), a.std(), b.std(), t, p_value)
             )
@@ -127,7 +127,7 @@ def confounds(frame: pd.DataFrame, quality: pd.DataFrame) -> pd.DataFrame:
     if not quality.empty:
         people = _with_scans(people, quality)
     rows = [
-        _compare_numbers(people, c, "Kruskal-Wallis", stats.kruskal)
+        _compare_numbers(people, c, "Kruskal-Wallis", scipy.stats.kruskal)
         for c in _known(people, _QUALITY_MEASURES)
     ]
     rows += [_compare_counts(people, c) for c in _known(people, _ACQUISITION) if people[c].nunique() > 1]

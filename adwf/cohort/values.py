@@ -1,6 +1,7 @@
 """Numbers, dates and missing values as people write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 
@@ -14,7 +15,7 @@ MISSING = frozenset(
 _NO_NUMBER = MISSING | {"none", "missing", "unknown", "nd", "n.d.", "#div/0!", "#value!", "#num!", "#null!"}
 
 _LIMIT = re.compile(r"(?:[<>]=?|[≤≥])\s*(.+)|(\d+)\+")
-_GAPS = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}(?!\d))")
+_GAPS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER = {
     mark: re.compile(
@@ -31,6 +32,7 @@ def is_missing(cell: str) -> bool:
 
 
 def _bare(cell: str) -> str:
+    cell = unicodedata.normalize("NFKC", cell)
     limit = _LIMIT.fullmatch(cell)
     return _GAPS.sub("", (limit[1] or limit[2]) if limit else cell).replace("\u2212", "-")
 
@@ -42,7 +44,7 @@ def is_limit(cell: str) -> bool:
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that these cells prove. `1,5` proves a comma; `1,500` proves nothing."""
-    marks = set()
+    marks: set[str] = set()
     for cell in cells:
         if "," in cell or ("." in cell and "." not in marks):
             readings = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(_bare(cell))]

@@ -33,10 +33,12 @@ def in_time_order(visits: Sequence[Visit], ages: Sequence[float] = ()) -> list[i
     return order
 
 
-def find_partner(visit: Visit, siblings: int, offered: Sequence[Visit]) -> tuple[Visit | None, str]:
+def find_partner(
+    visit: Visit, siblings: Sequence[Visit], offered: Sequence[Visit]
+) -> tuple[Visit | None, str]:
     """The one of a table's `offered` visits that is `visit`, and how that was decided.
 
-    `siblings` is the number of visits that the person has.
+    `siblings` are all the visits that the person has.
     """
     for other in offered:
         if visit.key is not None and other.key == visit.key:
@@ -46,11 +48,13 @@ def find_partner(visit: Visit, siblings: int, offered: Sequence[Visit]) -> tuple
         days, nearest = min(gaps)
         return (offered[nearest], "date") if days <= WINDOW_DAYS else (None, "")
     if len(offered) == 1 and offered[0].key is None:
-        return offered[0], "person"
+        # A dated row is left to the visits that have dates, if any do.
+        dated = offered[0].day and any(sibling.day for sibling in siblings)
+        return (None, "") if dated else (offered[0], "person")
     first = offered[in_time_order(offered)[0]]
-    if siblings == 1 and visit.key is None:
+    if len(siblings) == 1 and visit.key is None:
         return first, "person" if len(offered) == 1 else "first"
     # A study's only session, called 01, is the baseline of a table that counts in months, and the reverse.
-    if siblings == 1 and {visit.key, first.key} == {"1", "m 0"}:
+    if len(siblings) == 1 and {visit.key, first.key} == {"1", "m 0"}:
         return first, "first"
     return None, ""

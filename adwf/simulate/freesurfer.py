@@ -69,8 +69,10 @@ def _cortex_table(thickness: dict[str, float]) -> str:
 
 def _volume_table(whole: dict[str, float]) -> str:
     structures = [(17, "Left-Hippocampus", 1.12 * whole["lh"]), (53, "Right-Hippocampus", 1.12 * whole["rh"])]
-    rows = [f"{i} {label} {mm3:.0f} {mm3:.1f} {name}\n" for i, (label, name, mm3) in enumerate(structures, 1)]
-    return f"# NRows 2\n# ColHeaders Index SegId NVoxels Volume_mm3 StructName\n{''.join(rows)}"
+    rows = [
+        f"{i} {label} {mm3:.0f} {mm3:.1f} {name} 70.0\n" for i, (label, name, mm3) in enumerate(structures, 1)
+    ]
+    return f"# NRows 2\n# ColHeaders Index SegId NVoxels Volume_mm3 StructName normMean\n{''.join(rows)}"
 
 
 def _write_subfields(subject_dir: Path, side: str, volumes: dict[str, float], version: str) -> None:
