@@ -130,10 +130,12 @@ def _delimiter(text: str) -> str:
 
 def _sheet_rows(path: Path) -> list[Row]:
     try:
-        book = python_calamine.CalamineWorkbook.from_path(path, load_merged_cells=False)
+        book = python_calamine.CalamineWorkbook.from_path(path)
         visible = python_calamine.SheetVisibleEnum.Visible
         grids = {
-            sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for sheet in book.sheets_metadata
             if sheet.visible == visible and sheet.typ == python_calamine.SheetTypeEnum.WorkSheet
         }
