@@ -46,7 +46,7 @@ class DwiSettings:
     unring: bool = False
     preprocessed: bool = False
     save_corrected: bool = False
-    atlas: Atlas = Atlas()  # noqa: RUF009 (frozen)
+    atlas: Atlas = Atlas()
 
     def __post_init__(self) -> None:
         choices = {"engine": ENGINES, "fit_method": FIT_METHODS, "neighborhood": NEIGHBORHOODS}

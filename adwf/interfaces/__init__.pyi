@@ -3,9 +3,13 @@ from .anatomy import HippocampalSubfields as HippocampalSubfields
 from .classification import Classify as Classify
 from .correction import BrainMask as BrainMask
 from .correction import CorrectSeries as CorrectSeries
+from .correction import Denoise as Denoise
 from .correction import PrepareSeries as PrepareSeries
+from .freesurfer import ReconAll as ReconAll
+from .freesurfer import SegmentSubfields as SegmentSubfields
 from .maps import LDH as LDH
 from .maps import TensorFit as TensorFit
+from .quality import ScanSummary as ScanSummary
 from .template import RegionMeans as RegionMeans
 from .template import RegisterToTemplate as RegisterToTemplate
 from .template import WarpToTemplate as WarpToTemplate

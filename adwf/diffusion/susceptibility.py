@@ -1,0 +1,92 @@
+"""Deciding from the metadata whether, and from what, a scan's susceptibility distortion can be corrected."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adwf.diffusion.distortion import shift_from_reverse
+from adwf.diffusion.encoding import PhaseEncoding, phase_encoding
+from adwf.diffusion.fieldmap import hz_per_unit, load_field, shift_from_field
+from adwf.diffusion.images import Volume
+from adwf.diffusion.motion import Head
+from adwf.diffusion.series import load_b0s
+from adwf.errors import InputError
+
+ShiftEstimator = Callable[[Volume, Head], np.ndarray]
+
+
+@dataclass(frozen=True)
+class FieldSources:
+    """The files that may tell a scan's field: a scan of opposite phase encoding, or a field map."""
+
+    reverse_file: str | None = None
+    reverse_bval_file: str | None = None
+    reverse_metadata: Mapping[str, Any] = field(default_factory=dict)
+    fieldmap_files: Sequence[str] = ()
+    fieldmap_metadata: Sequence[Mapping[str, Any]] = ()
+    magnitude_file: str | None = None
+
+
+@dataclass(frozen=True)
+class Susceptibility:
+    """`estimate(b0, head)` gives the shift in mm along the phase axis; it is None for the method `none`."""
+
+    method: str
+    notes: tuple[str, ...] = ()
+    estimate: ShiftEstimator | None = None
+
+
+def _world_shift(image: Volume, encoding: PhaseEncoding) -> np.ndarray:
+    """The world displacement in mm that 1 Hz causes."""
+    return image.stored_affine[:3, encoding.axis] * encoding.sign * encoding.readout
+
+
+def plan_susceptibility(image: Volume, metadata: Mapping[str, Any], sources: FieldSources) -> Susceptibility:
+    """Prefer the reverse scan, which was shimmed as the scan itself; else take the field map."""
+    try:
+        return _plan(image, metadata, sources)
+    except InputError as error:  # a bad companion must not cost the good scan
+        return _not_corrected(f"{Path(error.source).name} is unusable, as {error.cause}")
+
+
+def _plan(image: Volume, metadata: Mapping[str, Any], sources: FieldSources) -> Susceptibility:
+    encoding = phase_encoding(metadata)
+    if encoding is None:
+        return _not_corrected("the sidecar lacks PhaseEncodingDirection or TotalReadoutTime")
+    axis = int(image.orientation[encoding.axis, 0])
+    own = _world_shift(image, encoding)
+    reason = "there is no scan of opposite phase encoding and no field map"
+
+    if sources.reverse_file:
+        reverse = load_b0s(sources.reverse_file, sources.reverse_bval_file, sources.reverse_metadata)
+        reverse_encoding = phase_encoding(reverse.metadata)
+        other = _world_shift(reverse.image, reverse_encoding) if reverse_encoding else np.zeros(3)
+        if own @ other < -0.98 * np.linalg.norm(own) * np.linalg.norm(other):
+            ratio = float(np.linalg.norm(other) / np.linalg.norm(own))
+
+            def from_reverse(b0: Volume, head: Head) -> np.ndarray:
+                to_reverse = np.linalg.solve(reverse.image.affine, b0.affine)
+                # The first alone: the others may have moved, and one b0 has signal enough.
+                return shift_from_reverse(b0.data, head, axis, reverse.image.data[..., 0], to_reverse, ratio)
+
+            return Susceptibility("reverse", estimate=from_reverse)
+        reason = "the sidecar of the second scan does not show the opposite phase encoding"
+
+    if sources.fieldmap_files and sources.magnitude_file:
+        if sources.fieldmap_metadata and hz_per_unit(sources.fieldmap_metadata):
+            maps = load_field(sources.fieldmap_files, sources.fieldmap_metadata, sources.magnitude_file)
+            mm_per_hz = float(own @ image.affine[:3, axis] / image.zooms[axis])
+            return Susceptibility(
+                "fieldmap", estimate=lambda b0, head: shift_from_field(b0, head, axis, mm_per_hz, *maps)
+            )
+        reason = "the field map's sidecar gives neither echo times nor units"
+    elif sources.fieldmap_files:
+        reason = "the field map has no magnitude image"
+    return _not_corrected(reason)
+
+
+def _not_corrected(reason: str) -> Susceptibility:
+    return Susceptibility("none", (f"Susceptibility distortion was not corrected: {reason}.",))

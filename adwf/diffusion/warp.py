@@ -1,0 +1,89 @@
+"""The mapping from template space to a scan, stored as an ITK displacement field."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adwf.diffusion.images import Volume, load, write_image
+from adwf.diffusion.interpolation import nearest_voxels, sample_linear, transform_points, voxel_points
+from adwf.errors import InputError
+from adwf.files import StrPath
+
+_RAS_TO_LPS = np.array([-1, -1, 1], np.float32)
+
+
+def grid_points(shape: tuple[int, ...], affine: np.ndarray) -> np.ndarray:
+    """The world position of every voxel, (x, y, z, 3)."""
+    axes = (np.outer(np.arange(size), affine[:3, axis]).astype(np.float32) for axis, size in enumerate(shape))
+    x, y, z = axes
+    return x[:, None, None] + y[:, None] + (z + affine[:3, 3].astype(np.float32))
+
+
+@dataclass(frozen=True)
+class Warp:
+    """`points` (x, y, z, 3) holds the scan's world position for each voxel of the template grid `affine`."""
+
+    points: np.ndarray
+    affine: np.ndarray
+
+    def save(self, path: StrPath) -> str:
+        displacement = (self.points - grid_points(self.points.shape[:3], self.affine)) * _RAS_TO_LPS
+        return write_image(path, displacement[:, :, :, None].astype(np.float32), self.affine, "vector")
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Warp":
+        field = load(path)
+        if field.data.shape[3:] != (3,):
+            raise InputError(path, "it is not a displacement field", "Give the output of RegisterToTemplate")
+        points = grid_points(field.shape, field.affine) + field.data * _RAS_TO_LPS
+        return cls(np.ascontiguousarray(points), field.affine)
+
+    def to_scan(self, template_points: np.ndarray) -> np.ndarray:
+        return sample_linear(self.points, template_points, np.linalg.inv(self.affine))
+
+    def points_on(self, grid: Volume) -> np.ndarray:
+        """`points` for another grid in template space."""
+        if grid.shares_grid(Volume(self.points, self.affine)):
+            return self.points
+        return self.to_scan(grid_points(grid.shape, grid.affine).reshape(-1, 3)).reshape(*grid.shape, 3)
+
+    def to_template(self, scan_points: np.ndarray, tolerance_mm: float = 0.1) -> np.ndarray:
+        """The inverse, by damped fixed-point steps about the best affine fit."""
+        sparse = np.s_[::4, ::4, ::4]
+        template = grid_points(self.points.shape[:3], self.affine)[sparse].reshape(-1, 3)
+        scan = np.column_stack([self.points[sparse].reshape(-1, 3), np.ones(len(template))])
+        back = np.linalg.lstsq(scan, template, rcond=None)[0].astype(np.float32)
+        guess, active = scan_points @ back[:3] + back[3], np.arange(len(scan_points))
+        for iteration in range(30):
+            error = scan_points[active] - self.to_scan(guess[active])
+            guess[active] += error @ (back[:3] * np.float32(0.9 if iteration < 3 else 0.5))
+            active = active[np.einsum("ij,ij->i", error, error) > tolerance_mm**2]
+        return guess
+
+
+def sample_maps(
+    maps: list[np.ndarray], mask: np.ndarray, affine: np.ndarray, points: np.ndarray
+) -> np.ndarray:
+    """Values (points, maps) at world positions. Outside the mask or the field of view they are NaN, and
+    voxels without a value never dilute their neighbours."""
+    to_voxels = np.linalg.inv(affine)
+    voxels = nearest_voxels(mask.shape, points, to_voxels)
+    covered = mask.ravel()[voxels] & (voxels >= 0)
+    channels = np.full((*mask.shape, len(maps)), np.nan, np.float32)
+    channels[mask] = np.column_stack([each[mask] for each in maps])
+    channels[np.isinf(channels)] = np.nan
+    values = np.full((len(points), len(maps)), np.nan, np.float32)
+    values[covered] = sample_linear(channels, points[covered], to_voxels)
+    return values
+
+
+def labels_on_scan(labels: Volume, warp: Warp | None, mask: np.ndarray, affine: np.ndarray) -> np.ndarray:
+    """The label under each voxel of a scan's mask. Without a warp the scan is in the labels' space."""
+    points = transform_points(affine, voxel_points(mask))
+    voxels = nearest_voxels(
+        labels.shape, warp.to_template(points) if warp else points, np.linalg.inv(labels.affine)
+    )
+    found = np.where(voxels >= 0, labels.data[np.unravel_index(np.maximum(voxels, 0), labels.shape)], 0)
+    result = np.zeros(mask.shape, np.int16 if found.max() < 2**15 else np.int32)
+    result[mask] = found
+    return result
