@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from adwf.errors import InputError
+from adwf.phrases import listing
 
 VisitName = tuple[str, str | None]
 
@@ -68,14 +69,10 @@ def find_subjects(subjects_dir: Path, t1_files: Mapping[VisitName, Sequence[Path
     _match_sessions(found, t1_files)
     if strangers:
         found.notes.append(
-            f"{len(strangers)} folders of {subjects_dir} are named like no participant and are not read: "
-            f"{some(strangers)}. Name them sub-<label> or sub-<label>_ses-<label>."
+            f"Folders of {subjects_dir} that are named like no participant are not read ({len(strangers)}): "
+            f"{listing(strangers)}. Name them sub-<label> or sub-<label>_ses-<label>."
         )
     return found
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 def _bare(name: str) -> str:
@@ -106,6 +103,6 @@ def _match_sessions(found: Found, t1_files: Mapping[VisitName, Sequence[Path]]) 
             unclear.append(person)
     if unclear:
         found.notes.append(
-            f"The FreeSurfer folders of {some(unclear)} name no session, and these people have several. "
+            f"The FreeSurfer folders of {listing(unclear)} name no session, and these people have several. "
             "Each is kept as a visit of its own; name it sub-<label>_ses-<label> to join a session."
         )

@@ -12,6 +12,7 @@ from adwf.anatomy.install import CLASSIC_GB, SYNTHSEG_GB, FreeSurfer, find_frees
 from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import require_thickness_files, subfield_files, subject_sources
 from adwf.errors import InputError
+from adwf.phrases import listing
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class _Planner:
 
     def decide(self, job: AnatJob, folders: Sequence[Path]) -> AnatJob:
         if len(folders) > 1:
-            cause = f"several folders hold {job.subject_id}: {discovery.some([f.name for f in folders])}"
+            cause = f"several folders hold {job.subject_id}: {listing([f.name for f in folders])}"
             raise InputError(folders[0].parent, cause, "Keep one of them there")
         source = folders[0] if folders else None
         found = state.assess(self.settings.subjects_dir / job.subject_id, job.t1_files, source)
@@ -146,4 +147,4 @@ def plan_anatomy(
 
 
 def _visits(names: list[str]) -> str:
-    return f"{len(names)} visits: {discovery.some(names)}" if len(names) > 1 else names[0]
+    return f"{len(names)} visits: {listing(names)}" if len(names) > 1 else names[0]

@@ -4,6 +4,7 @@ from adwf.cohort.assemble import TableCheck, check_tables, collect_cohort, load_
 from adwf.cohort.cohort import Cohort
 from adwf.cohort.exclusions import read_exclusions
 from adwf.cohort.labels import canonical_label, label_members, order_labels
+from adwf.cohort.methods import mixed_subject_notes
 from adwf.cohort.names import FAMILIES, MODALITY_OF
 from adwf.cohort.output import write_cohort
 from adwf.cohort.reader import read_table
@@ -23,6 +24,7 @@ __all__ = [
     "label_members",
     "load_cohort",
     "match_features",
+    "mixed_subject_notes",
     "order_labels",
     "read_exclusions",
     "read_table",

@@ -68,9 +68,7 @@ def one_assay(cells: Cells, from_adni: bool) -> tuple[Cells, str | None, list[st
         medians = [name.casefold() == "median" for name in batches]
         kept = _without(cells, [any(medians) and not median for median in medians], results)
         return kept, ALZBIO3, []
-    note = (
-        f"{cells.source}: {sum(older)} results of the {ALZBIO3} assay are on another scale and are not used."
-    )
+    note = f"{cells.source}: results of the {ALZBIO3} assay ({sum(older)}) are on another scale and not used."
     return _without(cells, older, results), ELECSYS if from_adni else None, [note] * any(older)
 
 

@@ -112,7 +112,7 @@ class _Assembly:
     def exclude(self, frame: pd.DataFrame, exclusions: Exclusions) -> pd.DataFrame:
         kept = self.drop(frame, [exclusions.reason(*visit) for visit in _visit_names(frame)])
         if len(kept) < len(frame):
-            self.notes.append(f"{len(frame) - len(kept)} visits are left out by {exclusions.source}.")
+            self.notes.append(f"Visits left out by {exclusions.source}: {len(frame) - len(kept)}.")
         self.notes += exclusions.notes()
         return kept
 

@@ -11,10 +11,11 @@ from pathlib import Path
 import python_calamine
 from bs4 import UnicodeDammit
 
-from adwf.cohort.names import columns_named, identifier_columns, is_group_table, listing
+from adwf.cohort.names import columns_named, identifier_columns, is_group_table
 from adwf.cohort.values import is_missing
 from adwf.errors import InputError
 from adwf.files import StrPath, unguard_text
+from adwf.phrases import listing
 
 MAX_MEGABYTES = 250
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -200,7 +201,7 @@ def _table(source: str, rows: list[Row], delimiter: str) -> Cells:
     unit = "line" if delimiter else "row"
     for number, cells in body:
         if len(cells) < named or any(cells[len(header) :]):
-            cause = f"{unit} {number} has {len(cells)} cells, but the header has {named}"
+            cause = f"{unit} {number} ends at column {len(cells)}, and the header at {named}"
             raise InputError(source, cause, "Mend that row: it may be cut off, or hold an unquoted separator")
         cells.extend([""] * (len(header) - len(cells)))
     kept = [i for i, name in enumerate(header) if name or any(cells[i] for _, cells in body)]

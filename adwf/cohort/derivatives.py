@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -150,6 +151,15 @@ def _mean_regions(found: Derivatives, folder: Path, sidecars: dict[str, Any]) ->
     return {column: sum(values) / len(values) if values else np.nan for column, values in known.items()}
 
 
+def describe_methods(summary: Mapping[str, Any]) -> dict[str, str | None]:
+    stream = "" if summary["Stream"] == "classic" else f" {summary['Stream']}"
+    return {
+        "freesurfer_version": summary["FreeSurferVersion"] + stream,
+        "cortical_atlas": summary["Atlas"],
+        "subfield_atlas": summary["SubfieldAtlas"],
+    }
+
+
 def _read_anatomy(found: Derivatives, visit: VisitName, folder: Path, exclusions: Exclusions) -> None:
     sidecars = _sidecars(folder, "_morph.json")
     if not sidecars:
@@ -161,14 +171,11 @@ def _read_anatomy(found: Derivatives, visit: VisitName, folder: Path, exclusions
     if reason := exclusions.reason(*visit, name, "anat"):
         found.excluded.append((*visit, "anat", reason))
         return
-    stream = sidecar.get("Stream")
-    row["freesurfer_version"] = sidecar["FreeSurferVersion"] + (f" {stream}" if stream != "classic" else "")
-    row["cortical_atlas"] = sidecar["Atlas"]
+    row |= describe_methods(sidecar)
     row["icv"] = sidecar["IntracranialVolume"]
     row["Left-Hippocampus"], row["Right-Hippocampus"] = map(sidecar["HippocampusVolume"].get, ("lh", "rh"))
     tables = [("thickness", "thickness", "thickness")]
     if sidecar["SubfieldAtlas"]:
-        row["subfield_atlas"] = sidecar["SubfieldAtlas"]
         tables.append(("subfield", "subfields", "volume"))
     for family, description, measure in tables:
         for region in _rows(folder / f"{name}_desc-{description}_morph.tsv", (measure,)):

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from adwf.cohort.cells import WORKBOOKS, read_cells, read_text
 from adwf.cohort.identifiers import loose_key, roster_number, split_identifier, visit_key
-from adwf.cohort.names import columns_named, identifier_columns, listing, plain
+from adwf.cohort.names import columns_named, identifier_columns, plain
 from adwf.cohort.reader import Table
 from adwf.errors import InputError
 from adwf.files import StrPath
+from adwf.phrases import listing
 
 _ENTITY = re.compile(r"_((?!ses-)[a-z]+-[A-Za-z0-9]+)")
 _SUFFIX = re.compile(r"_(dwi|T1w)(\.nii(\.gz)?)?$")
@@ -60,7 +61,7 @@ class Exclusions:
     def notes(self) -> list[str]:
         """Names the entries that have matched nothing so far: a typing error excludes nobody."""
         idle = [e.written for entries in self.by_person.values() for e in entries if e not in self._used]
-        return [f"{self.source}: {len(idle)} entries match nothing: {listing(idle)}."] if idle else []
+        return [f"{self.source}: entries that match nothing ({len(idle)}): {listing(idle)}."] if idle else []
 
     def add(self, name: str, session: str | None, reason: str | None) -> None:
         suffix = _SUFFIX.search(name)

@@ -20,10 +20,11 @@ from adwf.cohort.roles import family_columns
 from adwf.cohort.source import Source
 from adwf.cohort.visits import WINDOW_DAYS, Visit, find_partner, in_time_order
 from adwf.errors import InputError
+from adwf.phrases import listing
 
 _HOW_JOINED = {
-    "date": f"were joined by the nearest date within {WINDOW_DAYS} days",
-    "first": "have neither a name nor a date to go by, and took the person's first row",
+    "date": f"joined by the nearest date within {WINDOW_DAYS} days",
+    "first": "with no name or date to go by, which took the person's first row",
 }
 
 
@@ -127,7 +128,7 @@ def _visits_of(
         visits.setdefault(person, []).append(Visit(visit_keys[session], session, day, found))
     if repeated and not source.per_person:
         remedy = "Keep one row a visit, or tell visits apart in a session_id column"
-        problems.append(InputError(source.name, f"duplicate rows for {names.listing(repeated)}", remedy))
+        problems.append(InputError(source.name, f"duplicate rows for {listing(repeated)}", remedy))
     return visits
 
 
@@ -144,11 +145,11 @@ def _note_strangers(sources: Sequence[Source], keys: dict[str, str], closed: boo
         stacked = not closed and source.values and source.values.keys() <= others
         if not alone or len(sources) == 1 or stacked:
             continue
-        strangers = names.listing(dict.fromkeys(name for name in source.people if keys[name] in alone))
-        where = "have no visit in this run" if closed else "are in no other table"
-        result.notes.append(f"{source.name}: {len(alone)} unmatched people {where}: {strangers}.")
+        strangers = listing(dict.fromkeys(name for name in source.people if keys[name] in alone))
+        where = "with no visit in this run" if closed else "in no other table"
+        result.notes.append(f"{source.name}: unmatched people, {where} ({len(alone)}): {strangers}.")
         if alone == found and not closed and others.isdisjoint(source.values):
-            cause = f"none of its identifiers ({names.listing(source.people, 3)}) is in another table"
+            cause = f"none of its identifiers ({listing(source.people, 3)}) is in another table"
             remedy = (
                 "Name people alike in all tables, or map participant_id to the right column in a study file"
             )
@@ -185,10 +186,10 @@ def _attach(
                 partners[id(visits[-1])] = row
             elif id(row) not in used:
                 spare.append(_visit_name(source.people[row.rows[0]], row.session or str(row.day or "")))
-    notes += [f"{source.name}: {ways[how]} visits {text}." for how, text in _HOW_JOINED.items() if ways[how]]
+    notes += [f"{source.name}: visits {text}: {ways[how]}." for how, text in _HOW_JOINED.items() if ways[how]]
     if spare:
-        what = f"unmatched rows meet no visit of the dataset by name or within {WINDOW_DAYS} days"
-        notes.append(f"{source.name}: {len(spare)} {what}: {names.listing(spare)}.")
+        what = f"unmatched rows, which meet no visit of the dataset by name or within {WINDOW_DAYS} days"
+        notes.append(f"{source.name}: {what} ({len(spare)}): {listing(spare)}.")
     return partners
 
 

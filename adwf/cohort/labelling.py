@@ -8,6 +8,7 @@ from adwf.cohort import names
 from adwf.cohort.identifiers import visit_key, visit_month
 from adwf.cohort.labels import canonical_label, order_labels
 from adwf.errors import InputError
+from adwf.phrases import listing
 
 _LIKELY_LABELS = ("group", "class", "label", "status", "outcome", "condition", "cohort")
 
@@ -28,9 +29,7 @@ def apply_label(
         at_baseline = pd.Series([visit_month(visit_key(s)) == 0 for s in sessions], frame.index, dtype=bool)
         labels = recorded.where(recorded.notna() | ~(at_baseline | recorded.isna().all()), baseline)
         if finer := order_labels(set(baseline.dropna()) - set(labels.dropna())):
-            notes.append(
-                f"{names.listing(finer)}: only in the baseline diagnosis (--label diagnosis_baseline)."
-            )
+            notes.append(f"{listing(finer)}: only in the baseline diagnosis (--label diagnosis_baseline).")
     elif column == "diagnosis_baseline":
         labels = baseline.where(baseline.notna(), recorded.groupby(people).transform("first"))
     else:
@@ -55,8 +54,8 @@ def unlabelled_notes(frame: pd.DataFrame) -> list[str]:
     if "diagnosis" not in frame:
         return []
     rows = frame.loc[frame["diagnosis"].isna(), ["participant_id", "session_id"]].fillna("").to_numpy()
-    visits = names.listing(" ".join(row).strip() for row in rows)
-    return [f"{len(rows)} unlabelled visits have no diagnosis: {visits}."] if len(rows) else []
+    visits = listing(" ".join(row).strip() for row in rows)
+    return [f"Unlabelled visits, with no diagnosis ({len(rows)}): {visits}."] if len(rows) else []
 
 
 def _label_column(frame: pd.DataFrame, label: str, renamed: Mapping[str, list[str]]) -> str:
@@ -67,7 +66,7 @@ def _label_column(frame: pd.DataFrame, label: str, renamed: Mapping[str, list[st
     if column := next((name for name in found if name in frame), None):
         return column
     few_values = [name for name in frame.columns[2:] if 1 < frame[name].nunique() <= 10]
-    remedy = f"Columns that could be labels: {names.listing(few_values) or 'none'}"
+    remedy = f"Columns that could be labels: {listing(few_values) or 'none'}"
     raise InputError("--label", f"no table has a column {label!r}", remedy)
 
 

@@ -13,6 +13,7 @@ from adwf.cohort.roles import family_columns
 from adwf.cohort.source import Source
 from adwf.cohort.visits import Visit
 from adwf.errors import InputError
+from adwf.phrases import listing
 
 # Where tables overlap, the lowest tier gives the value. Within a tier they must agree.
 _PER_VISIT, _FALLBACK, _PER_PERSON = range(3)
@@ -83,19 +84,17 @@ class Merger:
         values, known = source.values[name], ~pd.isna(source.values[name])
         torn = [rows[0] for rows in rows_of.values() if len({values[row] for row in rows if known[row]}) > 1]
         if torn:
-            cause = f"rows conflict on the {name} of {names.listing(source.people[row] for row in torn)}"
+            cause = f"rows conflict on the {name} of {listing(source.people[row] for row in torn)}"
             self.problems.append(InputError(source.name, cause, "Correct the rows that are wrong"))
 
     def _settle(self, name: str, first: _Offer, second: _Offer, differ: np.ndarray) -> _Offer:
         if clashes := np.flatnonzero(differ & (first.tiers == second.tiers)).tolist():
             cases = (f"{self.titles[i]} ({second.values[i]} against {first.values[i]})" for i in clashes)
-            cause = f"{name} conflicts with {first.source} for {names.listing(cases)}"
+            cause = f"{name} conflicts with {first.source} for {listing(cases)}"
             self.problems.append(InputError(second.source, cause, "Correct one table, or drop the column"))
         elif name == "diagnosis" and differ.any():
-            visits = names.listing(self.titles[index] for index in np.flatnonzero(differ).tolist())
-            self.notes.append(
-                f"At {differ.sum()} visits the visit's diagnosis replaces the person's: {visits}."
-            )
+            visits = listing(self.titles[index] for index in np.flatnonzero(differ).tolist())
+            self.notes.append(f"Visits whose own diagnosis replaces the person's ({differ.sum()}): {visits}.")
         better = ~pd.isna(second.values) & (pd.isna(first.values) | (second.tiers < first.tiers))
         return _Offer(
             f"{first.source} or {second.source}" if better.any() else first.source,

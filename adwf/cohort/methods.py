@@ -1,14 +1,17 @@
 """Keeping apart, or at least pointing out, values that were measured in different ways."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from adwf.anatomy.regions import DESIKAN
 from adwf.cohort import adni, names
+from adwf.cohort.derivatives import describe_methods
 from adwf.cohort.source import Source
 from adwf.errors import InputError
+from adwf.phrases import listing
 
 
 def keep_assays_apart(sources: Sequence[Source]) -> list[str]:
@@ -49,16 +52,22 @@ def keep_one_cortical_atlas(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str
     ]
     note = (
         f"The cohort mixes cortical atlases ({_counted(counts)}). They are not pooled: thickness is n/a for "
-        f"{names.listing(dict.fromkeys(visits[:, 0]))}."
+        f"{listing(dict.fromkeys(visits[:, 0]))}."
     )
     return frame, [note], excluded
 
 
+def mixed_subject_notes(summaries: Iterable[Mapping[str, Any]]) -> list[str]:
+    """For a check ahead of the run: what the summaries of `adwf.anatomy.read_subject` mix."""
+    return mixed_version_notes(pd.DataFrame([describe_methods(summary) for summary in summaries]))
+
+
 def mixed_version_notes(frame: pd.DataFrame) -> list[str]:
     titles = {"freesurfer_version": "FreeSurfer versions", "subfield_atlas": "subfield atlases"}
+    titles["cortical_atlas"] = "cortical atlases"
     return [
         f"The cohort mixes {title} ({_counted(frame[column].value_counts())}), whose values differ "
-        f"systematically. Process everyone alike, or harmonise by the {column} column."
+        f"systematically. Process everyone alike; the {column} column says who has which."
         for column, title in titles.items()
         if column in frame and frame[column].nunique() > 1
     ]
@@ -68,10 +77,10 @@ def refuse_mixed_settings(out_dir: str, methods: Mapping[str, Mapping[str, list[
     """Diffusion scans processed with different settings are not comparable, and cheap to redo."""
     for setting, scans in methods.items():
         if len(scans) > 1:
-            ways = "; ".join(f"{value} for {names.listing(found, 3)}" for value, found in scans.items())
+            ways = "; ".join(f"{value} for {listing(found, 3)}" for value, found in scans.items())
             remedy = "Run the participant level again on everyone with the same options"
             raise InputError(out_dir, f"the diffusion scans differ in their {setting} ({ways})", remedy)
 
 
 def _counted(counts: pd.Series) -> str:
-    return ", ".join(f"{name}: {count} visits" for name, count in counts.items())
+    return ", ".join(f"{count} of {name}" for name, count in counts.items())

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from adwf.phrases import listing  # noqa: F401
+
 FAMILIES = ("fa", "md", "ad", "rd", "ldhs", "ldhk", "thickness", "subfield", "csf", "apoe")
 MODALITY_OF = dict.fromkeys(FAMILIES[:6], "dwi") | {
     "thickness": "anat",
@@ -117,10 +119,3 @@ def split_family(column: str) -> tuple[str, str] | None:
     """The family and region that a name's prefix suggests. `roles` decides what is a feature."""
     match = _FAMILY_PREFIX.fullmatch(column)
     return (match[1].lower(), match[2]) if match and column not in METHOD_COLUMNS else None
-
-
-def listing(items: Iterable[object], limit: int = 10) -> str:
-    """The first few items, for a message."""
-    words = [str(item) for item in items]
-    rest = f" and {len(words) - limit} more" if len(words) > limit else ""
-    return ", ".join(words[:limit]) + rest

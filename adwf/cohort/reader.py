@@ -46,7 +46,7 @@ class Table:
         parsed = self._parse(column)
         numbers = parsed.astype(float)
         if (bad := np.flatnonzero(np.equal(parsed, np.array(None)) | np.isinf(numbers))).size:
-            more = f" (nor are {bad.size - 1} more cells)" if bad.size > 1 else ""
+            more = f" (the first of {bad.size} such cells)" if bad.size > 1 else ""
             self.problems.append(
                 self.error(column, bad[0], f"is not a finite number{more}", "Correct it, or write n/a")
             )

@@ -11,6 +11,7 @@ import pandas as pd
 from adwf.cohort import names, values
 from adwf.cohort.cohort import Cohort
 from adwf.errors import InputError
+from adwf.phrases import listing
 
 _COVARIATES = ("age", "sex", "education", "site", "scanner", "protocol", "icv")
 
@@ -149,8 +150,8 @@ def match_features(cohort: Cohort, patterns: Sequence[str]) -> list[str]:
         found = [pattern] if pattern in frame else roles.families.get(key) or spellings.get(key)
         found = found or [column for column in globbed if column in open_to_globs]
         if not found:
-            remedy = f"Name these one by one: {names.listing(dict.fromkeys(globbed))}"
-            remedy = remedy if globbed else f"The table has {names.listing(frame.columns[2:], 20)}"
+            remedy = f"Name these one by one: {listing(dict.fromkeys(globbed))}"
+            remedy = remedy if globbed else f"The table has {listing(frame.columns[2:], 20)}"
             raise InputError("--features", f"no feature matches {pattern!r}", remedy)
         chosen.update(found)
     if "diagnosis" in chosen:
@@ -161,9 +162,7 @@ def match_features(cohort: Cohort, patterns: Sequence[str]) -> list[str]:
 def feature_matrix(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     """Rows by columns as floats, NaN where missing. Text with two levels, such as sex, becomes 0 and 1."""
     if absent := [column for column in columns if column not in frame]:
-        raise InputError(
-            "the tables", f"{len(absent)} columns are missing: {names.listing(absent)}", "Add them"
-        )
+        raise InputError("the tables", f"these columns are missing: {listing(absent)}", "Add them")
     matrix = np.empty((len(frame), len(columns)))
     for index, name in enumerate(columns):
         column = frame[name]

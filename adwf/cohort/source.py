@@ -63,7 +63,7 @@ def read_source(cells: Cells, label: str, mapping: Mapping[str, str], dated: boo
     _read_known(source, table, found, from_adni)
     _read_others(source, table, label)
     for column, count in table.censored.items():
-        notes.append(f"{cells.source}: {count} values of {column} are out of range; their limit is used.")
+        notes.append(f"{cells.source}: out-of-range values of {column} ({count}) are taken at their limit.")
     return source
 
 

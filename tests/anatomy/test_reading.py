@@ -141,7 +141,7 @@ def test_folders_find_their_visits(tmp_path):
     visits = [("sub-c", "ses-1"), ("sub-d", None), ("sub-01", None), ("sub-ADNI000S0007", None)]
     jobs, notes = planned(tmp_path, folders, {visit: [] for visit in visits})
     assert jobs == expected | {"sub-f_ses-1": "ses-1", "sub-g_ses-1": "sub-g_ses-1"}
-    assert "1 folders" in notes and "bert" in notes
+    assert "are not read (1): bert" in notes
     assert read_subject(tmp_path / "fs" / expected["sub-b_ses-1"]).summary["Stream"] == "longitudinal"
     assert list(planned(tmp_path, [], {}, participants=["b"], sessions=["2"])[0]) == ["sub-b_ses-2"]
 

@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 
 from adwf.anatomy import read_subject
-from adwf.cohort import check_tables, collect_cohort, load_cohort, read_exclusions, write_cohort
+from adwf.cohort import (
+    check_tables,
+    collect_cohort,
+    load_cohort,
+    mixed_subject_notes,
+    read_exclusions,
+    write_cohort,
+)
 from adwf.errors import InputError
 from adwf.files import read_tsv
 from adwf.simulate.freesurfer import write_subject
@@ -43,7 +50,7 @@ def test_all_modalities_and_all_kinds_of_table_meet(out, tmp_path, table, collec
         cells(found, "csf_tau") == [300.5, 300.5, 200]
         and cells(found, "protocol")[0] == "b1000 30dir 2x2x2.7mm"
     )
-    assert "1 unmatched rows meet no visit" in said(found) and "sub-01 ses-3" in said(found)
+    assert "unmatched rows" in said(found) and "sub-01 ses-3" in said(found)
 
 
 def test_several_scans_give_one_row(out, collect):
@@ -86,7 +93,7 @@ def test_exclude_people_visits_and_scans(out, table, collect, text):
     assert cells(found, "session_id") == ["ses-b", "ses-a"] and cells(found, "fa_Fornix") == [0.4, 0.4]
     assert found.quality["status"].tolist() == ["excluded", "excluded", "used", "used", "excluded"]
     assert "named in exclude.txt: ringing" in found.excluded["reason"].tolist()
-    assert "1 entries match nothing" in said(found)
+    assert "entries that match nothing (1)" in said(found)
 
 
 def test_exclude_on_plain_tables(table):
@@ -120,6 +127,8 @@ def test_versions_are_recorded_and_atlases_not_pooled(out, tmp_path, collect):
         f"mixes {what}" in said(found) for what in ("FreeSurfer versions", "subfield atlases", "cortical")
     )
     assert found.excluded["participant_id"].tolist() == ["sub-2"]
+    summaries = [read_subject(tmp_path / version).summary for version in ("6.0.0", "7.4.1")]
+    assert len(mixed_subject_notes(summaries)) == 3 and mixed_subject_notes(summaries[:1]) == []
 
 
 @pytest.mark.parametrize(

@@ -119,9 +119,9 @@ def test_tables_that_agree_may_overlap_and_unknown_columns_stay_apart(table):
 def test_unmatched_and_unlabelled_rows_are_counted_and_listed(table):
     labels = table("labels.csv", "id,diagnosis\np1,CN\np2,n/a\np9,AD\n")
     notes = said(load_cohort([table("x.csv", "id,x\np1,1\np2,2\np3,3\n"), labels]))
-    assert "x.csv: 1 unmatched people are in no other table: p3" in notes
-    assert "labels.csv: 1 unmatched people are in no other table: p9" in notes
-    assert "2 unlabelled visits have no diagnosis: p2, p3" in notes
+    assert "x.csv: unmatched people, in no other table (1): p3" in notes
+    assert "labels.csv: unmatched people, in no other table (1): p9" in notes
+    assert "Unlabelled visits, with no diagnosis (2): p2, p3" in notes
 
 
 def test_tables_with_nobody_in_common_are_refused_unless_they_stack(table):
@@ -185,7 +185,7 @@ def test_csf_limits_are_used_and_counted_and_no_range_is_rejected(table):
         [80, -3.5],
         [8, 1e6],
     ]
-    assert "2 values of Aβ42 (pg/mL) are out of range" in said(found)
+    assert "out-of-range values of Aβ42 (pg/mL) (2)" in said(found)
 
 
 def test_text_in_a_feature_column_is_named(table):
