@@ -14,13 +14,14 @@ from adwf.anatomy import read_subject
 from adwf.cli.console import ALL_DONE, NOTHING_DONE, SOME_FAILED, counted
 from adwf.cli.request import anat_settings, selection_from
 from adwf.cli.resources import available_memory_gb
-from adwf.cohort import check_tables
+from adwf.cohort import check_tables, mixed_subject_notes
 from adwf.dataset.check import check_scan
 from adwf.dataset.index import Visit
-from adwf.dataset.plan import Plan, Request, abridged, plan_dataset
+from adwf.dataset.plan import Plan, Request, plan_dataset
 from adwf.dataset.tasks import AnatTask
 from adwf.errors import InputError
 from adwf.files import MISSING, guard_text
+from adwf.phrases import listing
 
 _MODALITIES = ["dwi", "t1", "thickness", "subfields", "csf", "apoe"]
 
@@ -68,7 +69,7 @@ def _check_diffusion(plan: Plan, findings: _Findings) -> None:
             distortion[check.distortion] += 1
             for note in check.notes:
                 scans_by_note[note].append(scan.stem)
-    findings.notes += [f"{abridged(stems)}: {note}" for note, stems in scans_by_note.items()]
+    findings.notes += [f"{listing(stems)}: {note}" for note, stems in scans_by_note.items()]
     findings.notes += [
         f"Distortion of {counted(count, 'scan')}: {how}." for how, count in distortion.most_common()
     ]
@@ -80,15 +81,19 @@ def _check_anatomy(plan: Plan, findings: _Findings) -> None:
     for item in plan.unusable:
         findings.usable.setdefault(item.outputs.stem, set())
         findings.problems += [item.reason] if item.status == "refused" else []
+    summaries = []
     for task in plan.tasks:
         assert isinstance(task, AnatTask)
         usable = findings.usable[task.outputs.stem]
         if task.job.action == "read" and task.job.source_dir:
             try:
-                has_subfields = read_subject(task.job.source_dir).subfields is not None
-                usable.update(["thickness", "subfields"] if has_subfields else ["thickness"])
+                subject = read_subject(task.job.source_dir)
             except InputError as problem:
                 findings.problems.append(str(problem))
+                continue
+            usable.update(["thickness", "subfields"] if subject.subfields else ["thickness"])
+            summaries.append(subject.summary)
+    findings.notes += mixed_subject_notes(summaries)
 
 
 def _check_tables(args: Namespace, findings: _Findings) -> pd.DataFrame:
@@ -133,7 +138,7 @@ def _print_summary(visits: pd.DataFrame, findings: _Findings) -> None:
         lacking = visits.loc[~visits[modality].astype(bool), ["participant_id", "session_id"]]
         if 0 < len(lacking) < len(visits):
             stems = ["_".join(filter(pd.notna, row)) for row in lacking.to_numpy()]
-            print(f"Without {modality}: {abridged(stems)}.")
+            print(f"Without {modality}: {listing(stems)}.")
     for title, lines in (("Notes", findings.notes), ("Problems", findings.problems)):
         if lines:
             print(f"\n{title}:", *(f"- {line}" for line in lines), sep="\n")

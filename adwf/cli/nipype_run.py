@@ -5,6 +5,7 @@ from __future__ import annotations
 import getpass
 import logging
 import os
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,11 @@ class _WatchfulMultiProc(plugins.MultiProcPlugin):
 
     def _get_result(self, taskid: int) -> Any:
         future = self._task_obj[taskid]
-        return future.result() if future.done() else None
+        if not future.done():
+            return None
+        if error := future.exception():
+            return {"result": None, "traceback": traceback.format_exception(error), "taskid": taskid}
+        return future.result()
 
     def _async_callback(self, future: Any) -> None:
         """`_get_result` asks the future itself."""

@@ -19,9 +19,10 @@ from adwf.cli.workers import Lost, Workers
 from adwf.dataset.derivatives import report_file
 from adwf.dataset.description import describe_derivatives
 from adwf.dataset.locks import active_run, lock_for, scratch_folder
-from adwf.dataset.plan import Plan, Request, abridged, plan_dataset
+from adwf.dataset.plan import Plan, Request, plan_dataset
 from adwf.dataset.tasks import DwiTask
 from adwf.diffusion.settings import Atlas
+from adwf.phrases import listing
 
 
 def run_participants(request: Request, args: Namespace) -> Counter[str]:
@@ -78,7 +79,7 @@ def _announce(plan: Plan, nprocs: int) -> None:
     for note in plan.notes:
         say(note)
     if withdrawn := [outputs.stem for outputs in plan.orphans if outputs.sidecar.exists()]:
-        say(f"No longer in the dataset, so their results are taken out of use: {abridged(withdrawn)}.")
+        say(f"No longer in the dataset, so their results are taken out of use: {listing(withdrawn)}.")
     for reason in (
         *plan.dataset.problems,
         *(item.reason for item in plan.unusable if item.status == "refused"),

@@ -5,8 +5,11 @@ The standard pools will not do: one killed worker breaks or hangs them whole.
 
 from __future__ import annotations
 
+import ctypes
+import gc
 import multiprocessing
 import os
+import platform
 import signal
 import threading
 from collections.abc import Callable
@@ -16,6 +19,8 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
 Ticket = TypeVar("Ticket")
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
 
 
 @dataclass(frozen=True)
@@ -97,9 +102,19 @@ class Workers(Generic[Ticket]):
 def _serve(connection: Connection) -> None:
     os.setpgid(0, 0)  # so that the programs it starts can be ended with it
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    _tune_memory()
     with suppress(EOFError, ConnectionError):
         while True:
             connection.send(connection.recv()())
+
+
+def _tune_memory() -> None:
+    """Spare a worker two costs: page faults on every large array, and collections while libraries load."""
+    gc.set_threshold(50_000)
+    if platform.libc_ver()[0] == "glibc":  # it would hand each large block back to the system when freed
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, 2**29)
 
 
 def _end_with_parent() -> None:

@@ -11,12 +11,14 @@ from adwf.dataset.plan import Request
 from adwf.errors import InputError
 from adwf.files import read_json, write_json, write_text
 
-# What BIDS does not cover yet: diffusion models, regional tables, transforms, reports and the group level.
+# What BIDS does not cover yet: derived diffusion files, regional tables, reports and the group level.
 _NOT_IN_BIDS = """\
 /*.html
 /group
 /logs
+figures
 *_dwimap.*
+*_desc-preproc_dwi.*
 *_dseg.nii.gz
 *_stats.tsv
 *_timeseries.tsv

@@ -12,6 +12,7 @@ from adwf.dataset.index import Dataset, Scan, Selection, Visit, index_dataset, i
 from adwf.dataset.tasks import AnatTask, DwiTask, Task
 from adwf.diffusion.settings import ALGORITHM_VERSION, DwiSettings
 from adwf.errors import InputError
+from adwf.phrases import listing
 
 
 @dataclass(frozen=True)
@@ -73,15 +74,11 @@ def audit_derivatives(bids_dir: Path, out_dir: Path, selection: Selection) -> li
             elif not _is_current(outputs, scan, dataset):
                 stale.append(scan.stem)
     if stale:
-        cause = f"the results of {abridged(stale)} no longer match their inputs or this version of adwf"
+        cause = f"the results of {listing(stale)} no longer match their inputs or this version of adwf"
         raise InputError(out_dir, cause, "Run the participant level again: it redoes only those")
     if not waiting:
         return []
-    return [f"{len(waiting)} diffusion scans are not processed yet, and are left out: {abridged(waiting)}."]
-
-
-def abridged(names: list[str], limit: int = 5) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+    return [f"{len(waiting)} diffusion scans are not processed yet, and are left out: {listing(waiting)}."]
 
 
 def _is_current(outputs: DwiFiles, scan: Scan, dataset: Dataset) -> bool:
@@ -158,20 +155,21 @@ def _add_anatomy(plan: Plan, request: Request, settings: AnatSettings, mem_gb: f
         t1_files, settings, mem_gb=mem_gb, participants=wanted, sessions=selection.sessions
     )
     plan.notes += anatomy.notes
-    visits = []
+    visits, kept = [], []
     for job in (job for job in anatomy.jobs if job.participant_id not in others):
         visits.append(visit := Visit(job.participant_id, job.session_id))
         outputs = AnatFiles(request.out_dir / visit.folder / "anat", visit.stem)
         if job.action in ("read", "run"):
             _add_task(plan, AnatTask(outputs, job, settings))
-        elif (
-            job.action == "skip" and outputs.read_sidecar()
-        ):  # read earlier, from a folder not named this time
+        elif job.action == "skip" and outputs.read_sidecar():
+            kept.append(visit.stem)
             plan.done.append(outputs)
         else:
             plan.unusable.append(
                 Unusable(outputs, "skipped" if job.action == "skip" else "refused", job.reason)
             )
+    if kept:
+        plan.notes.append(f"The anatomy that an earlier run read stays in use: {listing(kept)}.")
     return visits
 
 
@@ -186,5 +184,5 @@ def _check_selection(selection: Selection, dataset: Dataset, visits: list[Visit]
         ("--session-label", "ses-", selection.sessions, {visit.session for visit in visits}),
     ):
         if absent := [prefix + label for label in labels if prefix + label not in present]:
-            cause = f"{abridged(absent)} is not in {dataset.root}"
+            cause = f"{listing(absent)} is not in {dataset.root}"
             raise InputError(option, cause, f"Give labels as the {prefix} folders spell them")

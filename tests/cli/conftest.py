@@ -5,9 +5,9 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from adwf.simulate.freesurfer import write_subject
 
 from adwf.simulate import simulate_scan
+from adwf.simulate.freesurfer import write_subject
 from benchmarks.datasets import contents
 from tests.cli.running import SMALL, adwf
 from tests.dataset.builders import put

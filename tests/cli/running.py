@@ -1,10 +1,13 @@
 """Running the command as users do: in a process of its own, without this test session's settings."""
 
+import json
 import os
+import shutil
 import subprocess
 import time
 
 import psutil
+import pytest
 
 from adwf.simulate import PhantomSpec
 from benchmarks.datasets import ADWF
@@ -44,3 +47,13 @@ def scan_files(digests, stem):
         for name, digest in named
         if name.startswith(f"{stem}_") and not name.endswith(".json")
     }
+
+
+def validator_errors(folder):
+    if not shutil.which("bids-validator-deno"):
+        pytest.skip("bids-validator-deno is not installed")
+    offline = os.environ | {"DENO_NO_UPDATE_CHECK": "1"}
+    run = subprocess.run(
+        ["bids-validator-deno", "--json", folder], env=offline, capture_output=True, check=False
+    )
+    return [issue for issue in json.loads(run.stdout)["issues"]["issues"] if issue["severity"] == "error"]

@@ -1,16 +1,12 @@
 """The whole command on inherited files, links, sessions, runs, lone modalities and a bad scan."""
 
-import json
-import shutil
-import subprocess
-
 import numpy as np
 import pytest
 
 from adwf.diffusion.settings import METRICS
 from adwf.files import read_json, read_tsv
 from benchmarks.datasets import contents
-from tests.cli.running import adwf
+from tests.cli.running import adwf, validator_errors
 
 
 def test_one_bad_scan_stops_no_other(processed):
@@ -105,9 +101,5 @@ def test_pybids_loads_the_derivatives(processed):
     assert maps[0].get_metadata()["Sources"][0] == "bids:raw:sub-01/ses-a/dwi/sub-01_ses-a_dwi.nii.gz"
 
 
-@pytest.mark.skipif(not shutil.which("bids-validator-deno"), reason="bids-validator-deno is not installed")
 def test_the_bids_validator_finds_no_error(processed):
-    run = subprocess.run(["bids-validator-deno", "--json", processed.out], capture_output=True, check=False)
-    assert [
-        issue for issue in json.loads(run.stdout)["issues"]["issues"] if issue["severity"] == "error"
-    ] == []
+    assert validator_errors(processed.out) == []

@@ -7,16 +7,16 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
-from adwf.anatomy.settings import AnatSettings
 from nipype import Function, Node, Workflow
 
+from adwf.anatomy.settings import AnatSettings
 from adwf.cli.nipype_run import run_workflow
 from adwf.dataset.index import Selection
 from adwf.diffusion.settings import Atlas
 from adwf.files import read_json, read_tsv, write_tsv
 from adwf.workflows import init_dataset_wf
 from benchmarks.datasets import contents
-from tests.cli.running import adwf, scan_files
+from tests.cli.running import adwf, scan_files, validator_errors
 
 
 def test_init_dataset_wf_gives_the_commands_files_and_then_has_nothing_to_do(processed, tmp_path):
@@ -105,3 +105,4 @@ def test_qsiprep_input_with_an_atlas_of_ones_own(one_scan, processed, tmp_path):
     np.testing.assert_allclose(series[0][inside], series[1][inside], rtol=1e-5)
     expected = read_tsv(earlier / "sub-01_ses-a_atlas-JHU_stats.tsv").fa[4]
     assert read_tsv(out / "group/features.tsv").fa_back[0] == pytest.approx(expected, rel=0.05)
+    assert validator_errors(out) == []
