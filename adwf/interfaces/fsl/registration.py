@@ -1,0 +1,89 @@
+"""The FSL engine's registration to the template."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nibabel.affines import from_matvec
+from nipype.interfaces.base import BaseInterfaceInputSpec, File, TraitedSpec
+from scipy import ndimage
+
+from adwf.diffusion.images import Volume, load, load_mask, write_image
+from adwf.diffusion.settings import Atlas
+from adwf.interfaces.base import ArrayInterface
+from adwf.interfaces.fsl import commands, space
+from adwf.interfaces.fsl.install import FNIRT_CONFIG, find_fsl
+
+_TEMPLATE_PEAK = 9000.0  # fnirt's settings were made for a template that holds FA x 10,000
+_RULER_NODES, _RULER_STEP_MM, _RULER_START_MM = 16, 100.0, -600.0
+
+
+class _FslRegistrationInputSpec(BaseInterfaceInputSpec):
+    fa_file = File(exists=True, mandatory=True, desc="fractional anisotropy")
+    mask_file = File(exists=True, mandatory=True, desc="brain mask")
+    template_file = File(str(Atlas().template_file), exists=True, usedefault=True, desc="FA template")
+
+
+class _FslRegistrationOutputSpec(TraitedSpec):
+    transform_file = File(desc="ITK displacement field from the 2 mm template grid to the scan")
+
+
+class FslRegistration(ArrayInterface):
+    """flirt, then fnirt with FSL's settings for FA at 1 mm, then applywarp to read the mapping out."""
+
+    input_spec = _FslRegistrationInputSpec
+    output_spec = _FslRegistrationOutputSpec
+
+    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
+        from adwf.diffusion.atlas import template_grid
+        from adwf.diffusion.warp import Warp
+
+        fa = space.left_handed(load(self.inputs.fa_file))
+        grid = space.left_handed(template_grid(self.inputs.template_file))
+        # The brain's rim has a high FA from noise alone, which TBSS also erodes.
+        inner = ndimage.binary_erosion(load_mask(self.inputs.mask_file, fa), border_value=1)
+        moving = fa.save("fa.nii.gz", np.nan_to_num(fa.data) * inner)
+        fixed = _write_fine_template(load(self.inputs.template_file), grid)
+        affine = commands.FLIRT(in_file=moving, reference=fixed).run()
+        warp = commands.FNIRT(
+            in_file=moving,
+            ref_file=fixed,
+            affine_file=affine.outputs.out_matrix_file,
+            config_file=str(find_fsl().config(FNIRT_CONFIG)),
+            fieldcoeff_file=True,
+        ).run()
+        points = _warp_positions(warp.outputs.fieldcoeff_file, fa, grid)
+        return {"transform_file": Warp(points, grid.affine).save(output("transform.nii.gz"))}
+
+
+def _write_fine_template(template: Volume, grid: Volume) -> str:
+    """The template at 1 mm from the grid's first voxel on, so that both have the same FSL coordinates."""
+    affine = space.fsl_to_world(grid)
+    shape = tuple(np.rint(grid.shape * grid.zooms).astype(int))
+    data = np.nan_to_num(template.data).clip(0)
+    to_template = np.linalg.solve(template.affine, affine).round(6)
+    data = ndimage.affine_transform(data, to_template, output_shape=shape, order=1)
+    return write_image("template.nii.gz", data * (_TEMPLATE_PEAK / data.max()), affine)
+
+
+def _warp_positions(warp_file: str, scan: Volume, grid: Volume) -> np.ndarray:
+    """The scan's world position under each voxel of the grid.
+
+    applywarp carries over a ruler: an image whose voxels hold their own position. It reaches far past the
+    scan, so that what a partial scan leaves out has a position too.
+    """
+    from adwf.diffusion.warp import grid_points
+
+    to_scan = from_matvec(np.eye(3), np.full(3, _RULER_START_MM))
+    steps = np.diag([*[_RULER_STEP_MM] * 3, 1])
+    positions = grid_points((_RULER_NODES,) * 3, space.fsl_to_world(scan) @ to_scan @ steps)
+    np.savetxt("ruler.mat", to_scan)
+    warped = commands.ApplyWarp(
+        in_file=write_image("ruler.nii.gz", positions, steps * (-1, 1, 1, 1)),
+        ref_file=grid.save("grid.nii.gz"),
+        field_file=warp_file,
+        premat="ruler.mat",
+        interp="trilinear",
+    ).run()
+    return load(warped.outputs.out_file).data
