@@ -111,6 +111,8 @@ def read_subject(subject_dir: StrPath) -> Morphometry:
         },
         "Notes": notes,
     }
+    if "Simulated" in left.header:
+        summary["Simulated"] = True
     return Morphometry(thickness, subfields, summary)
 
 

@@ -189,7 +189,8 @@ def collect_cohort(
         ]
         frame = assembly.drop(frame, reasons)
     settings = {setting: next(iter(values)) for setting, values in found.methods.items()}
-    return assembly.finish(frame, quality, {"Diffusion": settings} if settings else {})
+    provenance = {"Diffusion": settings, "Simulated": found.simulated}
+    return assembly.finish(frame, quality, {key: value for key, value in provenance.items() if value})
 
 
 def check_tables(

@@ -11,20 +11,15 @@ from pathlib import Path
 import python_calamine
 from bs4 import UnicodeDammit
 
-from adwf.cohort.names import columns_named, identifier_columns, is_group_table
-from adwf.cohort.values import is_missing
+from adwf.cohort import layout
+from adwf.cohort.layout import Row
+from adwf.cohort.names import is_group_table
 from adwf.errors import InputError
 from adwf.files import StrPath, unguard_text
 from adwf.phrases import listing
 
 MAX_MEGABYTES = 250
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-
-_ROWS_SEARCHED = 60
-_SUMMARY_ROW = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|median|sd|std", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?[\d.,]+")
-
-Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -110,22 +105,21 @@ def _swallows_rows(cells: list[str], delimiter: str, above: list[Row]) -> bool:
 
 
 def _delimiter(text: str) -> str:
-    """The separator that cuts most of the first lines into the same number of cells."""
-    sample = "\n".join(text.splitlines()[:_ROWS_SEARCHED])
+    """The separator that gives a known header, or else cuts most lines into the same number of cells."""
+    lines = [line[:100_000] for line in text.splitlines()[: layout.ROWS_SEARCHED] if line.strip()]
 
-    def agreement(delimiter: str) -> int:
-        widths = Counter(len(row) for row in csv.reader(sample.splitlines(), delimiter=delimiter))
-        return sum(count for width, count in widths.items() if width > 1)
+    def merit(delimiter: str) -> tuple[bool, int]:
+        rows = [cells for line in lines for _, cells in _split(line, delimiter) if len(cells) > 1]
+        width, count = max(Counter(map(len, rows)).items(), key=lambda pair: pair[::-1], default=(0, 0))
+        named = any(len(cells) >= width - 1 and layout.names_people(cells) for cells in rows[:10])
+        return named, count if count >= min(2, len(lines)) or named else 0
 
-    try:
-        best = max("\t;,|", key=agreement)
-        lines = sum(bool(line.strip()) for line in sample.splitlines())
-        if agreement(best) >= min(2, lines):
-            # Commas also occur as decimal marks and in titles, so another separator that serves comes first.
-            return next(d for d in "\t;,|" if agreement(d) >= max(0.6 * agreement(best), min(2, lines)))
-    except csv.Error:
-        return ","
-    widths = Counter(len(line.split()) for line in sample.splitlines() if line.strip())
+    # Commas also occur as decimal marks and in titles, so they come last among equals.
+    merits = {delimiter: merit(delimiter) for delimiter in "\t;|,"}
+    best = max(merits, key=merits.__getitem__)
+    if merits[best][1]:
+        return best
+    widths = Counter(len(line.split()) for line in lines)
     return " " if widths and widths.most_common(1)[0][0] > 1 else ","
 
 
@@ -144,7 +138,11 @@ def _sheet_rows(path: Path) -> list[Row]:
         raise InputError(path, f"the workbook cannot be read ({error})", "Save it again as .xlsx") from error
     sheets = {name: rows for name, grid in grids.items() if (rows := _grid_rows(grid))}
     if len(sheets) > 1:
-        tables = {name: rows for name, rows in sheets.items() if _names_people(rows[_header_index(rows)][1])}
+        tables = {
+            name: rows
+            for name, rows in sheets.items()
+            if layout.names_people(rows[layout.header_index(rows)][1])
+        }
         if len(tables) != 1:
             cause = f"several sheets may hold the table ({listing(tables or sheets)})"
             raise InputError(path, cause, "Save each sheet that you need as a file of its own")
@@ -160,48 +158,21 @@ def _grid_rows(grid: Sequence[Sequence[object]]) -> list[Row]:
     return [row for row in rows if any(row[1])]
 
 
-def _names_people(cells: list[str]) -> bool:
-    return bool(identifier_columns(cells) or columns_named("diagnosis", cells))
-
-
-def _filled(cells: list[str]) -> int:
-    return len(cells) - cells.count("")
-
-
-def _header_index(rows: list[Row]) -> int:
-    """The header is the first row about as wide as the table; titles and notes above it are narrower."""
-    top = [cells for _, cells in rows[:_ROWS_SEARCHED]]
-    uncommented = [cells for cells in top if not cells[0].startswith("#")] or top
-    width = max(map(_filled, uncommented))
-    wide = [i for i, cells in enumerate(top) if _filled(cells) > width / 2]
-    if _names_people(top[wide[0]]) and _filled(top[wide[0]]) == width:
-        return wide[0]
-    for index in wide:
-        if any(_NUMBER.fullmatch(cell) for cell in top[index]) and _filled(top[index]) == width:
-            break  # the data have begun
-        if _names_people(top[index]):
-            return index
-    return next((i for i in wide if top[i] in uncommented), wide[0])
-
-
 def _table(source: str, rows: list[Row], delimiter: str) -> Cells:
     if not rows:
         raise InputError(source, "the file is empty", "Give a table with a header and a row a person")
-    start = _header_index(rows)
+    start = layout.header_index(rows)
     header = rows[start][1]
-    body = [row for row in rows[start + 1 :] if row[1] != header and not row[1][0].startswith("# ")]
-    body = _without_footer(body, _filled(header), rows[start][0])
-    if len(body) > 1 and _gives_units(body[0][1], body[1][1]):
-        body = body[1:]
-    if all(_NUMBER.fullmatch(name) for name in header if name):
+    body = layout.data_rows(header, rows[start + 1 :])
+    if all(layout.is_number(name) for name in header if name):
         raise InputError(source, "the table has no header", "Name the columns in the first row")
     if body and all(len(cells) == len(header) + 1 for _, cells in body) and any(c[-1] for _, c in body):
         header = ["", *header]  # R gives its row names no heading
-    named = max(i for i, name in enumerate(header) if name) + 1
+    needed = layout.needed_cells(header, body)
     unit = "line" if delimiter else "row"
     for number, cells in body:
-        if len(cells) < named or any(cells[len(header) :]):
-            cause = f"{unit} {number} ends at column {len(cells)}, and the header at {named}"
+        if len(cells) < needed or any(cells[len(header) :]):
+            cause = f"{unit} {number} ends at column {len(cells)}, and the header at {len(header)}"
             raise InputError(source, cause, "Mend that row: it may be cut off, or hold an unquoted separator")
         cells.extend([""] * (len(header) - len(cells)))
     kept = [i for i, name in enumerate(header) if name or any(cells[i] for _, cells in body)]
@@ -212,29 +183,6 @@ def _table(source: str, rows: list[Row], delimiter: str) -> Cells:
         names, *grid = map(list, zip(names, *grid, strict=True))  # written with --transpose
         places = [f"column {number}" for number in range(2, len(grid) + 2)]
     return _without_twins(Cells(source, names, grid, places, delimiter))
-
-
-def _gives_units(first: list[str], second: list[str]) -> bool:
-    """Whether the first row is a second header line: it has words wherever the next has numbers."""
-    over_numbers = [cell for cell, below in zip(first, second, strict=False) if _NUMBER.fullmatch(below)]
-    worded = [cell for cell in over_numbers if not is_missing(cell)]
-    return not first[0] and bool(worded) and not any(map(_NUMBER.fullmatch, worded))
-
-
-def _without_footer(body: list[Row], width: int, header_number: int) -> list[Row]:
-    """Drop the totals and remarks under a table."""
-    end = len(body)
-    for index in reversed(range(len(body))):
-        number, cells = body[index]
-        first = next(cell for cell in cells if cell)
-        alone = _filled(cells) == 1 and width > 1
-        after_gap = number > (body[index - 1][0] if index else header_number) + 1
-        if _SUMMARY_ROW.fullmatch(first) or (alone and (" " in first or first.startswith("#"))):
-            if end == index + 1 or after_gap:
-                end = index
-        elif not alone:
-            break
-    return body[:end]
 
 
 def _without_twins(table: Cells) -> Cells:

@@ -42,6 +42,7 @@ class Derivatives:
     scans: list[dict[str, Any]] = field(default_factory=list)
     excluded: list[tuple[str, str | None, str, str]] = field(default_factory=list)
     methods: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    simulated: bool = False
 
 
 def list_visits(out_dir: Path, bids_dir: Path) -> list[VisitName]:
@@ -172,6 +173,7 @@ def _read_anatomy(found: Derivatives, visit: VisitName, folder: Path, exclusions
         found.excluded.append((*visit, "anat", reason))
         return
     row |= describe_methods(sidecar)
+    found.simulated |= sidecar.get("Simulated", False)
     row["icv"] = sidecar["IntracranialVolume"]
     row["Left-Hippocampus"], row["Right-Hippocampus"] = map(sidecar["HippocampusVolume"].get, ("lh", "rh"))
     tables = [("thickness", "thickness", "thickness")]

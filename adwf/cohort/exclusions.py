@@ -96,9 +96,10 @@ def read_exclusions(path: StrPath | None) -> Exclusions:
         [name for name in header if plain(name) in ("reason", "comment", "note", "notes")],
     ]
     columns = [table.text(found[0]) if found else [None] * len(table.cells.rows) for found in wanted]
-    for scan, person, session, reason in zip(*columns, strict=True):
-        if name := scan or person:
-            exclusions.add(name, session, reason)
+    for row, (scan, person, session, reason) in enumerate(zip(*columns, strict=True)):
+        if not (name := scan or person):
+            raise table.error(people[0], row, "names nobody", "Fill in the identifier, or delete the row")
+        exclusions.add(name, session, reason)
     return exclusions
 
 

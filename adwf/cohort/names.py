@@ -16,7 +16,7 @@ MODALITY_OF = dict.fromkeys(FAMILIES[:6], "dwi") | {
 
 # Spellings are in `plain` form, best first.
 _SPELLINGS = {
-    "session_id": "sessionid session ses viscode2 viscode visitcode visitid visit timepoint redcapeventname",
+    "session_id": "sessionid session viscode2 viscode visitcode visitid visit timepoint redcapeventname ses",
     "diagnosis": "diagnosis dx dxchange dxcurren clinicaldiagnosis diagnosticgroup dxgroup researchgroup",
     "diagnosis_baseline": "diagnosisbaseline baselinediagnosis dxbl diagnosisbl diagnosissc",
     "visit_date": "visitdate examdate examinationdate scandate acqtime acqdate visdate date",
@@ -35,17 +35,25 @@ _SPELLINGS = {
     "freesurfer_version": "freesurferversion",
     "cortical_atlas": "corticalatlas",
     "subfield_atlas": "subfieldatlas",
-    "csf_abeta42": "csfabeta42 abeta42 ab42 abeta142 csfab42 csfabeta abeta adniabeta amyloidbeta42",
-    "csf_abeta40": "csfabeta40 abeta40 ab40 abeta140 csfab40",
-    "csf_tau": "csftau csfttau csftotaltau tau ttau totaltau adnitau",
-    "csf_ptau": "csfptau csfptau181 ptau ptau181 ptau181p phosphotau adniptau",
+    "csf_abeta42": "abeta42 ab42 abeta142 ab142 abeta adniabeta amyloidbeta42 amyloidbeta142",
+    "csf_abeta40": "abeta40 ab40 abeta140 ab140 amyloidbeta40 amyloidbeta140",
+    "csf_tau": "tau ttau totaltau adnitau",
+    "csf_ptau": "ptau ptau181 ptau181p phosphotau adniptau",
     "apoe_allele1": "apoeallele1 apgen1 apoegen1 apoe1 apoea1 allele1",
     "apoe_allele2": "apoeallele2 apgen2 apoegen2 apoe2 apoea2 allele2",
     "apoe": "apoe apoegenotype apoegen genotype apoestatus",
     "apoe_e4_count": "apoee4count apoe4count apoe4 apoee4 e4count e4alleles apoe4alleles apoee4alleles",
     "apoe_e4_carrier": "apoee4carrier apoe4carrier e4carrier apoecarrier apoe4status apoee4status",
 }
-SPELLINGS = {name: tuple(spellings.split()) for name, spellings in _SPELLINGS.items()}
+_CSF_FORMS = ("csf{}", "{}", "{}csf", "csf{}pgml", "{}pgml")
+SPELLINGS = {
+    name: [
+        form.format(s)
+        for form in (_CSF_FORMS if name.startswith("csf_") else ["{}"])
+        for s in spellings.split()
+    ]
+    for name, spellings in _SPELLINGS.items()
+}
 
 TEXT_COLUMNS = ("diagnosis", "diagnosis_baseline", "sex", "site", "scanner", "protocol")
 METHOD_COLUMNS = ("freesurfer_version", "cortical_atlas", "subfield_atlas")
@@ -73,6 +81,7 @@ _IDENTIFIERS = [
         f"{_PERSON}s?{_NUMBER}?",
         "(file|bids|study|record|case|pat|p|s|nacc|oasis)id|eid|mrn",
         f"id|identifier|(sample|case|record){_NUMBER}?",
+        "name",
     )
 ]
 _FAMILY_PREFIX = re.compile(rf"({'|'.join(FAMILIES)})_(.+)", re.IGNORECASE)
@@ -97,7 +106,8 @@ _CANONICAL = {s: (rank, name) for name, spellings in SPELLINGS.items() for rank,
 
 def find_columns(header: Iterable[str]) -> dict[str, list[str]]:
     """Each canonical name that `header` spells, with its columns, best first."""
-    known = sorted((*_CANONICAL[key], column) for column in header if (key := plain(column)) in _CANONICAL)
+    spelled = {column: plain(column) for column in header if column != "SES"}  # socioeconomic status
+    known = sorted((*_CANONICAL[key], column) for column, key in spelled.items() if key in _CANONICAL)
     found: dict[str, list[str]] = {}
     for _, canonical, column in known:
         found.setdefault(canonical, []).append(column)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,9 @@ class Table:
         """Objects: strings, and None where the cell is missing."""
         cells = self.columns[column]
         clean = {
-            cell: None if values.is_missing(cell) or cell in self.missing_codes else unguard_text(cell)
+            cell: None
+            if values.is_missing(cell) or cell in self.missing_codes
+            else unguard_text(normalize("NFC", cell))
             for cell in set(cells)
         }
         return np.array([clean[cell] for cell in cells], dtype=object)

@@ -95,6 +95,14 @@ def _holds_numbers(column: pd.Series) -> bool:
     return len(cells) / 2 < numbers
 
 
+def _numbers_rows(column: pd.Series) -> bool:
+    """A running number tells the groups apart in any table that is sorted by diagnosis."""
+    if len(column) < 10 or column.dtype != float:
+        return False
+    steps = np.diff(column.to_numpy())
+    return bool((steps >= 0).all() and (steps % 1 == 0).all() and (steps > 0).mean() > 0.2)
+
+
 def _codes_diagnosis(column: pd.Series, diagnosis: pd.Series) -> bool:
     """Whether a column takes one value in each group, and not the same in all."""
     if not 1 < column.nunique() <= diagnosis.nunique():
@@ -119,6 +127,8 @@ def column_roles(frame: pd.DataFrame) -> Roles:
             continue
         if why := _why_withheld(column):
             withheld[column] = why
+        elif _numbers_rows(frame[column]):
+            withheld[column] = "an identifier"
         elif "diagnosis" in frame and _codes_diagnosis(frame[column], frame["diagnosis"]):
             withheld[column] = "a coding of the diagnosis"
     taken = {*in_family, *covariates, *withheld}

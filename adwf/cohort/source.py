@@ -59,7 +59,7 @@ def read_source(cells: Cells, label: str, mapping: Mapping[str, str], dated: boo
     source = Source(
         cells.source, cells.places, {}, [], [], {}, assay=assay, notes=notes, problems=table.problems
     )
-    _read_keys(source, table, found, from_adni)
+    _read_keys(source, table, found)
     _read_known(source, table, found, from_adni)
     _read_others(source, table, label)
     for column, count in table.censored.items():
@@ -110,7 +110,7 @@ def _unnamed_identifier(table: Table, found: Mapping[str, list[str]]) -> list[st
     return [first] if codes and not values.decimal_marks(cells) else []
 
 
-def _read_keys(source: Source, table: Table, found: dict[str, list[str]], from_adni: bool) -> None:
+def _read_keys(source: Source, table: Table, found: dict[str, list[str]]) -> None:
     count = len(source.places)
     source.sessions, source.dates = [None] * count, [None] * count
     candidates = found.pop("participant_id", [])
@@ -133,7 +133,7 @@ def _read_keys(source: Source, table: Table, found: dict[str, list[str]], from_a
         source.renamed[columns[0]] = ["session_id"]
     if columns := found.pop("visit_date", None):
         try:
-            source.dates = values.parse_dates([cell or "" for cell in table.text(columns[0])], from_adni)
+            source.dates = values.parse_dates([cell or "" for cell in table.text(columns[0])])
             source.renamed[columns[0]] = ["visit_date"]
         except ValueError as error:
             cause, remedy = f"in column {columns[0]!r}, {error}", "Write dates as 2024-03-31"

@@ -76,16 +76,16 @@ def parse_plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
         return None
 
 
-def parse_dates(cells: Sequence[str], month_first: bool = False) -> list[date | None]:
+def parse_dates(cells: Sequence[str]) -> list[date | None]:
     """Dates in one column. Raises ValueError for text that is no date, or if day and month may be swapped."""
     distinct = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
     numeric = [match for cell in distinct if (match := _NUMERIC_DATE.match(cell))]
     day_first = any(int(match[1]) > 12 or match[2] == "." for match in numeric)
-    proven_month_first = any(int(match[3]) > 12 for match in numeric)
-    if day_first and proven_month_first:
+    month_first = any(int(match[3]) > 12 for match in numeric)
+    if day_first and month_first:
         raise ValueError("some dates have the day first and others the month")
     doubtful = [match[0] for match in numeric if int(match[1]) != int(match[3])]
-    if doubtful and not (day_first or proven_month_first or month_first):
+    if doubtful and not (day_first or month_first):
         raise ValueError(f"{doubtful[0]!r} may have the day or the month first")
     dates = {cell: _parse_date(cell, day_first) for cell in distinct}
     return [dates.get(cell) for cell in cells]

@@ -6,6 +6,7 @@ from adwf.anatomy.install import CLASSIC_GB
 from adwf.anatomy.settings import AnatSettings
 from adwf.interfaces.anatomy import CorticalThickness, HippocampalSubfields
 from adwf.interfaces.freesurfer import ReconAll, SegmentSubfields
+from adwf.workflows.wiring import link
 
 
 def init_anat_wf(
@@ -39,14 +40,11 @@ def init_anat_wf(
     subfields = Node(HippocampalSubfields(), "subfields")
 
     workflow = Workflow(name)
-    workflow.connect([
-        (inputnode, recon_all, [("subject_id", "subject_id"), ("t1_files", "t1_files"),
-                                ("source_dir", "source_dir")]),
-        (inputnode, segment, [("subject_id", "subject_id")]),
-        (recon_all, segment, [("subject_dir", "subject_dir")]),
-        (segment, thickness, [("subject_dir", "subject_dir")]),
-        (segment, subfields, [("subject_dir", "subject_dir")]),
-        (thickness, outputnode, [("thickness_file", "thickness_file"), ("summary", "summary")]),
-        (subfields, outputnode, [("subfields_file", "subfields_file")]),
-    ])  # fmt: skip
+    link(workflow, inputnode, recon_all, "subject_id", "t1_files", "source_dir")
+    link(workflow, inputnode, segment, "subject_id")
+    link(workflow, recon_all, segment, "subject_dir")
+    link(workflow, segment, thickness, "subject_dir")
+    link(workflow, segment, subfields, "subject_dir")
+    link(workflow, thickness, outputnode, "thickness_file", "summary")
+    link(workflow, subfields, outputnode, "subfields_file")
     return workflow

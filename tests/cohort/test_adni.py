@@ -80,7 +80,7 @@ def test_downloads_join_clinicas_folders(tmp_path, table, baseline):
         table("APOERES.csv", "ID,RID,VISCODE,APGEN1,APGEN2\n5,7,v01,3,4\n"),
         table("PTDEMOG.csv", "RID,VISCODE2,PTGENDER,PTDOBYY\n7,sc,2,1940\n7,sc,-4,-4\n"),
         table(
-            "ELECSYS.csv", "RID,VISCODE2,EXAMDATE,ABETA42,ABETA40,TAU,PTAU\n7,bl,07/01/2010,600,9000,300,30\n"
+            "ELECSYS.csv", "RID,VISCODE2,EXAMDATE,ABETA42,ABETA40,TAU,PTAU\n7,bl,06/30/2010,600,9000,300,30\n"
         ),
     ]
     found = collect_cohort(tmp_path / "out", tmp_path / "bids", clinical=clinical)

@@ -50,6 +50,7 @@ def test_all_modalities_and_all_kinds_of_table_meet(out, tmp_path, table, collec
         cells(found, "csf_tau") == [300.5, 300.5, 200]
         and cells(found, "protocol")[0] == "b1000 30dir 2x2x2.7mm"
     )
+    assert found.provenance["Simulated"]
     assert "unmatched rows" in said(found) and "sub-01 ses-3" in said(found)
 
 

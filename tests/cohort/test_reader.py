@@ -132,6 +132,24 @@ def test_what_cannot_be_read_for_certain_is_refused_with_its_cause(table, text, 
         read_table(table("t.csv", text))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Memory clinic,cohort A,2024\nid,dx,x\nAB,CN,1\nSD,AD,2\n",
+        "Study:,Memory clinic\nExported:,2024-01-01\n\nid,dx,x\nAB,CN,1\nSD,AD,2\n",
+        "# made by u, v, w, z\n#id,dx,x\nAB,CN,1\nSD,AD,2\n",
+        "id,dx,x,drugs\nAB,CN,1,a;b\nSD,AD,2,c;d\n",
+        "Clinic, March\nid;dx;x\nAB;CN;1,0\nSD;AD;2,0\nExported, by us\n",
+        "id,dx,x,remarks\nAB,CN,1\nSD,AD,2,moved\n",
+        "id,dx,x\n,-,-\nAB,CN,1\nSD,AD,2\nMean,,1.5\nSD,,0.7\n",
+        "#,group,x,y\n1,control,1,3\n2,patient,2,\n",
+        ",group,x,y\n1,patient,1,\n2,control,2,3\n",
+    ],
+)
+def test_titles_remarks_and_separators_that_mislead(table, text):
+    assert read_table(table("t.csv", text))["x"].tolist() == [1, 2]
+
+
 def test_missing_damaged_and_huge_files(tmp_path, table, monkeypatch):
     with pytest.raises(InputError, match="no such file"):
         read_table(tmp_path / "absent.csv")

@@ -70,6 +70,10 @@ def test_a_coding_of_the_diagnosis_is_found_under_any_name():
     assert column_roles(frame).measures == ["u", "w"]
 
 
+def test_a_running_number_is_an_identifier_under_any_name():
+    assert column_roles(frame_of(["u"], Kennung=np.arange(101.0, 113))).measures == ["u"]
+
+
 def test_withheld_columns_are_features_only_by_name(table):
     cohort = load_cohort(
         table("t.csv", "id,dx,MMSE,TAU,FA_a1,md_a1,other\na,CN,30,1,2,3,4\nb,AD,20,2,3,4,5\n")

@@ -90,6 +90,11 @@ def test_other_names_for_the_identifier_site_age_and_sex(table):
     assert roles.families == {} and roles.volumes == ["CSF", "Left-Caudate"]  # CSF is no fluid marker here
 
 
+def test_socioeconomic_status_is_no_session(table):
+    found = load_cohort(table("t.csv", "Subject ID,SES,CSF Abeta 1-42,tau_pg_ml\na,2,900,200\n"))
+    assert found.frame.dropna(axis=1).columns.tolist() == ["participant_id", "csf_abeta42", "csf_tau", "SES"]
+
+
 def test_a_case_column_of_zeros_and_ones_is_no_identifier(table):
     found = load_cohort(table("t.csv", "case,x\n0,1\n1,2\n0,3\n"), label="case")
     assert cells(found, "diagnosis") == ["0", "1", "0"]
