@@ -10,9 +10,10 @@ from adwf.cli.parser import parse_arguments
 from adwf.cli.participant import run_participants
 from adwf.cli.request import request_from
 from adwf.cli.study_options import study_from
+from adwf.dataset.audit import audit_derivatives
 from adwf.dataset.description import check_output_folder, describe_derivatives
 from adwf.dataset.locks import active_run, lock_for, scratch_folder
-from adwf.dataset.plan import Request, audit_derivatives
+from adwf.dataset.plan import Request
 from adwf.errors import InputError
 
 

@@ -15,7 +15,7 @@ from adwf.cli.console import ALL_DONE, NOTHING_DONE, SOME_FAILED, counted
 from adwf.cli.request import anat_settings, selection_from
 from adwf.cli.resources import available_memory_gb
 from adwf.cohort import check_tables, mixed_subject_notes
-from adwf.dataset.check import check_scan
+from adwf.dataset.check import ONLY_A_REVERSE, check_scan, is_only_a_reverse
 from adwf.dataset.index import Visit
 from adwf.dataset.plan import Plan, Request, plan_dataset
 from adwf.dataset.tasks import AnatTask
@@ -61,6 +61,9 @@ def _check_diffusion(plan: Plan, findings: _Findings) -> None:
     distortion: Counter[str] = Counter()
     for visit in plan.dataset.visits:
         for scan in visit.scans:
+            if is_only_a_reverse(scan, visit):
+                scans_by_note[ONLY_A_REVERSE].append(scan.stem)
+                continue
             check = check_scan(scan)
             if check.problem:
                 findings.problems.append(str(check.problem))

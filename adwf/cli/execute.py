@@ -77,7 +77,7 @@ def _run_locked(task: Task, execution: Execution) -> Outcome:
         return Outcome("done")
     except Exception:
         details = traceback.format_exc()
-        outcome = _diagnose(details, outputs.out_dir, scratch)
+        outcome = _diagnose(details, outputs.out_dir, execution.scratch)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     if outcome.status == "failed":
@@ -105,10 +105,12 @@ def _process(task: Task, execution: Execution, scratch: Path) -> None:
 def _diagnose(details: str, *folders: Path) -> Outcome:
     for folder in folders:
         with suppress(OSError):  # not every library says why its write failed
-            if shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES:
+            usage = shutil.disk_usage(folder)
+            if usage.total and usage.free < _NEARLY_FULL_BYTES:
                 return Outcome("full", str(folder))
     if _NO_SPACE.search(details):
-        return Outcome("full", " or ".join(map(str, folders)))
+        separate = (folder for folder in folders if folders[0] not in folder.parents)
+        return Outcome("full", " or ".join(map(str, separate)))
     if refusals := _INPUT_ERROR.findall(details):
         return Outcome("refused", refusals[-1])
     return Outcome("failed", (_LAST_ERROR.findall(details) or details.strip().splitlines())[-1])

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import errno
 import time
 from argparse import Namespace
 from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from adwf.cli.jobs import Job, fits, queue_jobs
 from adwf.cli.progress import Progress
 from adwf.cli.resources import available_memory_gb
 from adwf.cli.workers import Lost, Workers
+from adwf.dataset.check import ONLY_A_REVERSE
 from adwf.dataset.derivatives import report_file
 from adwf.dataset.description import describe_derivatives
 from adwf.dataset.locks import active_run, lock_for, scratch_folder
@@ -31,7 +32,7 @@ def run_participants(request: Request, args: Namespace) -> Counter[str]:
     mem_gb = min(args.mem_gb or float("inf"), available_memory_gb())
     plan = plan_dataset(request, mem_gb)
     check_tools(request, plan, args.nipype_plugin)
-    _announce(plan, args.nprocs)
+    _announce(request, plan, args.nprocs)
     tally = Counter(item.status for item in plan.unusable)
     tally.update(done=len(plan.done), refused=len(plan.dataset.problems))
     scratch = scratch_folder(request.out_dir, args.work_dir)
@@ -69,15 +70,26 @@ def check_tools(request: Request, plan: Plan, plugin: str) -> None:
         template_grid(atlas.template_file)
 
 
-def _announce(plan: Plan, nprocs: int) -> None:
+def _absent_branches(request: Request, plan: Plan) -> Iterator[str]:
+    outputs = (*plan.done, *(task.outputs for task in plan.tasks), *(item.outputs for item in plan.unusable))
+    present = {each.modality for each in outputs}
+    if request.dwi and "dwi" not in present:
+        yield "Diffusion is skipped: there is no sub-*/[ses-*/]dwi/*_dwi.nii[.gz]."
+    if request.anat and "anat" not in present and not request.anat.existing_dir:
+        yield "Anatomy is skipped: there are no T1 images. --fs-subjects-dir reads FreeSurfer's outputs."
+
+
+def _announce(request: Request, plan: Plan, nprocs: int) -> None:
     scans = sum(isinstance(task, DwiTask) for task in plan.tasks)
     say(
         f"{counted(len(plan.dataset.visits), 'visit')} in {plan.dataset.root}. "
         f"To do on {counted(nprocs, 'core')}: {counted(scans, 'diffusion scan')} and the anatomy of "
         f"{counted(len(plan.tasks) - scans, 'visit')}. Done earlier: {len(plan.done)}."
     )
-    for note in plan.notes:
+    for note in (*_absent_branches(request, plan), *plan.notes):
         say(note)
+    if reverses := [item.outputs.stem for item in plan.unusable if item.reason == ONLY_A_REVERSE]:
+        say(f"Used only to correct the distortion of other scans: {listing(reverses)}.")
     if withdrawn := [outputs.stem for outputs in plan.orphans if outputs.sidecar.exists()]:
         say(f"No longer in the dataset, so their results are taken out of use: {listing(withdrawn)}.")
     for reason in (
@@ -112,7 +124,7 @@ def _work(plan: Plan, out_dir: Path, execution: Execution, nprocs: int, mem_gb: 
             job, result = workers.finish()
             outcome = _record_loss(job, result) if isinstance(result, Lost) else result
             if outcome.status == "full":
-                raise OSError(errno.ENOSPC, f"The disk or quota is full, at {outcome.reason}")
+                raise OSError(f"no space is left, on the disk or in the quota, for {outcome.reason}")
             if outcome.status == "busy":
                 if not any(queued.waits for queued in queue):
                     progress.say(f"{job}: another run has it. This run will wait for it at the end.")

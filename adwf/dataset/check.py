@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
-from adwf.dataset.index import Scan
+from adwf.dataset.index import Scan, Visit
 from adwf.dataset.names import require_content
 from adwf.diffusion.encoding import phase_encoding
-from adwf.diffusion.series import check_series
 from adwf.errors import InputError
+
+ONLY_A_REVERSE = (
+    "It has too few directions for maps of its own, and serves to correct another scan's distortion."
+)
+
+_DIRECTIONS_FOR_A_TENSOR = 6
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,24 @@ class ScanCheck:
     distortion: str = ""
 
 
+def is_only_a_reverse(scan: Scan, visit: Visit) -> bool:
+    """Whether it is the few volumes that are acquired backwards for another scan's distortion correction."""
+    if not scan.image.bval_file or not any(other.reverse == scan.image for other in visit.scans):
+        return False
+    import nibabel as nib
+
+    from adwf.diffusion.gradients import read_bvals
+
+    try:
+        volumes = math.prod(nib.nifti1.load(scan.path).shape[3:])
+        return bool((read_bvals(scan.image.bval_file, volumes) > 0).sum() < _DIRECTIONS_FOR_A_TENSOR)
+    except Exception:  # processing it will say what is wrong
+        return False
+
+
 def check_scan(scan: Scan) -> ScanCheck:
+    from adwf.diffusion.series import check_series  # not at the top: planning needs no numerical library
+
     if scan.problem:
         return ScanCheck(scan.problem)
     assert scan.image.bval_file and scan.bvec_file

@@ -92,9 +92,11 @@ class Derivatives:
                 self.sidecar.unlink(missing_ok=True)
 
     def forget(self) -> None:
-        """Withdraw the outputs, and any word of why there are none."""
+        """Take outputs whose source is gone out of use. They cannot be made again, so nothing is lost."""
         with self._changing():
-            for path in (self.sidecar, self.status, self.log):
+            if self.sidecar.exists():
+                self.sidecar.replace(self.sidecar.with_suffix(".withdrawn"))
+            for path in (self.status, self.log):
                 path.unlink(missing_ok=True)
 
     def record(self, status: str, reason: str) -> None:
@@ -137,7 +139,7 @@ class DwiFiles(Derivatives):
     # Under any atlas and space, so that nothing made with earlier settings stays behind.
     _endings = (
         r"(space-\w+_res-2_)?model-(tensor|ldh)_param-\w+_dwimap\.nii\.gz|desc-brain_mask\.nii\.gz"
-        r"|atlas-\w+_(dseg\.nii\.gz|stats\.tsv)|desc-confounds_timeseries\.tsv"
+        r"|atlas-\w+_(dseg\.nii\.gz|stats\.tsv)|desc-confounds_timeseries\.tsv|dwimap\.withdrawn"
         r"|desc-preproc_dwi\.(nii\.gz|bval|bvec)|from-\w+_to-dwi_mode-points_xfm\.nii\.gz"
     )
 

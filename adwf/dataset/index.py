@@ -106,7 +106,8 @@ def is_selected(name: str | None, labels: Sequence[str]) -> bool:
 
 
 def _subfolders(folder: Folder, prefix: str) -> list[str]:
-    return [name for name in folder.other_names if name.startswith(prefix) and "." not in name]
+    names = (name for name in folder.other_names if name.startswith(prefix))
+    return [name for name in names if "." not in name or (folder.path / name).is_dir()]
 
 
 def _visit_folders(
@@ -221,7 +222,8 @@ def _read_scan(forms: list[BidsFile], neighbours: list[BidsFile], folders: list[
         for extension, found in ((".bval", image.bval_file), (".bvec", bvec_file)):
             if not found:
                 name = f"{file.stem()}_dwi{extension}"
-                raise InputError(file.path, f"it has no {extension} file", f"Put {name} beside it")
+                remedy = f"Put {name} beside it; or, if it has only b0s, move it to fmap/ as an _epi"
+                raise InputError(file.path, f"it has no {extension} file", remedy)
     except InputError as problem:
         return Scan(stem, Image(file, {}), problem=problem)
     mask_entities = file.entities | {"desc": "brain"}

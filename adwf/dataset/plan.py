@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from adwf.anatomy import AnatSettings, plan_anatomy
+from adwf.dataset.audit import find_orphans
+from adwf.dataset.check import ONLY_A_REVERSE, is_only_a_reverse
 from adwf.dataset.derivatives import AnatFiles, Derivatives, DwiFiles
-from adwf.dataset.index import Dataset, Scan, Selection, Visit, index_dataset, is_selected
+from adwf.dataset.index import Dataset, Scan, Selection, Visit, index_dataset
 from adwf.dataset.tasks import AnatTask, DwiTask, Task
-from adwf.diffusion.settings import ALGORITHM_VERSION, DwiSettings
+from adwf.diffusion.settings import DwiSettings
 from adwf.errors import InputError
 from adwf.phrases import listing
 
@@ -54,42 +55,11 @@ def plan_dataset(request: Request, mem_gb: float | None = None) -> Plan:
     if request.dwi:
         for visit in dataset.visits:
             for scan in visit.scans:
-                _add_scan(plan, _dwi_task(request.out_dir, dataset, visit, scan, request.dwi))
-        plan.orphans += _orphans(request.out_dir, dataset, request.selection)
+                _add_scan(plan, _dwi_task(request.out_dir, dataset, visit, scan, request.dwi), visit)
+        plan.orphans += find_orphans(request.out_dir, dataset, request.selection)
     anat_visits = _add_anatomy(plan, request, request.anat, mem_gb) if request.anat else []
     _check_selection(request.selection, dataset, [*dataset.visits, *anat_visits])
     return plan
-
-
-def audit_derivatives(bids_dir: Path, out_dir: Path, selection: Selection) -> list[str]:
-    """Before the group level: refuse stale diffusion results, and say which scans have none yet."""
-    dataset = index_dataset(bids_dir, selection)
-    stale = [outputs.stem for outputs in _orphans(out_dir, dataset, selection) if outputs.sidecar.exists()]
-    waiting = []
-    for visit in dataset.visits:
-        for scan in visit.scans:
-            outputs = DwiFiles(out_dir / visit.folder / "dwi", scan.stem)
-            if not outputs.sidecar.exists():
-                waiting += [] if outputs.status.exists() else [scan.stem]
-            elif not _is_current(outputs, scan, dataset):
-                stale.append(scan.stem)
-    if stale:
-        cause = f"the results of {listing(stale)} no longer match their inputs or this version of adwf"
-        raise InputError(out_dir, cause, "Run the participant level again: it redoes only those")
-    if not waiting:
-        return []
-    return [f"{len(waiting)} diffusion scans are not processed yet, and are left out: {listing(waiting)}."]
-
-
-def _is_current(outputs: DwiFiles, scan: Scan, dataset: Dataset) -> bool:
-    if not (sidecar := outputs.read_sidecar()):
-        return False
-    if not scan.path.exists():
-        return True
-    used = {key: sidecar["Settings"][key] for key in ("correct_distortion", "preprocessed")}
-    task = DwiTask(outputs, scan, DwiSettings(**used), dataset.root)
-    made_from = sidecar["Fingerprint"]["Inputs"], sidecar["Fingerprint"]["Algorithm"]
-    return not scan.problem and made_from == (task.input_digest(), ALGORITHM_VERSION)
 
 
 def _dwi_task(out_dir: Path, dataset: Dataset, visit: Visit, scan: Scan, settings: DwiSettings) -> DwiTask:
@@ -99,12 +69,14 @@ def _dwi_task(out_dir: Path, dataset: Dataset, visit: Visit, scan: Scan, setting
     )
 
 
-def _add_scan(plan: Plan, task: DwiTask) -> None:
+def _add_scan(plan: Plan, task: DwiTask, visit: Visit) -> None:
     if not task.scan.path.exists() and task.outputs.read_sidecar():  # as after `datalad drop`
         plan.notes.append(f"{task.scan.path} has no content here. Its earlier results are kept as they are.")
         plan.done.append(task.outputs)
     elif task.scan.problem:
         plan.unusable.append(Unusable(task.outputs, "refused", str(task.scan.problem)))
+    elif not task.outputs.sidecar.exists() and is_only_a_reverse(task.scan, visit):
+        plan.unusable.append(Unusable(task.outputs, "skipped", ONLY_A_REVERSE))
     else:
         _add_task(plan, task)
 
@@ -118,21 +90,6 @@ def _add_task(plan: Plan, task: Task) -> None:
             plan.tasks.append(task)
     except InputError as problem:
         plan.unusable.append(Unusable(task.outputs, "refused", str(problem)))
-
-
-def _orphans(out_dir: Path, dataset: Dataset, selection: Selection) -> Iterator[DwiFiles]:
-    """Only of participants who are still in the dataset: it may be a part of the cohort."""
-    present = {scan.stem for visit in dataset.visits for scan in visit.scans}
-    unreadable = {Path(problem.source).relative_to(dataset.root).parts[0] for problem in dataset.problems}
-    for participant in sorted({visit.participant for visit in dataset.visits} - unreadable):
-        top = out_dir / participant
-        for folder in (top / "dwi", *top.glob("ses-*/dwi")):
-            if is_selected(None if folder.parent == top else folder.parent.name, selection.sessions):
-                records = (
-                    path for path in folder.glob("sub-*.json") if path.stem.endswith(("_dwimap", "_status"))
-                )
-                stems = {path.name.rpartition("_")[0] for path in records}
-                yield from (DwiFiles(folder, stem) for stem in sorted(stems - present))
 
 
 def _add_anatomy(plan: Plan, request: Request, settings: AnatSettings, mem_gb: float | None) -> list[Visit]:

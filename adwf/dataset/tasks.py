@@ -39,6 +39,7 @@ class DwiTask:
     scan: Scan
     settings: DwiSettings
     bids_dir: Path
+    program_versions: tuple[tuple[str, str], ...] = ()
 
     def inputs(self) -> dict[str, Any]:
         """For the inputnode of `init_dwi_wf`; files are still paths."""
@@ -113,7 +114,7 @@ class DwiTask:
             **results["summary"],
             "Sources": [f"bids:raw:{path.relative_to(self.bids_dir).as_posix()}" for path in self.sources()],
             "Settings": self._choices(),
-            "Versions": {"adwf": __version__, **_library_versions()},
+            "Versions": {"adwf": __version__, **_library_versions(), **dict(self.program_versions)},
             "Fingerprint": fingerprint,
         }
         outputs.publish(files, sidecar)

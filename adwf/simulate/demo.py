@@ -24,8 +24,8 @@ class DemoSpec:
     """In AD, and less in MCI, FA in `scan.effect_tracts` falls by the share `effect` and ventricles grow."""
 
     per_group: int = 10
-    seed: int = 0
-    effect: float = 0.2
+    seed: int = 1  # with 0, motion happens to differ between the groups
+    effect: float = 0.3
     scan: PhantomSpec = PhantomSpec(voxel_mm=3.5, directions=16, motion_mm=1, motion_deg=1, eddy=0.01)  # noqa: RUF009 (frozen)
 
 

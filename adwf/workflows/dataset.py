@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,10 @@ def init_task_wf(task: Task, bids_dir: Path) -> Workflow:
     fingerprint = task.fingerprint()
     if isinstance(task, DwiTask):
         branch = workflows.init_dwi_wf(task.settings)
+        if task.settings.engine == "fsl":
+            from adwf.interfaces.fsl.install import find_fsl
+
+            task = replace(task, program_versions=(("fsl", find_fsl().version),))
     else:
         branch = workflows.init_anat_wf(task.settings, mem_gb=task.job.mem_gb)
     branch.get_node("inputnode").inputs.trait_set(

@@ -19,7 +19,7 @@ def test_a_failed_recon_all_is_resumed_and_a_finished_one_is_not_run_again(tmp_p
 
     assert run().returncode == 0
     assert len(read_tsv(anat / "sub-1_ses-a_desc-thickness_morph.tsv")) == 68
-    assert len(read_tsv(anat / "sub-1_ses-a_desc-subfields_morph.tsv")) == 24
+    assert len(read_tsv(anat / "sub-1_ses-a_desc-subfields_morph.tsv")) == 2 * 13
     assert (out / "sourcedata/freesurfer/sub-1_ses-a/stats").is_dir()
 
     before = snapshot(anat), snapshot(home)

@@ -4,14 +4,16 @@ import os
 import shutil
 from dataclasses import replace
 
+import nibabel as nib
+import numpy as np
 import pytest
 
 from adwf.anatomy import AnatSettings
-from adwf.dataset import plan as planning
-from adwf.dataset import tasks
+from adwf.dataset import audit, tasks
+from adwf.dataset.audit import audit_derivatives
 from adwf.dataset.description import check_output_folder, describe_derivatives
 from adwf.dataset.index import Selection
-from adwf.dataset.plan import Request, audit_derivatives, plan_dataset
+from adwf.dataset.plan import Request, plan_dataset
 from adwf.diffusion.settings import Atlas, DwiSettings
 from adwf.errors import InputError
 from adwf.files import read_json, write_json
@@ -74,7 +76,7 @@ def test_changed_settings_redo(bids, out, change):
 
 
 def test_a_new_algorithm_redoes(bids, out, monkeypatch):
-    for module in (tasks, planning):
+    for module in (tasks, audit):
         monkeypatch.setattr(module, "ALGORITHM_VERSION", 10**6)
     assert to_do(bids, out) == ALL
     with pytest.raises(InputError, match="no longer match"):
@@ -182,3 +184,39 @@ def test_a_selection_never_changes_which_visit_a_freesurfer_folder_belongs_to(tm
     assert stems() == ["sub-1", "sub-2_ses-a", "sub-3"]
     assert stems(sessions=("b",)) == []
     assert [stems(batch=(task, 3)) for task in (1, 2, 3)] == [["sub-1", "sub-3"], ["sub-2_ses-a"], []]
+
+
+def test_a_withdrawn_result_is_not_lost_and_archived_images_withdraw_nothing(bids, out):
+    sidecar = out / "sub-2/dwi/sub-2_dwimap.json"
+    content = sidecar.read_bytes()
+    shutil.rmtree(bids / "sub-2/dwi")
+    (orphan,) = plan(bids, out).orphans
+    orphan.forget()
+    assert not sidecar.exists() and sidecar.with_suffix(".withdrawn").read_bytes() == content
+    shutil.rmtree(bids / "sub-1/dwi")
+    assert plan(bids, out).orphans == audit_derivatives(bids, out, Selection()) == []
+
+
+def test_the_group_level_names_results_of_people_who_left_the_dataset(bids, out):
+    shutil.rmtree(bids / "sub-2")
+    assert audit_derivatives(bids, out, Selection())[0].startswith("sub-2: not in")
+
+
+def test_results_from_qsiprep_may_be_grouped_with_the_raw_datasets_tables(bids, tmp_path):
+    add_scan(tmp_path / "qsiprep", "sub-2_space-ACPC_desc-preproc")
+    finish(tmp_path / "qsiprep", tmp_path / "out")
+    assert audit_derivatives(bids, tmp_path / "out", Selection()) == []
+
+
+@pytest.mark.parametrize(
+    ("bvals", "skipped"), [([0], True), ([0, 5, 0, 1000], True), ([0] + [1000] * 6, False)]
+)
+def test_a_few_reversed_volumes_are_no_failed_scan(bids, tmp_path, bvals, skipped):
+    data = np.ones((2, 2, 2, len(bvals))).squeeze()
+    nib.save(nib.Nifti1Image(data, np.eye(4)), bids / "sub-1/dwi/sub-1_dir-PA_dwi.nii.gz")
+    put(bids, "sub-1/dwi/sub-1_dir-PA_dwi.bval", " ".join(map(str, bvals)))
+    found = plan(bids, tmp_path / "out")
+    assert [(item.outputs.stem, item.status) for item in found.unusable] == [
+        ("sub-1_dir-PA", "skipped")
+    ] * skipped
+    assert found.tasks[0].inputs()["reverse_file"].name == "sub-1_dir-PA_dwi.nii.gz"
