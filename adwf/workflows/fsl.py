@@ -9,7 +9,8 @@ from adwf.interfaces.fsl import FslCorrection, FslRegistration, FslTensorFit
 from adwf.interfaces.fsl.install import find_fsl
 from adwf.interfaces.fsl.tensor import DTIFIT_METHODS
 from adwf.interfaces.maps import TensorFit
-from adwf.workflows.dwi import FIELD_SOURCES, SERIES, link
+from adwf.workflows.dwi import FIELD_SOURCES, SERIES
+from adwf.workflows.wiring import link
 
 
 def init_fsl_correction_wf(settings: DwiSettings, name: str = "fsl_correction_wf") -> Workflow:

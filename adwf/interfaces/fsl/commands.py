@@ -5,7 +5,7 @@ from typing import Any
 
 from nipype.interfaces import fsl
 from nipype.interfaces.base import CommandLine, File, Undefined, isdefined, traits
-from nipype.interfaces.fsl import epi
+from nipype.interfaces.fsl import dti, epi
 from nipype.interfaces.fsl.base import FSLCommand
 
 from adwf.diffusion.images import open_image
@@ -41,11 +41,14 @@ class ApplyTOPUP(_Mended, fsl.ApplyTOPUP):
     """Nipype's ApplyTOPUP, run from FSLDIR."""
 
 
+class _DTIFitInputs(dti.DTIFitInputSpec):
+    weighted = traits.Bool(argstr="--wls", desc="weight by the measured signal")
+
+
 class DTIFit(_Mended, fsl.DTIFit):
     """Nipype's DTIFit, with `weighted` for --wls."""
 
-    class input_spec(fsl.DTIFit.input_spec):  # type: ignore[name-defined]
-        weighted = traits.Bool(argstr="--wls", desc="weight by the measured signal")
+    input_spec = _DTIFitInputs
 
 
 class FLIRT(_Mended, fsl.FLIRT):

@@ -58,7 +58,7 @@ class FslCorrection(ArrayInterface):
         vectors = vectors_to_fsl(corrected.series.bvecs[back], image)
         dropouts = None if replaced is None else replaced.sum(axis=(0, 1, 2))[back]
         confounds = confounds_table(corrected.transforms[back], gradients.bvals, dropouts)
-        details = {
+        details: dict[str, Any] = {
             "DistortionCorrection": "reverse" if reverse else "none",
             "Notes": [*notes, corrected.note],
         }
@@ -78,12 +78,12 @@ class FslCorrection(ArrayInterface):
     def _reverse_b0(self, image: Volume, metadata: Mapping[str, Any]) -> tuple[ReverseB0 | None, list[str]]:
         from adwf.diffusion.susceptibility import FieldSources, plan_susceptibility
 
-        names = "reverse_file", "reverse_bval_file", "reverse_metadata"
-        given = [self.optional(name, default) for name, default in zip(names, (None, None, {}), strict=True)]
+        reverse_file = self.optional("reverse_file")
+        given = reverse_file, self.optional("reverse_bval_file"), self.optional("reverse_metadata", {})
         plan = plan_susceptibility(image, metadata, FieldSources(*given))
         if plan.method != "reverse":
             if self.optional("fieldmap_files"):
-                return None, [*(plan.notes if given[0] else ()), _FIELD_MAP_NOTE]
+                return None, [*(plan.notes if reverse_file else ()), _FIELD_MAP_NOTE]
             return None, list(plan.notes)
         other = load_b0s(*given)
         to_other = np.linalg.solve(other.image.affine, image.affine)

@@ -57,7 +57,8 @@ def correct_series(series: Series, slices: int, phase: int | None, reverse: Reve
     source = series.image
     staged = space.left_handed(source, (slices + 1) % 3 if slices == phase else slices)
     staged.save("dwi.nii.gz")
-    b0, topup = source.data[..., 0], {}
+    b0 = source.data[..., 0]
+    topup: dict[str, str] = {}
     if phase is not None:
         direction = np.abs(staged.stored_axes[:, phase])
         readouts = [1.0, -reverse.ratio] if reverse else [1.0]
