@@ -1,0 +1,130 @@
+"""An SVG drawing, and the colours of all figures."""
+
+import base64
+import html
+import io
+import re
+from collections.abc import Iterable
+
+import numpy as np
+from PIL import Image
+
+WIDTH = 960
+
+# Okabe and Ito's colours, which stay apart in every common colour blindness.
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
+YELLOW = "#f0e442"
+COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY)
+INK, GREY, FAINT, WHITE, BLACK = "#1c2430", "#67707c", "#e3e6ea", "#ffffff", "#000000"
+
+CHARACTER_WIDTH = 7.0  # of the default font, on average
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+Attribute = str | float | None
+
+
+def _escaped(value: Attribute) -> str:
+    return html.escape(_NOT_IN_XML.sub("\ufffd", value)) if isinstance(value, str) else f"{value:.5g}"
+
+
+def _element(tag: str, content: str, attributes: dict[str, Attribute]) -> str:
+    pairs = "".join(
+        f' {name.rstrip("_").replace("_", "-")}="{_escaped(value)}"'
+        for name, value in attributes.items()
+        if value is not None
+    )
+    return f"<{tag}{pairs}>{content}</{tag}>" if content else f"<{tag}{pairs}/>"
+
+
+def shortened(text: str, width: float) -> str:
+    """`text` without its middle if it is too wide: names of tracts differ at both ends."""
+    room = max(int(width / CHARACTER_WIDTH), 3)
+    return text if len(text) <= room else f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
+
+
+def rgb(colour: str) -> np.ndarray:
+    return np.array(list(bytes.fromhex(colour[1:])), float)
+
+
+class Canvas:
+    """Attributes are SVG's own, with `_` for `-`. All text is escaped here, and nowhere else."""
+
+    def __init__(self, height: float, width: float = WIDTH, background: str = WHITE) -> None:
+        self.width, self.height = width, height
+        self._elements: list[str] = []
+        self.rect(0, 0, width, height, fill=background)
+
+    def add(self, tag: str, hint: str = "", **attributes: Attribute) -> None:
+        self._elements.append(_element(tag, hint and f"<title>{_escaped(hint)}</title>", attributes))
+
+    def text(self, x: float, y: float, text: str, anchor: str = "start", **attributes: Attribute) -> None:
+        """`y` is the height of the text's middle."""
+        placed: dict[str, Attribute] = {"x": x, "y": y, "dy": "0.35em", "text_anchor": anchor}
+        self._elements.append(_element("text", _escaped(text), placed | attributes))
+
+    def rect(self, x: float, y: float, width: float, height: float, **attributes: Attribute) -> None:
+        self.add("rect", "", x=x, y=y, width=width, height=height, **attributes)
+
+    def line(self, xs: Iterable[float], ys: Iterable[float], stroke: str, **attributes: Attribute) -> None:
+        """A line through the points that are known."""
+        points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True) if x == x and y == y)
+        self.add("polyline", "", points=points, fill="none", stroke=stroke, **attributes)
+
+    def dot(self, x: float, y: float, colour: str, radius: float = 4, hollow: bool = False) -> None:
+        fill = WHITE if hollow else colour
+        self.add("circle", cx=x, cy=y, r=radius, fill=fill, stroke=colour, stroke_width=1.6)
+
+    def picture(self, pixels: np.ndarray, x: float, y: float, width: float, height: float) -> None:
+        """`pixels` are rows of grey or RGB values from 0 to 255."""
+        png = io.BytesIO()
+        Image.fromarray(np.clip(pixels, 0, 255).round().astype(np.uint8)).save(png, "PNG")
+        source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+        self.add("image", x=x, y=y, width=width, height=height, preserveAspectRatio="none", href=source)
+
+    def outline(
+        self, labels: np.ndarray, x: float, y: float, width: float, height: float, **attributes: Attribute
+    ) -> None:
+        """The borders between unequal pixels of `labels`, which lie as a `picture` in that box would."""
+        padded = np.pad(labels, 1)
+        across = _runs(padded[1:, 1:-1] != padded[:-1, 1:-1])
+        down = _runs((padded[1:-1, 1:] != padded[1:-1, :-1]).T)
+        path = [f"M{start} {row}h{length}" for row, start, length in across]
+        path += [f"M{column} {start}v{length}" for column, start, length in down]
+        rows, columns = labels.shape
+        self.add(
+            "path",
+            "",
+            d="".join(path),
+            transform=f"translate({x:.2f} {y:.2f}) scale({width / columns:.5f} {height / rows:.5f})",
+            fill="none",
+            stroke_linecap="square",
+            vector_effect="non-scaling-stroke",
+            **attributes,
+        )
+
+    def svg(self, title: str, stamp: str = "") -> str:
+        """The whole document. A `stamp` goes below the drawing, and so wherever the figure is pasted."""
+        height, content = self.height, f"<title>{_escaped(title)}</title>{''.join(self._elements)}"
+        if stamp:
+            height += 18
+            place: dict[str, Attribute] = {"x": self.width - 4, "y": height - 5, "text_anchor": "end"}
+            content += _element("text", _escaped(stamp), place | {"fill": GREY, "font_size": 11})
+        document: dict[str, Attribute] = {
+            "xmlns": "http://www.w3.org/2000/svg",
+            "viewBox": f"0 0 {self.width:g} {height:g}",
+            "width": self.width,
+            "height": height,
+            "role": "img",
+            "font_family": "Helvetica, Arial, sans-serif",
+            "font_size": 13,
+            "fill": INK,
+        }
+        return _element("svg", content, document)
+
+
+def _runs(flags: np.ndarray) -> list[list[int]]:
+    """The row, first column and length of each run of true values."""
+    steps = np.diff(np.pad(flags, [(0, 0), (1, 1)]).astype(np.int8))
+    (rows, starts), (_, ends) = np.nonzero(steps == 1), np.nonzero(steps == -1)
+    return np.column_stack([rows, starts, ends - starts]).tolist()

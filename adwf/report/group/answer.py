@@ -1,0 +1,129 @@
+"""The opening section: how well each contrast can be told apart, and whether that beats chance and the baseline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from adwf.cohort.statistics import SIGNIFICANCE
+from adwf.report import names
+from adwf.report.drawing.axes import Axes, Box, Legend, categories, linear
+from adwf.report.drawing.canvas import BLUE, GREY, WIDTH, Canvas
+from adwf.report.group.folder import GroupFolder
+from adwf.report.page import Block, Cell, Figure, Items, Paragraph, Table
+from adwf.report.rows import Row, fixed, interval, joined, number, p_value
+
+_SCORE = ("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
+_ROW = 40
+_LABEL_WIDTH = 250
+
+
+@dataclass(frozen=True)
+class _Answer:
+    """One contrast and classifier. `baseline` and `gain` are empty where there is no baseline."""
+
+    title: str
+    combined: Row
+    baseline: Row
+    gain: Row
+
+    def verdict(self) -> Cell:
+        beats_baseline = number(self.gain.get("difference")) > 0 and _significant(
+            self.gain.get("p_corrected")
+        )
+        if not self.combined["p_corrected"]:
+            return Cell(
+                "Above the baseline; chance not tested" if beats_baseline else "Not tested against chance"
+            )
+        if not _significant(self.combined["p_corrected"]):
+            return Cell("Not shown to be above chance")
+        if beats_baseline:
+            return Cell("Above chance and the baseline", mark="strong")
+        return Cell(
+            "Above chance; not shown to beat the baseline" if self.gain else "Above chance", mark="strong"
+        )
+
+
+def _significant(p: str | None) -> bool:
+    return number(p) <= SIGNIFICANCE
+
+
+def answer_blocks(folder: GroupFolder) -> Iterator[Block]:
+    if folder.run["Status"] != "done":
+        yield Paragraph(f"No classification was run. {folder.run['Reason']}", "problem")
+    else:
+        answers = list(_answers(folder))
+        yield _table(folder, answers)
+        yield _forest(answers, len(folder.classifiers) > 1)
+    yield Items(list(dict.fromkeys([*folder.cohort["Notes"], *folder.run["Notes"]])))
+
+
+def _answers(folder: GroupFolder) -> Iterator[_Answer]:
+    for combined in folder.rows("results", feature_set="combined"):
+        keys = {key: combined[key] for key in ("contrast", "classifier")}
+        baseline = folder.rows("results", feature_set="baseline", **keys)
+        gain = folder.rows("comparisons", against="baseline", metric="balanced_accuracy", **keys)
+        yield _Answer(
+            folder.contrasts[keys["contrast"]],
+            combined,
+            *(rows[0] if rows else {} for rows in (baseline, gain)),
+        )
+
+
+def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
+    several, covariates = (
+        len(folder.classifiers) > 1,
+        [n for c in folder.run["Contrasts"] for n in c["Baseline"]],
+    )
+    rows = []
+    for answer in answers:
+        combined = answer.combined
+        row: dict[str, str | Cell] = {"Contrast": Cell(answer.title, mark="strong")}
+        if several:
+            row["Classifier"] = names.CLASSIFIERS[combined["classifier"]]
+        row["People"] = f"{combined['n_positive']} + {combined['n_reference']}"
+        row["Balanced accuracy (95% interval)"] = Cell(
+            interval(*(combined[c] for c in _SCORE)), mark="strong"
+        )
+        row["p against chance"] = p_value(combined["p_corrected"])
+        if covariates:
+            row["Baseline"] = fixed(answer.baseline.get("balanced_accuracy"))
+            row["Gain (95% interval)"] = interval(
+                *(answer.gain.get(c, "") for c in ("difference", "low", "high")), "+"
+            )
+            row["p against baseline"] = p_value(answer.gain.get("p_corrected", ""))
+        rows.append(row | {"Reading": answer.verdict()})
+    caption = "All features combined" + ("" if several else f", {names.CLASSIFIERS[folder.classifiers[0]]}")
+    caption += ", scored on people whom the model had not seen. "
+    if covariates:
+        caption += f"The baseline knows {joined(covariates)} alone. "
+    caption += f"P-values are corrected for multiple tests, and read at {SIGNIFICANCE}."
+    sources = "results.tsv, comparisons.tsv"
+    return Table(
+        caption, list(rows[0]), [list(row.values()) for row in rows], sources, 1 + several, remarks=1
+    )
+
+
+def _forest(answers: list[_Answer], several: bool) -> Figure:
+    styles: dict[str, dict] = {"All features": {"colour": BLUE}}
+    if any(answer.baseline for answer in answers):
+        styles["Baseline"] = {"colour": GREY, "hollow": True}
+    legend, pitch = Legend(styles, _LABEL_WIDTH - 16), _ROW if len(answers) <= 6 else 0.7 * _ROW
+    canvas = Canvas(legend.height + 52 + pitch * len(answers))
+    legend.draw(canvas)
+    titles = [
+        f"{answer.title}, {names.CLASSIFIERS[answer.combined['classifier']]}" if several else answer.title
+        for answer in answers
+    ]
+    box = Box(_LABEL_WIDTH, legend.height + 6, WIDTH - _LABEL_WIDTH - 110, pitch * len(answers))
+    axes = Axes(
+        canvas, box, linear([0, 1], "Balanced accuracy"), categories(titles, _LABEL_WIDTH, downward=True)
+    )
+    axes.guide(x=0.5)
+    for index, answer in enumerate(answers):
+        for result, style, shift in zip(
+            (answer.combined, answer.baseline), styles.values(), (-0.15, 0.2), strict=False
+        ):
+            value, low, high = (number(result.get(column)) for column in _SCORE)
+            axes.line([low, high], [index + shift] * 2, style["colour"], stroke_width=2)
+            axes.dot(value, index + shift, **style)
+    caption = "With 95% intervals. The dashed line is chance."
+    return Figure("answer", "Balanced accuracy per contrast", caption, canvas)

@@ -1,0 +1,127 @@
+"""Who is in the cohort, and who was left out."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from adwf.cohort.statistics import first_visits
+from adwf.report import names
+from adwf.report.drawing.axes import Box, linear, panels
+from adwf.report.drawing.canvas import INK, Canvas
+from adwf.report.drawing.strips import strip_plot
+from adwf.report.group.folder import GroupFolder
+from adwf.report.page import Block, Cell, Figure, Paragraph, Table
+from adwf.report.rows import Row, fixed, grouped, numbers, p_equals, p_value
+
+_TEST_COLUMNS = ("variable", "test", "statistic", "p_value", "differs")
+_MAX_BRACKETS = 10
+_BRACKET = 17
+_BRANCHES = {"all": "the visit", "dwi": "diffusion", "anat": "anatomy"}
+
+
+def people_blocks(folder: GroupFolder) -> Iterator[Block]:
+    yield _group_table(
+        folder, "demographics", "Each person at their earliest visit with a diagnosis: mean (SD), or counts."
+    )
+    if tests := folder.rows("score_tests"):
+        yield _score_plots(folder, grouped(tests, "score"))
+        yield Table(
+            "Welch's t-tests of the clinical scores, uncorrected",
+            ["Score", "Groups", "People", "First: mean (SD)", "Second: mean (SD)", "t", "p"],
+            [_score_test(test) for test in tests],
+            "score_tests.tsv",
+            labels=2,
+            folded=True,
+        )
+    yield _group_table(
+        folder, "confounds", "What differs here, a classifier can learn in place of the disease."
+    )
+
+
+def _group_table(folder: GroupFolder, table: str, caption: str) -> Table:
+    rows = folder.rows(table)
+    groups = [column for row in rows[:1] for column in row if column not in _TEST_COLUMNS]
+    cells = [
+        [
+            names.variable(row["variable"]),
+            *(row[group] for group in groups),
+            row["test"],
+            row["test"] and fixed(row["statistic"]),
+            Cell(row["test"] and p_value(row["p_value"]), mark="flag" * (row.get("differs") == "True")),
+        ]
+        for row in rows
+    ]
+    return Table(caption, ["", *groups, "Test", "Statistic", "p"], cells, f"{table}.tsv", len(groups) + 2)
+
+
+def _score_test(test: Row) -> list[str]:
+    return [
+        names.variable(test["score"]),
+        f"{test['group_a']} vs {test['group_b']}",
+        f"{test['n_a']} + {test['n_b']}",
+        *(f"{fixed(test[f'mean_{side}'])} ({fixed(test[f'sd_{side}'])})" for side in "ab"),
+        fixed(test["t"]),
+        p_value(test["p_value"]),
+    ]
+
+
+def _score_plots(folder: GroupFolder, tests: dict[str, list[Row]]) -> Figure:
+    first = first_visits(pd.DataFrame([row for row in folder.visits if row["diagnosis"]]))
+    people = grouped(first.to_dict("records"), "diagnosis")
+    pairs = max(map(len, tests.values()))
+    headroom = _BRACKET * pairs if pairs <= _MAX_BRACKETS else 0
+    canvas, boxes = panels(len(tests), max(len(tests), 2) if headroom else 1, 240 + headroom)
+    for box, (score, pairwise) in zip(boxes, tests.items(), strict=True):
+        groups = {label: numbers(people.get(label, []), score) for label in folder.labels}
+        scale = linear((value for values in groups.values() for value in values), names.variable(score))
+        plot = box.inset(top=16 + headroom, bottom=28)
+        strip_plot(canvas, plot, groups, scale)
+        if headroom:
+            _brackets(canvas, plot, folder.labels, pairwise)
+    caption = "A dot a person, with the mean and SD. P-values are of Welch's t-tests, uncorrected."
+    return Figure("clinical_scores", "Clinical scores by diagnosis", caption, canvas)
+
+
+def _brackets(canvas: Canvas, plot: Box, labels: list[str], tests: list[Row]) -> None:
+    place = {
+        label: plot.left + plot.width * (index + 0.5) / len(labels) for index, label in enumerate(labels)
+    }
+    spans = [(place[test["group_a"]], place[test["group_b"]], test["p_value"]) for test in tests]
+    for level, (left, right, p) in enumerate(sorted(spans, key=lambda span: round(span[1] - span[0]))):
+        y = plot.top - 10 - _BRACKET * level
+        canvas.line([left, left, right, right], [y + 3, y, y, y + 3], INK, stroke_width=0.8)
+        canvas.text((left + right) / 2, y - 7, p_equals(p) if p else "no test", "middle", font_size=11)
+
+
+def exclusion_blocks(folder: GroupFolder) -> Iterator[Block]:
+    def person(row: Row) -> Cell:
+        return Cell(row["participant_id"], link=folder.link_to(row["participant_id"]))
+
+    excluded, left_out = folder.rows("excluded"), folder.rows("left_out")
+    yield Table(
+        "Visits, or parts of visits, that are not in the feature table.",
+        ["Participant", "Session", "Left out", "Reason"],
+        [[person(row), row["session_id"], _BRANCHES[row["modality"]], row["reason"]] for row in excluded],
+        "excluded.tsv",
+        labels=4,
+        sortable=True,
+    )
+    contrasts: dict[tuple[str, str, str], list[Row]] = {}
+    for row in left_out:
+        contrasts.setdefault((row["participant_id"], row["diagnosis"], row["reason"]), []).append(row)
+    yield Table(
+        "People who belong to a contrast's groups and were not classified.",
+        ["Participant", "Diagnosis", "Contrasts", "Reason"],
+        [
+            [person(rows[0]), diagnosis, ", ".join(folder.contrasts[row["contrast"]] for row in rows), reason]
+            for (_, diagnosis, reason), rows in contrasts.items()
+        ],
+        "left_out.tsv",
+        labels=4,
+        sortable=True,
+    )
+    if not excluded and not left_out:
+        yield Paragraph("No visit was excluded.")
+    if unused := folder.run["UnusedColumns"]:
+        caption = f"Columns that were not used as features: {len(unused):,}"
+        yield Table(caption, ["Column"], [[name] for name in unused], "run.json", folded=True)

@@ -1,0 +1,68 @@
+"""The group's page: the answer first, then the evidence, the people left out, quality and methods."""
+
+from pathlib import Path
+
+from adwf.files import StrPath
+from adwf.report import methods, names
+from adwf.report.group.answer import answer_blocks
+from adwf.report.group.curves import curve_figures
+from adwf.report.group.features import feature_blocks
+from adwf.report.group.folder import GroupFolder
+from adwf.report.group.people import exclusion_blocks, people_blocks
+from adwf.report.group.quality import quality_blocks
+from adwf.report.group.results import leakage_blocks, results_blocks
+from adwf.report.page import Block, Page, Paragraph, section
+from adwf.report.rows import counted, joined
+
+
+def write_group_report(group_dir: StrPath) -> Path:
+    """Write report.html, whose path is returned, and figures/ in the folder of a group level's outputs."""
+    folder = GroupFolder(Path(group_dir).absolute())
+    done = folder.run["Status"] == "done"
+    sections = [
+        section("The answer", answer_blocks(folder)),
+        section("People", people_blocks(folder)),
+        section("Results", results_blocks(folder) if done else ()),
+        section("Curves and tests", curve_figures(folder) if done else ()),
+        section("Top features", feature_blocks(folder) if done else ()),
+        section("Leakage audit", leakage_blocks(folder)),
+        section("Excluded", exclusion_blocks(folder)),
+        section("Quality", quality_blocks(folder)),
+        section("Methods", _methods(folder)),
+    ]
+    people, features = len({row["participant_id"] for row in folder.visits}), folder.cohort["Families"]
+    facts = [counted(people, "person", "people"), counted(len(folder.visits), "visit")]
+    if features:
+        facts.append(
+            f"{counted(sum(features.values()), 'feature')} ({', '.join(map(names.feature_set, features))})"
+        )
+    if done:
+        facts.append(f"study: {folder.run['Study']['name']}")
+    page = Page("Group report", "; ".join(facts), sections, folder.simulated)
+    return page.write(folder.path / "report.html", folder.path / "figures")
+
+
+def _methods(folder: GroupFolder) -> list[Block]:
+    provenance, data = folder.provenance, [methods.SIMULATED * folder.simulated]
+    if folder.table_names:
+        data.append(f"Tabular data came from {joined(folder.table_names)}.")
+    if "csf_assay" in provenance:
+        data.append(f"CSF values are of the {provenance['csf_assay']} assay.")
+    if folder.rows("demographics"):
+        tests = [row["test"].partition(",")[0] for row in folder.rows("demographics") if row["p_value"]]
+        tests += ["Welch's t"] * bool(folder.rows("score_tests"))
+        if tests:
+            data.append(
+                f"Groups were compared at each person's earliest labelled visit, by {joined(tests)} tests."
+            )
+    paragraphs = [
+        " ".join(data).strip(),
+        methods.diffusion_methods(folder.scan_sidecars) if folder.scan_sidecars else "",
+        methods.anatomy_methods(
+            *(provenance.get(key, {}) for key in ("freesurfer_version", "cortical_atlas", "subfield_atlas"))
+        ),
+        folder.run["Methods"],
+    ]
+    software = ", ".join(f"{name} {version}" for name, version in folder.run["Versions"].items())
+    record = Paragraph(f"Software: {software}. The study's settings are in study.toml.", "caption")
+    return [*methods.methods_blocks(paragraphs, folder.run["References"]), record]

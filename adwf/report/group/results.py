@@ -1,0 +1,127 @@
+"""The results of every feature set and classifier, and the leakage audit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from adwf.report import names
+from adwf.report.drawing.canvas import BLUE, GREY, INK, WHITE, WIDTH, Canvas, rgb, shortened
+from adwf.report.group.folder import GroupFolder
+from adwf.report.page import Block, Cell, Figure, Paragraph, Table
+from adwf.report.rows import Row, fixed, interval, number, p_value
+
+_METRICS = {"balanced_accuracy": "Balanced accuracy", "auc": "AUC"}
+_ROW = 28
+_LABEL_WIDTH = 240
+
+
+def _keys(folder: GroupFolder, row: Row) -> list[str]:
+    return [folder.contrasts[row["contrast"]], names.CLASSIFIERS[row["classifier"]]]
+
+
+def results_blocks(folder: GroupFolder) -> Iterator[Block]:
+    yield _grid(folder)
+    for contrast, title in folder.contrasts.items():
+        results = folder.rows("results", contrast=contrast)
+        yield Table(
+            f"{title}, with 95% intervals. Sensitivity is for {results[0]['positive']}. "
+            "Kept is the best number of features, in the model fitted on everyone.",
+            ["Features", "Classifier", "Kept", "Accuracy", "Sensitivity", "Specificity", *_METRICS.values()],
+            [
+                _result(row)
+                for row in sorted(results, key=lambda row: folder.classifiers.index(row["classifier"]))
+            ],
+            "results.tsv",
+            labels=2,
+        )
+    yield Table(
+        "The combined features against each other set, on the same people and folds",
+        ["Contrast", "Classifier", "Against", "Metric", "Difference (95% interval)", "p", "p corrected"],
+        [
+            [
+                *_keys(folder, row),
+                names.feature_set(row["against"]),
+                _METRICS[row["metric"]],
+                interval(row["difference"], row["low"], row["high"], "+"),
+                p_value(row["p_value"]),
+                p_value(row["p_corrected"]),
+            ]
+            for row in folder.rows("comparisons")
+        ],
+        "comparisons.tsv",
+        labels=4,
+        folded=True,
+    )
+
+
+def _result(row: Row) -> list[Cell]:
+    total = fixed(row["n_features"], 0)
+    cells = [
+        names.feature_set(row["feature_set"]),
+        names.CLASSIFIERS[row["classifier"]],
+        f"{fixed(row['best_dimension'], 0)} of {total}" if row["best_dimension"] else total,
+        *(fixed(row[metric]) for metric in ("accuracy", "sensitivity", "specificity")),
+        *(interval(row[metric], row[f"{metric}_low"], row[f"{metric}_high"]) for metric in _METRICS),
+    ]
+    return [Cell(text, mark="strong" * (row["feature_set"] == "combined")) for text in cells]
+
+
+def _grid(folder: GroupFolder) -> Figure:
+    results = folder.rows("results")
+    sets = list(dict.fromkeys(row["feature_set"] for row in results))
+    lines = list(dict.fromkeys(tuple(_keys(folder, row)) for row in results))
+    canvas, width = Canvas(_ROW * (len(lines) + 1)), min((WIDTH - _LABEL_WIDTH) / len(sets), 120)
+    for column, name in enumerate(sets):
+        heading = shortened(names.feature_set(name), 1.2 * width)
+        canvas.text(_LABEL_WIDTH + (column + 0.5) * width, _ROW / 2, heading, "middle", font_size=11.5)
+    for line, (contrast, classifier) in enumerate(lines, 1):
+        title = f"{contrast}, {classifier}" if len(folder.classifiers) > 1 else contrast
+        canvas.text(_LABEL_WIDTH - 8, (line + 0.5) * _ROW, shortened(title, _LABEL_WIDTH), "end")
+    for row in results:
+        x = _LABEL_WIDTH + width * sets.index(row["feature_set"])
+        y = _ROW * (1 + lines.index(tuple(_keys(folder, row))))
+        depth = np.clip(2 * number(row["balanced_accuracy"]) - 1, 0.04, 1)
+        shade = rgb(WHITE) + depth * (rgb(GREY if row["feature_set"] == "baseline" else BLUE) - rgb(WHITE))
+        canvas.rect(x + 1, y + 1, width - 2, _ROW - 2, fill=f"#{shade.astype(np.uint8).tobytes().hex()}")
+        text = fixed(row["balanced_accuracy"])
+        canvas.text(x + width / 2, y + _ROW / 2, text, "middle", fill=WHITE if depth > 0.75 else INK)
+    caption = (
+        "Darker is higher; 0.5 is chance. The best of many cells flatters: only the combined set is tested."
+    )
+    if "ad" in sets:
+        caption += " AxD is the axial diffusivity."
+    return Figure("results_grid", "Balanced accuracy of every feature set", caption, canvas)
+
+
+def leakage_blocks(folder: GroupFolder) -> Iterator[Block]:
+    if audit := folder.rows("leakage"):
+        yield Paragraph(
+            "Choosing features on everyone before cross-validation lets the test people shape the model. This "
+            "audit takes that shortcut on purpose, also with shuffled diagnoses, where an honest method scores "
+            "0.5. Only the nested figure is a result."
+        )
+        yield Table(
+            "Balanced accuracy on the combined features.",
+            [
+                "Contrast",
+                "Classifier",
+                "Nested",
+                "Shortcut",
+                "Features kept",
+                "Shortcut on shuffled labels: mean (range)",
+                "Shuffles",
+            ],
+            [
+                [
+                    *_keys(folder, row),
+                    Cell(fixed(row["nested"]), mark="strong"),
+                    fixed(row["leaky"]),
+                    row["leaky_dimension"],
+                    interval(row["permuted_mean"], row["permuted_low"], row["permuted_high"]),
+                    row["permutations"],
+                ]
+                for row in audit
+            ],
+            "leakage.tsv",
+            labels=2,
+        )

@@ -1,0 +1,148 @@
+"""The blocks that a report is made of, and writing them as one page with its figures beside it."""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+
+from adwf import __version__
+from adwf.files import write_text
+from adwf.report.drawing.canvas import Canvas
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_FIGURE_LIST = ".adwf-figures"
+_STAMP = "Simulated data"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`value` is what the cell sorts by. `mark` is `strong`, or `flag` for what needs a look."""
+
+    text: str
+    value: float | None = None
+    link: str = ""
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """`sources` name the TSV files with these values. The first `labels` columns and the last `remarks` are words."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+    sources: str
+    labels: int = 1
+    remarks: int = 0
+    sortable: bool = False
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Figure:
+    """It is also saved as `<name>.svg`. `overlays` are classes of its elements that a reader can hide."""
+
+    name: str
+    title: str
+    caption: str
+    canvas: Canvas
+    overlays: bool = False
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Items:
+    """`style` is `notes`, `references` or `links`."""
+
+    items: Sequence[str | Cell]
+    style: str = "notes"
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Headline figures, by their names."""
+
+    values: Mapping[str, str | Cell]
+
+
+Block = Table | Figure | Heading | Paragraph | Items | Tiles
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block] = field(default_factory=list)
+
+
+def section(title: str, blocks: Iterable[Block]) -> Section:
+    """Tables and lists with nothing in them are left out, and later a section with no block."""
+    empty = (Table, "rows"), (Items, "items")
+    kept = [
+        b for b in blocks if not any(isinstance(b, kind) and not getattr(b, part) for kind, part in empty)
+    ]
+    return Section(title, kept)
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+    simulated: bool
+
+    def write(self, target: Path, figures_dir: Path) -> Path:
+        """The page goes last: callers take its presence to mean that the report is whole."""
+        sections = [section for section in self.sections if section.blocks]
+        figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
+        drawings = {f.name: f.canvas.svg(f.title, _STAMP if self.simulated else "") for f in figures}
+        _replace_figures(figures_dir, {f"{name}.svg": svg for name, svg in drawings.items()})
+        folder = figures_dir.relative_to(target.parent).as_posix()
+        content = _template().render(page=self, sections=sections, drawings=drawings, figures_dir=folder)
+        return write_text(target, content)
+
+
+def _replace_figures(folder: Path, files: Mapping[str, str]) -> None:
+    """An earlier report's figures go. The folder may also hold a user's own, hence the list."""
+    listing = folder / _FIGURE_LIST
+    if listing.exists():
+        for name in set(listing.read_text(encoding="utf-8").splitlines()) - files.keys():
+            (folder / Path(name).name).unlink(missing_ok=True)
+        listing.unlink()
+    if files:
+        write_text(listing, "".join(f"{name}\n" for name in files))
+    for name, svg in files.items():
+        write_text(folder / name, svg)
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    script = (_TEMPLATES / "report.js").read_text(encoding="utf-8")
+    constants = {
+        "version": __version__,
+        "style": (_TEMPLATES / "report.css").read_text(encoding="utf-8"),
+        "script": script,
+        "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    return environment.get_template("report.html", globals=constants)

@@ -1,0 +1,150 @@
+"""A scan's maps in three planes, on their own voxel grid."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from adwf.dataset.derivatives import DwiFiles
+from adwf.diffusion.images import bounding_box, load
+from adwf.diffusion.settings import METRICS
+from adwf.report.drawing.axes import Box
+from adwf.report.drawing.canvas import BLACK, ORANGE, SKY, WHITE, WIDTH, Canvas
+from adwf.report.drawing.planes import PLANES, Plane
+from adwf.report.names import FEATURE_SETS
+from adwf.report.page import Figure
+
+# White, in each map's own unit. They are the same for everyone, so that reports can be compared.
+_BRIGHTEST = {"fa": 1.0, "md": 0.002, "ad": 0.002, "rd": 0.002, "ldhs": 1.0, "ldhk": 1.0}
+_OUTLINED_FA = 0.8
+_COLOUR_GAIN = 1.5
+_MARGIN = 20
+_GAP = 6
+
+# Slices are chosen by the share of the brain that lies below them, which suits a partial brain too.
+_MOSAIC_SHARES = (0.08, 0.3, 0.5, 0.7, 0.9)
+_MIDDLE_SHARES = {"Axial": 0.55, "Coronal": 0.55, "Sagittal": 0.5}
+
+
+@dataclass(frozen=True)
+class Brain:
+    """A scan's volumes, cut down to the box around its mask."""
+
+    mask: np.ndarray
+    regions: np.ndarray
+    colour: np.ndarray
+    maps: dict[str, np.ndarray]
+    zooms: np.ndarray
+
+    @classmethod
+    def read(cls, files: DwiFiles) -> "Brain":
+        mask = load(files.mask)
+        box = bounding_box(mask.data > 0, 2)
+        maps = {metric: np.nan_to_num(load(files.native(metric)).data[box]) for metric in METRICS}
+        return cls(
+            mask.data[box] > 0,
+            load(files.regions).data[box],
+            load(files.color_fa).data[box],
+            maps,
+            mask.zooms,
+        )
+
+    def slice_at(self, plane: Plane, share: float) -> int:
+        below = np.moveaxis(self.mask, plane.axis, 0).sum(axis=(1, 2)).cumsum()
+        return int(np.searchsorted(below, share * below[-1]))
+
+    def middle(self, plane: Plane) -> int:
+        return self.slice_at(plane, _MIDDLE_SHARES[plane.name])
+
+    def size_mm(self, plane: Plane) -> np.ndarray:
+        return plane.size_mm(self.mask.shape, self.zooms)
+
+
+def slice_figures(files: DwiFiles) -> Iterator[Figure]:
+    brain = Brain.read(files)
+    yield Figure(
+        f"{files.stem}_desc-outlines_dwi",
+        "Mask and regions on this scan's FA",
+        "The blue line is the brain mask; the orange lines are the atlas, which should follow the bright "
+        "tracts. Maps are zero outside the mask, so look for missing lobes. Left is on the left.",
+        _outlines(brain),
+        overlays=True,
+    )
+    yield Figure(
+        f"{files.stem}_desc-colorfa_dwi",
+        "Colour FA",
+        "The main direction of diffusion in the usual colours: red for left to right (the corpus callosum), "
+        "green for front to back, blue for up and down. Swapped colours mean swapped b-vectors.",
+        _colour(brain),
+    )
+    yield Figure(
+        f"{files.stem}_desc-maps_dwi",
+        "The six maps",
+        "AxD is the axial diffusivity. Diffusivities are in 10⁻³ mm²/s. LDH has no value at the mask's edge.",
+        _maps(brain),
+    )
+
+
+def _grid(brain: Brain, columns: int, top: float, bottom: float) -> tuple[Canvas, dict[Plane, list[Box]]]:
+    """A row a plane, all at one scale."""
+    pitch = (WIDTH - 2 * _MARGIN) / columns
+    scale = (pitch - _GAP) / max(brain.size_mm(plane).max() for plane in PLANES)
+    boxes = {}
+    for plane in PLANES:
+        width, height = brain.size_mm(plane) * scale
+        lefts = _MARGIN + pitch * np.arange(columns) + (pitch - width) / 2
+        boxes[plane] = [Box(left, top, width, height) for left in lefts]
+        top += height + _GAP
+    canvas = Canvas(round(top + bottom), background=BLACK)
+    for plane, row in boxes.items():
+        _name_sides(canvas, plane, Box(_MARGIN, row[0].top, WIDTH - 2 * _MARGIN, row[0].height))
+    return canvas, boxes
+
+
+def _name_sides(canvas: Canvas, plane: Plane, box: Box) -> None:
+    for side, x in zip(plane.sides, (box.left - 8, box.left + box.width + 8), strict=True):
+        canvas.text(x, box.top + box.height / 2, side, "middle", fill=WHITE)
+
+
+def _outlines(brain: Brain) -> Canvas:
+    canvas, boxes = _grid(brain, len(_MOSAIC_SHARES), _GAP, 0)
+    for plane, row in boxes.items():
+        for box, share in zip(row, _MOSAIC_SHARES, strict=True):
+            index = brain.slice_at(plane, share)
+            canvas.picture(plane.cut(brain.maps["fa"], index) * 255 / _OUTLINED_FA, *box)
+            for labels, colour in ((brain.mask, SKY), (brain.regions, ORANGE)):
+                canvas.outline(
+                    plane.cut(labels, index), *box, stroke=colour, stroke_width=0.9, class_="overlay"
+                )
+    return canvas
+
+
+def _colour(brain: Brain) -> Canvas:
+    sizes = np.array([brain.size_mm(plane) for plane in PLANES])
+    pitch = WIDTH / len(PLANES)
+    sizes *= (pitch - 3 * _MARGIN) / sizes.max()
+    canvas = Canvas(round(sizes[:, 1].max() + 2 * _GAP), background=BLACK)
+    for column, (plane, (width, height)) in enumerate(zip(PLANES, sizes, strict=True)):
+        box = Box(pitch * column + (pitch - width) / 2, (canvas.height - height) / 2, width, height)
+        canvas.picture(plane.cut(brain.colour, brain.middle(plane)) * _COLOUR_GAIN, *box)
+        _name_sides(canvas, plane, box)
+    return canvas
+
+
+def _maps(brain: Brain) -> Canvas:
+    canvas, boxes = _grid(brain, len(METRICS), 28, 26)
+    for column, metric in enumerate(METRICS):
+        for plane, row in boxes.items():
+            section = plane.cut(brain.maps[metric], brain.middle(plane))
+            canvas.picture(section * 255 / _BRIGHTEST[metric], *row[column])
+        centre, y = row[column].left + row[column].width / 2, canvas.height - 14
+        canvas.text(centre, 15, FEATURE_SETS[metric], "middle", fill=WHITE, font_weight="bold")
+        canvas.picture(np.linspace(0, 255, 64)[None], centre - 40, y - 4, 80, 8)
+        canvas.text(centre - 46, y, "0", "end", fill=WHITE)
+        canvas.text(centre + 46, y, f"{_BRIGHTEST[metric] * shown_unit(metric):g}", fill=WHITE)
+    return canvas
+
+
+def shown_unit(metric: str) -> float:
+    """The factor from a map's values to those that the report shows."""
+    return 1000 if metric in ("md", "ad", "rd") else 1
