@@ -15,13 +15,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from adwf.anatomy import read_subject
 from adwf.files import write_json, write_text, write_tsv
 from adwf.simulate import simulate_scan
 from adwf.simulate.clinical import SEVERITY, simulate_clinical
 from adwf.simulate.demo import DemoSpec
 from adwf.simulate.freesurfer import write_subject
 from benchmarks.datasets import ADWF
-from benchmarks.measure import measure, print_table
+from benchmarks.measure import cpu_seconds, measure, print_table
 
 SESSIONS = ("ses-M000", "ses-M012")
 COLLECT = "import sys, adwf.cohort as c; c.write_cohort(c.collect_cohort(*sys.argv[1:3]), sys.argv[3])"
@@ -56,6 +59,31 @@ def steps(root: Path) -> Iterator[tuple[str, list[Any]]]:
     yield "load_cohort on features.tsv", [sys.executable, "-c", LOAD, out / "group" / "features.tsv"]
 
 
+def read_with_pandas(subject: Path) -> dict[tuple[str, str], float]:
+    """What a lab's own script does, with no check of the files."""
+    text = {"sep": r"\s+", "comment": "#", "header": None}
+    pd.read_csv(subject / "stats" / "aseg.stats", **text)
+    values = {}
+    for side in ("lh", "rh"):
+        cortex = pd.read_csv(subject / "stats" / f"{side}.aparc.stats", **text)
+        volumes = pd.read_csv(subject / "mri" / f"{side}.hippoSfVolumes.txt", **text)
+        for name, value in [*zip(cortex[0], cortex[4], strict=True), *volumes.to_numpy()]:
+            key = side, name.removesuffix("-head").removesuffix("-body")
+            values[key] = values.get(key, 0) + value
+    return values
+
+
+def compare_readers(subjects: list[Path]) -> None:
+    ours, theirs = [], []
+    own = cpu_seconds(lambda: ours.extend(map(read_subject, subjects)))
+    peer = cpu_seconds(lambda: theirs.extend(map(read_with_pandas, subjects)))
+    pairs = zip(ours, theirs, strict=True)
+    gap = max(abs(v - peer[key]) for a, peer in pairs for key, v in (a.thickness | a.subfields).items())
+    header = ["Subjects", "read_subject CPU s", "pandas.read_csv CPU s", "Ratio", "Largest difference"]
+    print_table(header, [[len(subjects), own, peer, peer / own, gap]])
+    print()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visits", type=int, default=2000)
@@ -64,6 +92,8 @@ def main() -> None:
     for size in (visits // 10, visits):
         with tempfile.TemporaryDirectory() as folder:
             write_dataset(Path(folder), size)
+            if size == visits:
+                compare_readers(sorted(Path(folder, "freesurfer").iterdir()))
             rows += [(name, size, *measure(command)) for name, command in steps(Path(folder))]
     print_table(["Step", "Visits", "Wall s", "CPU s", "Peak MB"], sorted(rows))
 

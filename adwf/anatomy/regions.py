@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 HEMISPHERES = ("lh", "rh")
 
@@ -29,6 +30,7 @@ SUBFIELD_VOLUMES = (*SUBFIELDS, WHOLE_HIPPOCAMPUS)
 _COLOUR_TABLE_SPELLINGS = {"gc_dg": "gc_ml_dg", "hp_tail": "hippocampal_tail"}
 
 
+@lru_cache(maxsize=1024)
 def _plain(name: str) -> str:
     # R and some spreadsheets turn the hyphens of a header into dots or underscores.
     plain = re.sub(r"[-. ]", "_", name.lower())

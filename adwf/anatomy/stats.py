@@ -8,6 +8,7 @@ from pathlib import Path
 from adwf.anatomy import regions
 from adwf.errors import InputError
 
+_MEASURE = re.compile(r"# Measure (\S+), .*, (\d+\.?\d*), \S+\s*")
 _REMEDY = "Copy the file again, or let FreeSurfer finish this subject"
 
 
@@ -44,7 +45,7 @@ def read_stats(path: Path, column: str) -> Stats:
     """Read `aseg.stats` or `?h.aparc.stats`, taking `column` for each structure."""
     header, measures, rows = {}, {}, []
     for line in _text(path).splitlines():
-        if measure := re.fullmatch(r"# Measure (\S+), .*, (\d+\.?\d*), \S+\s*", line):
+        if measure := _MEASURE.fullmatch(line):
             measures[measure[1]] = float(measure[2])
         elif line.startswith("#"):
             key, _, rest = line[1:].strip().partition(" ")

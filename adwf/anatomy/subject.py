@@ -54,7 +54,12 @@ def _subfield_runs(subject_dir: Path) -> dict[tuple[str, str], list[Path]]:
 
 
 def subfield_files(subject_dir: Path) -> list[Path]:
-    """The left and right volume files of one run: longitudinal before not, T1 alone, then the newest tool."""
+    """The left and right volume files of one run, or nothing."""
+    return _best_subfield_run(subject_dir)[1]
+
+
+def _best_subfield_run(subject_dir: Path) -> tuple[str, list[Path]]:
+    """Its tag and files. A longitudinal run comes first, then one of T1 alone, then the newest program's."""
 
     def merit(run: tuple[str, str]) -> tuple[bool, bool, bool, str, bool]:
         tag, folder = run
@@ -62,7 +67,8 @@ def subfield_files(subject_dir: Path) -> list[Path]:
         return "long" in tag, t1_alone, tag in ("", "long"), tag, folder == "mri"
 
     complete = {run: files for run, files in _subfield_runs(subject_dir).items() if len(files) == 2}
-    return complete[max(complete, key=merit)] if complete else []
+    best = max(complete, key=merit, default=("", ""))
+    return best[0], complete.get(best, [])
 
 
 def subject_sources(subject_dir: StrPath) -> list[Path]:
@@ -118,10 +124,10 @@ def read_subject(subject_dir: StrPath) -> Morphometry:
 
 def read_subfield_volumes(subject_dir: Path) -> tuple[Regional | None, str | None]:
     """Both sides' volumes, and the atlas with the tag of the program that made them."""
-    if not (files := subfield_files(subject_dir)):
+    tag, files = _best_subfield_run(subject_dir)
+    if not files:
         return None, None
     (left, atlas), (right, _) = map(stats.read_subfields, files)
-    tag = next(tag for (tag, _), found in _subfield_runs(subject_dir).items() if found == files)
     return _by_side(left, right), f"{atlas} {tag if 'v' in tag else f'segment_subregions {tag}'}".strip()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from adwf.cohort import adni, apoe, names, values
 from adwf.cohort.cells import Cells
 from adwf.cohort.group_tables import read_group_table
-from adwf.cohort.identifiers import split_identifier
+from adwf.cohort.identifiers import split_identifier, visit_key, visit_month
 from adwf.cohort.labels import canonical_label
 from adwf.cohort.reader import Table
 from adwf.cohort.roles import family_columns
@@ -127,9 +127,8 @@ def _read_keys(source: Source, table: Table, found: dict[str, list[str]]) -> Non
         row = next(i for i, cell in enumerate(table.text(candidates[0])) if cell in (None, "no_filename"))
         raise table.error(candidates[0], row, "names nobody", "Fill in the identifier, or delete the row")
     if columns := found.pop("session_id", None):
-        source.sessions = [
-            own or named for own, named in zip(table.text(columns[0]), source.sessions, strict=True)
-        ]
+        codes = zip(*map(table.text, columns), source.sessions, strict=True)
+        source.sessions = [own or _scheduled(others) or named for own, *others, named in codes]
         source.renamed[columns[0]] = ["session_id"]
     if columns := found.pop("visit_date", None):
         try:
@@ -140,6 +139,11 @@ def _read_keys(source: Source, table: Table, found: dict[str, list[str]]) -> Non
             if not any(source.sessions) and source.identifiers and len(set(source.people)) < count:
                 raise InputError(source.name, cause, remedy) from error
             source.notes.append(f"{source.name}: {cause}, so its dates are not used. {remedy}.")
+
+
+def _scheduled(codes: list[str | None]) -> str | None:
+    """Where VISCODE2 is empty, VISCODE serves if it counts in months too."""
+    return next((code for code in codes if visit_month(visit_key(code)) is not None), None)
 
 
 def _read_known(source: Source, table: Table, found: dict[str, list[str]], from_adni: bool) -> None:

@@ -62,6 +62,11 @@ def test_dxsum_codes_of_every_phase(table):
     ]
 
 
+def test_viscode_fills_in_for_viscode2(table):
+    found = load_cohort(table("t.csv", "RID,VISCODE,VISCODE2,TAU\n7,v11,m12,2\n7,bl,,1\n8,v03,,3\n"))
+    assert cells(found, "session_id") == ["bl", "m12", None]
+
+
 def test_codes_are_adnis_only_in_its_tables(table):
     found = load_cohort(table("t.csv", "id,DIAGNOSIS,x\na,1,-4\nb,3,-1\n"))
     assert cells(found, "diagnosis") == ["1", "3"] and cells(found, "x") == [-4, -1]
