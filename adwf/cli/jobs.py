@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from adwf.dataset.tasks import AnatTask, DwiTask, Task
 
-_PROCESS_GB = 0.6
+_PROCESS_GB = 0.8
 _BYTES_PER_SAMPLE = 10
 
 

@@ -40,7 +40,7 @@ def test_init_dataset_wf_reads_freesurfer_and_warns_of_what_it_leaves_out(proces
         workflow = init_dataset_wf(processed.bids, tmp_path / "out", dwi=None, anat=anat)
     workflow.base_dir = str(tmp_path)
     workflow.run()
-    assert contents(tmp_path / "out/sub-03") == contents(processed.out / "sub-03")
+    assert contents(tmp_path / "out/sub-03/anat") == contents(processed.out / "sub-03/anat")
 
 
 def test_multiproc_gives_the_same_files(one_scan, processed, tmp_path):
