@@ -17,7 +17,7 @@ from adwf.files import write_tsv
 from adwf.study import NothingToClassify, Study, load_model, predict, run_permutation_task, run_study
 from adwf.study.folder import output_tables, refuse_to_overwrite
 from adwf.study.prediction import load_for_model
-from adwf.study.run import record_stop
+from adwf.study.run import holds_cohort, record_stop
 
 _SECONDS_BETWEEN_LINES = 20
 
@@ -37,12 +37,16 @@ def run_group(args: Namespace) -> int:
     )
     try:
         _classify(cohort, study, out_dir, args)
-    except NothingToClassify as obstacle:
-        say(f"No classification. {obstacle}")
-        if not args.permutation_task:
+    except InputError as obstacle:
+        too_little = isinstance(obstacle, NothingToClassify)
+        # A mistyped option must not cost the results of an earlier run on the same cohort.
+        if not args.permutation_task and (too_little or not holds_cohort(out_dir, cohort)):
             record_stop(cohort, study, out_dir, obstacle)
             _report(out_dir)
             say(f"The features are in {out_dir / 'features.tsv'}")
+        if not too_little:
+            raise
+        say(f"No classification. {obstacle}")
     return ALL_DONE
 
 

@@ -20,6 +20,7 @@ from adwf.study.people import choose_participants
 from adwf.study.settings import BASELINE, Study
 
 MOST_VISITS = 20_000
+MOST_VISITS_BY_DISTANCE = 5_000  # rbf and knn hold a matrix of visits by visits
 DEFAULT_FOLDS = 10
 
 
@@ -88,8 +89,9 @@ def _compare(
     frame: pd.DataFrame, features: Features, contrast: Contrast, study: Study, notes: list[str]
 ) -> Comparison:
     participants = choose_participants(frame, features.family_of, contrast, study.visits, notes)
-    if len(participants.rows) > MOST_VISITS:
-        cause = f"{len(participants.rows):,} visits are more than the limit of {MOST_VISITS:,}"
+    limit = MOST_VISITS_BY_DISTANCE if {"rbf", "knn"} & set(study.classifiers) else MOST_VISITS
+    if len(participants.rows) > limit:
+        cause = f"{len(participants.rows):,} visits are more than these classifiers' limit of {limit:,}"
         raise InputError(f"contrast {contrast.name}", cause, "Use a subset")
     visits = frame.iloc[participants.rows].reset_index(drop=True)
     varying = [column for column in features.covariates if visits[column].nunique() > 1]

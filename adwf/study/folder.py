@@ -40,13 +40,14 @@ def model_files(out_dir: Path) -> list[Path]:
     return sorted(out_dir.glob(_MODELS))
 
 
-def is_current(out_dir: Path, fingerprint: str) -> bool:
-    """Whether the folder holds a whole run of the same cohort and study."""
+def finished_run(out_dir: Path) -> dict[str, str]:
+    """The fingerprint of the run in the folder; empty unless all of its files are there."""
     run = {}
     with suppress(FileNotFoundError, ValueError):
         run = read_json(out_dir / "run.json")
     refuse_newer(out_dir / "run.json", run.get("FormatVersion"))
-    return run.get("Fingerprint") == fingerprint and all((out_dir / name).exists() for name in run["Files"])
+    whole = all((out_dir / name).exists() for name in run.get("Files", ()))
+    return run.get("Fingerprint", {}) if whole else {}
 
 
 def clear(out_dir: Path) -> None:
@@ -58,10 +59,12 @@ def clear(out_dir: Path) -> None:
 
 def write_stopped(out_dir: Path, study: Study, reason: str) -> None:
     empty = {"Contrasts": [], "UnusedColumns": [], "Notes": [], "Methods": "", "References": []}
-    _write_run(out_dir, study, {"Status": "stopped", "Reason": reason, "Fingerprint": None} | empty)
+    _write_run(out_dir, study, {"Status": "stopped", "Reason": reason, "Fingerprint": {}} | empty)
 
 
-def write_results(out_dir: Path, design: Design, findings: list[Findings], fingerprint: str) -> None:
+def write_results(
+    out_dir: Path, design: Design, findings: list[Findings], fingerprint: dict[str, str]
+) -> None:
     for name, table in study_tables(design, findings).items():
         write_tsv(out_dir / f"{name}.tsv", table)
     for comparison, found in zip(design.comparisons, findings, strict=True):
@@ -108,8 +111,7 @@ def _models(design: Design, comparison: Comparison, name: str, found: Findings) 
             label=study.label,
             columns=study.columns,
             visits=study.visits,
-            features=subject.columns,
-            families=[design.features.family_of[column] for column in subject.columns],
+            features={column: design.features.family_of[column] for column in subject.columns},
             levels=_levels(comparison.visits[list(dict.fromkeys(subject.columns + subject.covariates))]),
             covariates=subject.covariates,
             batch=comparison.batch,

@@ -30,8 +30,7 @@ class Model:
     label: str
     columns: dict[str, str]
     visits: Literal["first", "all"]
-    features: list[str]
-    families: list[str]
+    features: dict[str, str]  # each column, in order, and its family
     levels: dict[str, list[str]]  # of the text columns, whose codes are their places here
     covariates: list[str]
     batch: str | None

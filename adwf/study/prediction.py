@@ -47,10 +47,11 @@ def predict(model: Model, cohort: Cohort) -> Prediction:
         cause = f"they lack {len(absent)} of the model's columns: {listing(absent)}"
         raise InputError("the tables", cause, "Add them, or use the model of a feature set that you have")
     coded = frame.assign(**{column: _codes(frame, column, levels) for column, levels in model.levels.items()})
-    features, covariates = feature_matrix(coded, model.features), feature_matrix(coded, model.covariates)
-    present = families_present(
-        frame[model.features].notna(), dict(zip(model.features, model.families, strict=True))
+    features, covariates = (
+        feature_matrix(coded, list(model.features)),
+        feature_matrix(coded, model.covariates),
     )
+    present = families_present(frame[list(model.features)].notna(), model.features)
     usable = present.all(axis=1).to_numpy()
     if not usable.any():
         cause = f"no visit has values for all of {listing(present.columns)}"

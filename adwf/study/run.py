@@ -35,9 +35,8 @@ def run_study(
     out_dir, design = Path(out_dir), design_study(cohort, study)
     for note in design.notes:
         say(note)
-    tables = [table.to_csv(index=False) for table in (cohort.frame, cohort.excluded, cohort.quality)]
-    fingerprint = digest(*tables, cohort.notes, cohort.provenance, design.study.model_dump())
-    if folder.is_current(out_dir, fingerprint):
+    fingerprint = {"Cohort": _cohort_digest(cohort), "Study": digest(design.study.model_dump())}
+    if folder.finished_run(out_dir) == fingerprint:
         say("The results are up to date.")
     else:
         folder.clear(out_dir)
@@ -52,6 +51,16 @@ def run_study(
         schedule.run(nprocs, progress)
         folder.write_results(out_dir, design, schedule.findings, fingerprint)
     return read_tsv(out_dir / "results.tsv")
+
+
+def _cohort_digest(cohort: Cohort) -> str:
+    tables = [table.to_csv(index=False) for table in (cohort.frame, cohort.excluded, cohort.quality)]
+    return digest(*tables, cohort.notes, cohort.provenance)
+
+
+def holds_cohort(out_dir: StrPath, cohort: Cohort) -> bool:
+    """Whether the folder has the results of any study on this very cohort."""
+    return folder.finished_run(Path(out_dir)).get("Cohort") == _cohort_digest(cohort)
 
 
 def record_stop(cohort: Cohort, study: Study, out_dir: StrPath, obstacle: InputError) -> None:

@@ -15,11 +15,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adwf.learn.solvers.dense import add_outer, combine_rows, delete_from_inverse, dot, dot_rows, kernel
+from adwf.learn.solvers.dense import (
+    add_outer,
+    combine_rows,
+    delete_from_inverse,
+    dot,
+    dot_rows,
+    kernel,
+    move_last,
+)
 
-MARGIN_TOLERANCE = 1e-9
+_TOLERANCE = 1e-9  # of a margin
 _AT_BOUND = 1e-11  # of the distance between the bounds
-_DEPENDENT = 1e-11  # squared distance from the basis, of the row's squared length
+_DEPENDENT = 1e-13  # squared distance from the basis, of the row's squared length
 
 
 class Dual(NamedTuple):
@@ -91,20 +99,33 @@ def release(basis: np.ndarray, inverse: np.ndarray, size: int, slot: int, work: 
 
 @kernel
 def _rebuild(matrix: np.ndarray, width: int, dual: Dual, size: int) -> int:
-    """Compute the inverse afresh, leaving out rows that have become nearly dependent."""
-    basis, inverse, column, z = dual.basis, dual.inverse, dual.work[0], dual.work[1]
-    kept = _restart(matrix, width, basis, inverse, np.int64(basis[1]))
-    for slot in range(2, size):
-        row = np.int64(basis[slot])
-        column[0] = 1.0
-        for k in range(1, kept):
-            column[k] = _entry(matrix, width, row, np.int64(basis[k]))
-        dot_rows(inverse, column, kept, kept, z)
-        length = _entry(matrix, width, row, row)
-        gap = length - dot(column, z, kept)
-        if gap > 100 * _DEPENDENT * length:
-            kept = _admit(basis, inverse, kept, row, z, gap)
-    return kept
+    """Compute the inverse afresh by symmetric sweeps, leaving out rows that have become dependent."""
+    basis, table, pivot_row = dual.basis, dual.inverse, dual.work[0]
+    # A constant added to K makes its diagonal a usable pivot, and changes one entry of the inverse.
+    shift = 1.0 + _entry(matrix, width, np.int64(basis[1]), np.int64(basis[1]))
+    table[0, 0] = 0.0
+    for k in range(1, size):
+        table[0, k] = table[k, 0] = 1.0
+        for j in range(1, k + 1):
+            table[k, j] = table[j, k] = shift + _entry(matrix, width, np.int64(basis[k]), np.int64(basis[j]))
+    for k in range(size - 1, -1, -1):
+        pivot, row = table[k, k], np.int64(basis[k])
+        if k and pivot < _DEPENDENT * (shift + _entry(matrix, width, row, row)):
+            size -= 1
+            move_last(table, size, k)
+            basis[k] = basis[size]
+            continue
+        for j in range(size):
+            pivot_row[j] = table[k, j]
+        add_outer(table, pivot_row, -1.0 / pivot, size)
+        for j in range(size):
+            table[k, j] = table[j, k] = pivot_row[j] / pivot
+        table[k, k] = -1.0 / pivot
+    for k in range(size):
+        for j in range(size):
+            table[k, j] = -table[k, j]
+    table[0, 0] += shift
+    return size
 
 
 @kernel
@@ -143,12 +164,16 @@ def solve(matrix: np.ndarray, width: int, dual: Dual) -> bool:
     if abs(excess) < 1e-14 * reach:
         excess = 0.0
     settled = converged = False  # settled: the last step should have left the basis on the margin
+    # With features of wildly different scales, rounding in K can exceed the tolerance. It then gives way,
+    # as far as LIBSVM's default of 1e-3.
+    tolerance, patience = _TOLERANCE, 200 + 30 * n
 
-    for _ in range(2000 + 200 * n):
+    for iteration in range(1, 7 * patience):
+        if iteration % patience == 0:
+            tolerance *= 10
         if size == 0:
-            size = _restart(
-                matrix, width, basis, inverse, _best_able_to_move(dual, -1.0 if excess > 0 else 1.0)
-            )
+            first = _best_able_to_move(dual, -1.0 if excess > 0 else 1.0)
+            size = _restart(matrix, width, basis, inverse, first)
         bias, residual = gradient[basis[1]], 0.0
         for k in range(1, size):
             column[k] = gradient[basis[k]] - bias
@@ -156,14 +181,14 @@ def solve(matrix: np.ndarray, width: int, dual: Dual) -> bool:
 
         # Either a Newton step puts the basis back on the margin, or the worst violator moves while it stays.
         entering, sign = -1, 1.0
-        if residual > MARGIN_TOLERANCE / 4 or excess != 0.0:
+        if residual > tolerance / 4 or excess != 0.0:
             counts[1] += settled
-            if counts[1] > 4 + size // 4:
+            if counts[1] > 4 + size // 4 or (settled and residual > 0.1):
                 size, counts[1], settled = _rebuild(matrix, width, dual, size), 0, False
                 continue
             column[0] = -excess
         else:
-            worst = MARGIN_TOLERANCE
+            worst = tolerance
             for i in range(n):
                 off = gradient[i] - bias
                 violation = max(off if beta[i] < high[i] else 0.0, -off if beta[i] > low[i] else 0.0)

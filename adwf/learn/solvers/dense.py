@@ -56,20 +56,19 @@ def dot(a: np.ndarray, b: np.ndarray, count: int) -> float:
 @kernel
 def add_outer(matrix: np.ndarray, vector: np.ndarray, factor: float, size: int) -> None:
     """matrix[:size, :size] += factor * outer(vector, vector)"""
-    whole = size - size % 4
-    for k in range(0, whole, 4):
-        p, q = factor * vector[k], factor * vector[k + 1]
-        r, s = factor * vector[k + 2], factor * vector[k + 3]
-        for j in range(size):
-            v = vector[j]
-            matrix[k, j] += p * v
-            matrix[k + 1, j] += q * v
-            matrix[k + 2, j] += r * v
-            matrix[k + 3, j] += s * v
-    for k in range(whole, size):
+    for k in range(size):
         p = factor * vector[k]
         for j in range(size):
             matrix[k, j] += p * vector[j]
+
+
+@kernel
+def move_last(matrix: np.ndarray, last: int, index: int) -> None:
+    """Write row and column `last` of a symmetric matrix over row and column `index`."""
+    for j in range(last + 1):
+        matrix[index, j] = matrix[last, j]
+    for j in range(last):
+        matrix[j, index] = matrix[j, last]
 
 
 @kernel
@@ -79,8 +78,6 @@ def delete_from_inverse(inverse: np.ndarray, size: int, index: int, work: np.nda
     pivot = inverse[index, index]
     for j in range(size):
         work[j] = inverse[index, j]
-        inverse[index, j] = inverse[last, j]
-    for j in range(last):
-        inverse[j, index] = inverse[j, last]
+    move_last(inverse, last, index)
     work[index] = work[last]
     add_outer(inverse, work, -1.0 / pivot, last)

@@ -1,0 +1,149 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_selection import RFECV
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, TimeSeriesSplit, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.estimator_checks import check_estimator
+
+from adwf.learn import ComBat, CovariateAdjuster, RFEClassifier
+from adwf.learn.recipe import CLASSIFIERS, GRID, Recipe
+from adwf.learn.splits import stratified_draws, stratified_folds
+from adwf.learn.training import Trainer
+from adwf.learn.tuning import neighbour_grid, rbf_grid
+from tests.learn.problems import problem
+
+INNER = StratifiedKFold(4, shuffle=True, random_state=0)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize(
+    "estimator", [*map(RFEClassifier, CLASSIFIERS), ComBat(), CovariateAdjuster()], ids=repr
+)
+def test_passes_scikit_learns_checks(estimator):
+    assert "failed" not in {check["status"] for check in check_estimator(estimator)}
+
+
+@pytest.mark.parametrize(
+    ("name", "peer"),
+    [
+        ("svm", SVC(kernel="linear", class_weight="balanced", tol=1e-9)),
+        ("lr", LogisticRegression(class_weight="balanced", solver="newton-cholesky", tol=1e-12)),
+    ],
+)
+def test_equals_rfecv(name, peer):
+    features, positive = problem(50, 30)
+    ours = RFEClassifier(name, cv=INNER).fit(features, positive)
+    expected = RFECV(peer, cv=INNER, scoring="balanced_accuracy").fit(features, positive)
+    np.testing.assert_allclose(ours.cv_scores_.mean(axis=0), expected.cv_results_["mean_test_score"])
+    assert ours.ranking_.tolist() == expected.ranking_.tolist()
+    np.testing.assert_allclose(ours.coef_, expected.estimator_.coef_, atol=1e-5)
+    np.testing.assert_allclose(
+        ours.decision_function(features), expected.decision_function(features), atol=1e-4
+    )
+    np.testing.assert_array_equal(ours.transform(features), expected.transform(features))
+
+
+def grid_search(estimator, grid, features, positive, splits):
+    folds = [(np.flatnonzero(~held), np.flatnonzero(held)) for held in splits]
+    search = GridSearchCV(estimator, grid, cv=folds, scoring="balanced_accuracy", refit=False)
+    return search.fit(features, positive).cv_results_["mean_test_score"]
+
+
+@pytest.mark.parametrize(("rows", "held_out"), [(61, None), (61, 10), (311, None), (311, 10)])
+def test_rbf_grid_equals_grid_search(rows, held_out):
+    features, positive = problem(rows, 4)
+    person, rng, costs, gammas = np.arange(rows), np.random.default_rng(0), GRID[3:], GRID[1:4]
+    splits = stratified_folds(positive, person, 3, rng)
+    if held_out:
+        splits = stratified_draws(positive, person, 4, held_out, rng)
+    trainer = Trainer(features, positive, person, Recipe(), rng)
+    ours = rbf_grid(features, positive, trainer.weights, trainer.trials(splits), costs, gammas)
+    peer = SVC(class_weight="balanced", tol=1e-8)
+    expected = grid_search(peer, {"C": costs, "gamma": gammas}, features, positive, splits)
+    np.testing.assert_allclose(ours.ravel(), expected)
+
+
+def test_neighbour_grid_equals_grid_search():
+    features, _ = problem(60, 4)
+    positive = np.arange(60) % 2 == 0  # equal classes, since scikit-learn's has no class weights
+    trainer = Trainer(features, positive, np.arange(60), Recipe(), np.random.default_rng(0))
+    splits = stratified_folds(positive, np.arange(60), 5, np.random.default_rng(0))
+    expected = grid_search(KNeighborsClassifier(), {"n_neighbors": [1, 3, 9]}, features, positive, splits)
+    np.testing.assert_allclose(
+        neighbour_grid(features, positive, trainer.trials(splits), [1, 3, 9]), expected
+    )
+
+
+@pytest.mark.parametrize("rows", [80, 330])
+def test_final_rbf_equals_scikit_learns(rows):
+    features, positive = problem(rows, 6)
+    ours = RFEClassifier("rbf", n_features_to_select=3, C_grid=[1, 10], gamma_grid=[0.1, 1]).fit(
+        features, positive
+    )
+    kept = ours.transform(features)
+    peer = SVC(class_weight="balanced", tol=1e-9, **ours.best_params_).fit(kept, positive)
+    np.testing.assert_allclose(ours.decision_function(features), peer.decision_function(kept), atol=1e-4)
+
+
+def test_final_naive_bayes_and_neighbours_equal_scikit_learns():
+    features, positive = problem(80, 6)
+    bayes = RFEClassifier("nb").fit(features, positive)
+    kept = bayes.transform(features)
+    peer = GaussianNB().fit(kept, positive, compute_sample_weight("balanced", positive))
+    np.testing.assert_allclose(bayes.predict_proba(features), peer.predict_proba(kept), atol=1e-9)
+
+    nearest = RFEClassifier("knn", class_weight=None).fit(features, positive)
+    kept = nearest.transform(features)
+    peer = KNeighborsClassifier(**nearest.best_params_).fit(kept, positive)
+    np.testing.assert_allclose(nearest.predict_proba(features), peer.predict_proba(kept), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["svm", "lr", "rbf", "nb"])
+def test_a_person_with_many_visits_weighs_as_one(name):
+    features, positive = problem(30, 8)
+    person = np.repeat(np.arange(30), np.where(np.arange(30) < 5, 6, 1))
+    once = RFEClassifier(name, C_grid=[1, 10]).fit(features, positive)
+    often = RFEClassifier(name, C_grid=[1, 10]).fit(features[person], positive[person], groups=person)
+    np.testing.assert_allclose(often.decision_function(features), once.decision_function(features), atol=1e-6)
+
+
+def test_bad_input_is_named():
+    features, positive = problem(12, 4)
+    cases = {
+        "1 class": lambda: RFEClassifier().fit(features, np.ones(12)),
+        "only 1 sample": lambda: RFEClassifier().fit(features, np.arange(12) == 0),
+        "both classes. Give": lambda: RFEClassifier().fit(features, positive, groups=np.zeros(12)),
+        "infinity": lambda: RFEClassifier().fit(np.where(features > 1, np.inf, features), positive),
+        "gamma_grid": lambda: RFEClassifier("rbf", gamma_grid=[0]).fit(features, positive),
+        "divide all the rows": lambda: RFEClassifier(cv=TimeSeriesSplit(2)).fit(features, positive),
+        "no column": lambda: ComBat("site").fit(features),
+    }
+    for message, case in cases.items():
+        with pytest.raises(ValueError, match=message):
+            case()
+
+
+def test_adjuster_leaves_least_squares_residuals():
+    features, _ = problem(40, 6)
+    adjusted = CovariateAdjuster([0, -1]).fit(features[:30]).transform(features[30:])
+    fit = LinearRegression().fit(features[:30, [0, -1]], features[:30, 1:-1])
+    expected = features[30:, 1:-1] - fit.predict(features[30:, [0, -1]]) + features[:30, 1:-1].mean(axis=0)
+    np.testing.assert_allclose(adjusted, expected, atol=1e-10)
+
+
+def test_a_users_pipeline_on_a_data_frame():
+    features, positive = problem(90, 10, effect=1.5)
+    site = np.arange(90) % 3
+    table = (
+        pd.DataFrame(features + 10 * site[:, None]).add_prefix("fa_").assign(site=np.array(list("abc"))[site])
+    )
+    pipeline = make_pipeline(ComBat("site"), StandardScaler(), RFEClassifier()).set_output(transform="pandas")
+    assert cross_val_score(pipeline, table, positive, scoring="roc_auc").mean() > 0.85
+    assert "fa_0" in pipeline.fit(table, positive).get_feature_names_out()
