@@ -113,7 +113,7 @@ class DwiTask:
             **{key: metadata[key] for key in _KEPT_METADATA if _is_plain(metadata.get(key))},
             **results["summary"],
             "Sources": [f"bids:raw:{path.relative_to(self.bids_dir).as_posix()}" for path in self.sources()],
-            "Settings": self._choices(),
+            "Settings": self._choices() | {"template": self.settings.atlas.template_file.name},
             "Versions": {"adwf": __version__, **_library_versions(), **dict(self.program_versions)},
             "Fingerprint": fingerprint,
         }
