@@ -247,7 +247,9 @@ def _dataset_source(
     rows: Mapping[VisitName, Mapping[str, Any]],
 ) -> Source:
     """The dataset's visits with their derivatives."""
-    table = pd.DataFrame([rows.get(visit, {}) for visit in visits]).dropna(axis=1, how="all").infer_objects()
+    table = pd.DataFrame([rows.get(visit, {}) for visit in visits]).infer_objects()
+    # A region that no scan covers keeps its column.
+    table = table[[name for name in table if names.split_family(name) or table[name].notna().any()]]
     values = {
         column: cells.to_numpy(float)
         if pd.api.types.is_numeric_dtype(cells)

@@ -48,8 +48,8 @@ def read_cells(path: StrPath) -> Cells:
     text = read_text(path)
     if declared := re.match(r'"?sep=(.)"?[^\S\n]*\n', text):
         text = "\n" + text[declared.end() :]
-    delimiter = declared[1] if declared else _delimiter(text)
     try:
+        delimiter = declared[1] if declared else _delimiter(text)
         rows = _split(text, delimiter)
     except csv.Error as error:
         raise InputError(path, f"a quoted cell is broken ({error})", "Close or remove the quote") from error
@@ -74,8 +74,9 @@ def _checked(path: StrPath) -> Path:
     if not path.is_file():
         cause = "this is a folder" if path.is_dir() else "there is no such file"
         raise InputError(path, cause, "Give the path of a CSV, TSV or Excel file")
-    if path.stat().st_size > MAX_MEGABYTES * 1e6:
-        raise InputError(path, f"the table is over {MAX_MEGABYTES} MB", "Keep only the columns you need")
+    limit = MAX_MEGABYTES / (5 if path.suffix.lower() in WORKBOOKS else 1)  # workbooks are compressed
+    if path.stat().st_size > limit * 1e6:
+        raise InputError(path, f"the table is over {limit:g} MB", "Keep only the columns you need")
     try:
         path.open("rb").close()
     except OSError as error:
@@ -106,7 +107,7 @@ def _swallows_rows(cells: list[str], delimiter: str, above: list[Row]) -> bool:
 
 def _delimiter(text: str) -> str:
     """The separator that gives a known header, or else cuts most lines into the same number of cells."""
-    lines = [line[:100_000] for line in text.splitlines()[: layout.ROWS_SEARCHED] if line.strip()]
+    lines = [line for line in text.splitlines()[: layout.ROWS_SEARCHED] if line.strip()]
 
     def merit(delimiter: str) -> tuple[bool, int]:
         rows = [cells for line in lines for _, cells in _split(line, delimiter) if len(cells) > 1]

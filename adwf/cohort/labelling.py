@@ -19,6 +19,8 @@ def apply_label(
     """The frame with `label` as its diagnosis, and notes on the visits that have none."""
     frame = _unify_spellings(frame)
     column = _label_column(frame, label, renamed)
+    if column in ("participant_id", "session_id"):
+        raise InputError("--label", f"{label!r} names people or visits", "Name the column of groups")
     recorded = frame.get("diagnosis", pd.Series(None, frame.index, dtype=object))
     baseline = frame.get("diagnosis_baseline", pd.Series(None, frame.index, dtype=object))
     people = frame["participant_id"]

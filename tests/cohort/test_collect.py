@@ -64,6 +64,11 @@ def test_several_scans_give_one_row(out, collect):
     assert found.quality["status"].tolist() == ["failed", "unused", "used", "used"]
 
 
+def test_a_region_that_nobody_covers_keeps_its_column(out, collect):
+    write_scan(out, "sub-01", [0.4, np.nan])
+    assert cells(collect(), "fa_Tapetum_L") == [None]
+
+
 def test_who_is_left_out_and_why(out, tmp_path, collect):
     write_scan(out, "sub-1", [0.4, 0.6])
     write_scan(out, "sub-2", [np.nan] * 2, ok=False)

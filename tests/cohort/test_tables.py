@@ -218,6 +218,8 @@ def test_any_column_can_be_the_label_and_is_then_no_feature(table):
     assert cells(load_cohort(path, label="class"), "diagnosis") == ["CN", "Impaired"]
     assert "sex" not in load_cohort(path, label="sex").frame
     assert column_roles(load_cohort(path, label="APOE4").frame).families == {}
+    with pytest.raises(InputError, match="names people or visits"):
+        load_cohort(path, label="session_id")
     with pytest.raises(InputError, match=r"no table has a column 'Klass'.*Class"):
         load_cohort(path, label="Klass")
 
