@@ -17,11 +17,11 @@ _REFERENCES = {
     "imaging. Biophysical Journal 66, 259-267.",
     "Chang et al. 2005": "Chang LC, Jones DK, Pierpaoli C (2005). RESTORE: robust estimation of tensors by "
     "outlier rejection. Magnetic Resonance in Medicine 53, 1088-1095.",
-    "Desikan et al. 2006": "Desikan RS, et al. (2006). An automated labeling system for subdividing the human "
-    "cerebral cortex on MRI scans into gyral based regions of interest. NeuroImage 31, 968-980.",
+    "Desikan et al. 2006": "Desikan RS, et al. (2006). An automated labeling system for subdividing the "
+    "human cerebral cortex on MRI scans into gyral based regions of interest. NeuroImage 31, 968-980.",
     "Fischl 2012": "Fischl B (2012). FreeSurfer. NeuroImage 62, 774-781.",
-    "Garyfallidis et al. 2014": "Garyfallidis E, et al. (2014). Dipy, a library for the analysis of diffusion "
-    "MRI data. Frontiers in Neuroinformatics 8, 8.",
+    "Garyfallidis et al. 2014": "Garyfallidis E, et al. (2014). Dipy, a library for the analysis of "
+    "diffusion MRI data. Frontiers in Neuroinformatics 8, 8.",
     "Gong 2013": "Gong G (2013). Local diffusion homogeneity (LDH): an inter-voxel diffusion MRI metric for "
     "assessing inter-subject white matter variability. PLoS ONE 8, e66366.",
     "Gorgolewski et al. 2011": "Gorgolewski K, et al. (2011). Nipype: a flexible, lightweight and extensible "
@@ -30,8 +30,8 @@ _REFERENCES = {
     "using ex vivo, ultra-high resolution MRI: application to adaptive segmentation of in vivo MRI. "
     "NeuroImage 115, 117-137.",
     "Jenkinson et al. 2012": "Jenkinson M, et al. (2012). FSL. NeuroImage 62, 782-790.",
-    "Kellner et al. 2016": "Kellner E, Dhital B, Kiselev VG, Reisert M (2016). Gibbs-ringing artifact removal "
-    "based on local subvoxel-shifts. Magnetic Resonance in Medicine 76, 1574-1581.",
+    "Kellner et al. 2016": "Kellner E, Dhital B, Kiselev VG, Reisert M (2016). Gibbs-ringing artifact "
+    "removal based on local subvoxel-shifts. Magnetic Resonance in Medicine 76, 1574-1581.",
     "Mori et al. 2008": "Mori S, et al. (2008). Stereotaxic white matter atlas based on diffusion tensor "
     "imaging in an ICBM template. NeuroImage 40, 570-582.",
     "Veraart et al. 2016": "Veraart J, et al. (2016). Denoising of diffusion MRI using random matrix theory. "
@@ -64,7 +64,9 @@ def diffusion_methods(sidecars: Sequence[Mapping[str, Any]]) -> str:
     versions = joined(sidecar["Versions"]["adwf"] for sidecar in sidecars)
     sentences = [
         f"Diffusion scans were processed with adwf {versions}, which is built on Nipype (Gorgolewski et al. "
-        f"2011){', calling FSL (Jenkinson et al. 2012)' if fsl else ''}, from the b = 0 volumes and one shell.",
+        f"2011){', calling FSL (Jenkinson et al. 2012)' if fsl else ''}, from the b = 0 volumes and one "
+        "shell.",
+        _protocols(sidecars),
         *_correction(sidecars),
     ]
     cleaning = {
@@ -74,7 +76,8 @@ def diffusion_methods(sidecars: Sequence[Mapping[str, Any]]) -> str:
     if steps := [text for setting, text in cleaning.items() if settings[setting]]:
         sentences.append(f"For the tensor fit alone, the series was {joined(steps)} with {_DIPY}.")
     registration = "flirt and fnirt" if fsl else "Greedy (Yushkevich et al. 2016)"
-    template = "an FA template" if settings["space"] != Atlas.space else "the FA template"
+    shipped = settings.get("template") == Atlas.template_file.name
+    template = "the Human Connectome Project's FA template (HCP1065)" if shipped else "an FA template"
     regions = (
         "the 50 core white-matter regions of the JHU atlas (Mori et al. 2008)"
         if settings["atlas"] == Atlas.name
@@ -85,12 +88,22 @@ def diffusion_methods(sidecars: Sequence[Mapping[str, Any]]) -> str:
         f"{' in dtifit' if fsl else ''}, giving fractional anisotropy (FA) and mean, axial and radial "
         "diffusivity (MD, AxD, RD).",
         "Local diffusion homogeneity (Gong 2013) was computed in native space over neighbourhoods of "
-        f"{settings['neighborhood']} voxels, by Spearman's correlation (LDHs) and Kendall's concordance (LDHk).",
+        f"{settings['neighborhood']} voxels, by Spearman's correlation (LDHs) and Kendall's concordance "
+        "(LDHk).",
         f"FA was registered to {template} in {settings['space']} space, by an affine and then a non-linear "
         f"transform, with {registration}.",
-        f"The unsmoothed maps were averaged over {regions}; a region that was less than half covered has no value.",
+        f"The unsmoothed maps were averaged over {regions}; a region that was less than half covered has no "
+        "value.",
     ]
     return " ".join(sentences)
+
+
+def _protocols(sidecars: Sequence[Mapping[str, Any]]) -> str:
+    def span(key: str) -> str:
+        values = [sidecar["Protocol"][key] for sidecar in sidecars]
+        return " to ".join(f"{value:g}" for value in sorted({min(values), max(values)}))
+
+    return f"That shell had {span('Directions')} directions at b = {span('Shell')} s/mm²."
 
 
 def _correction(sidecars: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -119,7 +132,7 @@ def _correction(sidecars: Sequence[Mapping[str, Any]]) -> list[str]:
         "fieldmap": "corrected from a field map",
         "none": "not corrected",
     }
-    distortion = Counter(ways[sidecar["DistortionCorrection"]] for sidecar in sidecars)
+    distortion = Counter(sorted(ways[sidecar["DistortionCorrection"]] for sidecar in sidecars))
     return [motion, f"Susceptibility distortion was {tally(distortion)}."]
 
 

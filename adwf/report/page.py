@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +20,7 @@ _STAMP = "Simulated data"
 
 @dataclass(frozen=True)
 class Cell:
-    """`value` is what the cell sorts by. `mark` is `strong`, or `flag` for what needs a look."""
+    """It sorts by `value`. `mark` is `strong`, `name` (unbroken too) or `flag` (needs a look)."""
 
     text: str
     value: float | None = None
@@ -30,7 +30,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """`sources` name the TSV files with these values. The first `labels` columns and the last `remarks` are words."""
+    """`sources` name the files with its values. The first `labels` and last `remarks` columns are words."""
 
     caption: str
     header: Sequence[str]
@@ -44,7 +44,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    """It is also saved as `<name>.svg`. `overlays` are classes of its elements that a reader can hide."""
+    """It is also saved as `<name>.svg`. With `overlays`, readers can hide elements of the class overlay."""
 
     name: str
     title: str
@@ -85,7 +85,7 @@ Block = Table | Figure | Heading | Paragraph | Items | Tiles
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Block] = field(default_factory=list)
+    blocks: Sequence[Block]
 
 
 def section(title: str, blocks: Iterable[Block]) -> Section:

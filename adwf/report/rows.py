@@ -1,4 +1,4 @@
-"""adwf's own tables as rows of text, so that a label such as 01 stays as it is, and their numbers in words."""
+"""adwf's own tables as rows of text, in which a label such as 01 stays as it is, and numbers as text."""
 
 import csv
 import math
@@ -45,7 +45,7 @@ def numbers(rows: Iterable[Row], column: str) -> list[float]:
 
 def fixed(cell: str | float | None, decimals: int = 2, sign: str = "") -> str:
     value = number(cell)
-    return MISSING if math.isnan(value) else f"{value:{sign}z,.{decimals}f}".replace("-", "−")
+    return MISSING if math.isnan(value) else f"{value:{sign}z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def interval(value: str, low: str, high: str, sign: str = "") -> str:

@@ -46,7 +46,10 @@ def linear(values: Iterable[float], label: str = "", whole: bool = False) -> Sca
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough * (1 - 1e-9))
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-    ticks = {index * step: f"{index * step:,.10g}".replace("-", "−") for index in range(first, last + 1)}
+    ticks = {
+        index * step: f"{index * step:,.10g}".replace("-", "\N{MINUS SIGN}")
+        for index in range(first, last + 1)
+    }
     return Scale(first * step, last * step, ticks, label)
 
 

@@ -13,7 +13,7 @@ WIDTH = 960
 
 # Okabe and Ito's colours, which stay apart in every common colour blindness.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
-YELLOW = "#f0e442"
+
 COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY)
 INK, GREY, FAINT, WHITE, BLACK = "#1c2430", "#67707c", "#e3e6ea", "#ffffff", "#000000"
 
@@ -55,8 +55,8 @@ class Canvas:
         self._elements: list[str] = []
         self.rect(0, 0, width, height, fill=background)
 
-    def add(self, tag: str, hint: str = "", **attributes: Attribute) -> None:
-        self._elements.append(_element(tag, hint and f"<title>{_escaped(hint)}</title>", attributes))
+    def add(self, tag: str, **attributes: Attribute) -> None:
+        self._elements.append(_element(tag, "", attributes))
 
     def text(self, x: float, y: float, text: str, anchor: str = "start", **attributes: Attribute) -> None:
         """`y` is the height of the text's middle."""
@@ -64,12 +64,12 @@ class Canvas:
         self._elements.append(_element("text", _escaped(text), placed | attributes))
 
     def rect(self, x: float, y: float, width: float, height: float, **attributes: Attribute) -> None:
-        self.add("rect", "", x=x, y=y, width=width, height=height, **attributes)
+        self.add("rect", x=x, y=y, width=width, height=height, **attributes)
 
     def line(self, xs: Iterable[float], ys: Iterable[float], stroke: str, **attributes: Attribute) -> None:
         """A line through the points that are known."""
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True) if x == x and y == y)
-        self.add("polyline", "", points=points, fill="none", stroke=stroke, **attributes)
+        self.add("polyline", points=points, fill="none", stroke=stroke, **attributes)
 
     def dot(self, x: float, y: float, colour: str, radius: float = 4, hollow: bool = False) -> None:
         fill = WHITE if hollow else colour
@@ -94,7 +94,6 @@ class Canvas:
         rows, columns = labels.shape
         self.add(
             "path",
-            "",
             d="".join(path),
             transform=f"translate({x:.2f} {y:.2f}) scale({width / columns:.5f} {height / rows:.5f})",
             fill="none",

@@ -35,7 +35,7 @@ _VIEWS = {
 
 @dataclass(frozen=True)
 class _View:
-    """`regions` holds positions in `cortex_regions()`, or -1. `light` runs from 0 to 1."""
+    """`regions` holds positions in `cortex_regions()`, or negative numbers. `light` runs from 0 to 1."""
 
     regions: np.ndarray
     light: np.ndarray

@@ -1,4 +1,4 @@
-"""The opening section: how well each contrast can be told apart, and whether that beats chance and the baseline."""
+"""The opening section: each contrast's balanced accuracy, against chance and against the baseline."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from adwf.cohort.statistics import SIGNIFICANCE
 from adwf.report import names
 from adwf.report.drawing.axes import Axes, Box, Legend, categories, linear
-from adwf.report.drawing.canvas import BLUE, GREY, WIDTH, Canvas
+from adwf.report.drawing.canvas import BLUE, CHARACTER_WIDTH, GREY, WIDTH, Canvas
 from adwf.report.group.folder import GroupFolder
 from adwf.report.page import Block, Cell, Figure, Items, Paragraph, Table
 from adwf.report.rows import Row, fixed, interval, joined, number, p_value
 
 _SCORE = ("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
 _ROW = 40
-_LABEL_WIDTH = 250
 
 
 @dataclass(frozen=True)
@@ -26,9 +25,7 @@ class _Answer:
     gain: Row
 
     def verdict(self) -> Cell:
-        beats_baseline = number(self.gain.get("difference")) > 0 and _significant(
-            self.gain.get("p_corrected")
-        )
+        beats_baseline = number(self.gain.get("difference")) > 0 and _significant(self.gain.get("p_value"))
         if not self.combined["p_corrected"]:
             return Cell(
                 "Above the baseline; chance not tested" if beats_baseline else "Not tested against chance"
@@ -48,12 +45,13 @@ def _significant(p: str | None) -> bool:
 
 def answer_blocks(folder: GroupFolder) -> Iterator[Block]:
     if folder.run["Status"] != "done":
-        yield Paragraph(f"No classification was run. {folder.run['Reason']}", "problem")
+        yield Paragraph(f"No classification was run, because of {folder.run['Reason']}", "problem")
     else:
         answers = list(_answers(folder))
         yield _table(folder, answers)
         yield _forest(answers, len(folder.classifiers) > 1)
-    yield Items(list(dict.fromkeys([*folder.cohort["Notes"], *folder.run["Notes"]])))
+    notes = dict.fromkeys([*folder.cohort["Notes"], *folder.run["Notes"]])
+    yield Items([folder.without_folders(note) for note in notes])
 
 
 def _answers(folder: GroupFolder) -> Iterator[_Answer]:
@@ -76,7 +74,7 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
     rows = []
     for answer in answers:
         combined = answer.combined
-        row: dict[str, str | Cell] = {"Contrast": Cell(answer.title, mark="strong")}
+        row: dict[str, str | Cell] = {"Contrast": Cell(answer.title, mark="name")}
         if several:
             row["Classifier"] = names.CLASSIFIERS[combined["classifier"]]
         row["People"] = f"{combined['n_positive']} + {combined['n_reference']}"
@@ -86,16 +84,19 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
         row["p against chance"] = p_value(combined["p_corrected"])
         if covariates:
             row["Baseline"] = fixed(answer.baseline.get("balanced_accuracy"))
-            row["Gain (95% interval)"] = interval(
-                *(answer.gain.get(c, "") for c in ("difference", "low", "high")), "+"
-            )
-            row["p against baseline"] = p_value(answer.gain.get("p_corrected", ""))
+            gain, low, high = (answer.gain.get(column, "") for column in ("difference", "low", "high"))
+            row["Gain (95% interval)"] = interval(gain, low, high, "+")
+            row["p against baseline"] = p_value(answer.gain.get("p_value", ""))
         rows.append(row | {"Reading": answer.verdict()})
     caption = "All features combined" + ("" if several else f", {names.CLASSIFIERS[folder.classifiers[0]]}")
     caption += ", scored on people whom the model had not seen. "
     if covariates:
-        caption += f"The baseline knows {joined(covariates)} alone. "
-    caption += f"P-values are corrected for multiple tests, and read at {SIGNIFICANCE}."
+        caption += (
+            f"The baseline knows {joined(covariates)} alone; the paired test against it is uncorrected. "
+        )
+    caption += (
+        f"The p against chance is corrected for contrasts and classifiers. The level is {SIGNIFICANCE}."
+    )
     sources = "results.tsv, comparisons.tsv"
     return Table(
         caption, list(rows[0]), [list(row.values()) for row in rows], sources, 1 + several, remarks=1
@@ -103,20 +104,19 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
 
 
 def _forest(answers: list[_Answer], several: bool) -> Figure:
-    styles: dict[str, dict] = {"All features": {"colour": BLUE}}
-    if any(answer.baseline for answer in answers):
-        styles["Baseline"] = {"colour": GREY, "hollow": True}
-    legend, pitch = Legend(styles, _LABEL_WIDTH - 16), _ROW if len(answers) <= 6 else 0.7 * _ROW
-    canvas = Canvas(legend.height + 52 + pitch * len(answers))
-    legend.draw(canvas)
     titles = [
         f"{answer.title}, {names.CLASSIFIERS[answer.combined['classifier']]}" if several else answer.title
         for answer in answers
     ]
-    box = Box(_LABEL_WIDTH, legend.height + 6, WIDTH - _LABEL_WIDTH - 110, pitch * len(answers))
-    axes = Axes(
-        canvas, box, linear([0, 1], "Balanced accuracy"), categories(titles, _LABEL_WIDTH, downward=True)
-    )
+    left = min(20 + CHARACTER_WIDTH * max(map(len, titles)), WIDTH / 2)
+    styles: dict[str, dict] = {"All features": {"colour": BLUE}}
+    if any(answer.baseline for answer in answers):
+        styles["Baseline"] = {"colour": GREY, "hollow": True}
+    legend, pitch = Legend(styles, left - 16), _ROW if len(answers) <= 6 else 0.7 * _ROW
+    canvas = Canvas(legend.height + 52 + pitch * len(answers))
+    legend.draw(canvas)
+    box = Box(left, legend.height + 6, WIDTH - left - 16, pitch * len(answers))
+    axes = Axes(canvas, box, linear([0, 1], "Balanced accuracy"), categories(titles, left, downward=True))
     axes.guide(x=0.5)
     for index, answer in enumerate(answers):
         for result, style, shift in zip(

@@ -14,7 +14,7 @@ from adwf.report.rows import Row, fixed, grouped, number, numbers, p_equals
 
 _COLUMNS = 3
 _DASHES = (None, "7 3", "2 2")
-_BINS = np.linspace(0, 1, 41)
+_BINS = np.linspace(-0.0125, 1.0125, 42).clip(0, 1)  # round scores, which are common, fall within bins
 
 Style = dict[str, Any]
 
@@ -55,7 +55,7 @@ def _combined(folder: GroupFolder, contrast: str, classifier: str) -> Row:
 
 def _roc(folder: GroupFolder, classifier: str, styles: dict[str, Style]) -> Figure:
     canvas, boxes = _panels(folder, styles, 322)
-    scales = linear([0, 1], "1 − specificity"), linear([0, 1], "Sensitivity")
+    scales = linear([0, 1], "False positive rate"), linear([0, 1], "Sensitivity")
     for contrast, rows in grouped(folder.rows("roc", classifier=classifier), "contrast").items():
         axes, curves = (
             Axes(canvas, boxes[contrast], *scales, folder.contrasts[contrast]),
@@ -63,7 +63,8 @@ def _roc(folder: GroupFolder, classifier: str, styles: dict[str, Style]) -> Figu
         )
         axes.guide()
         for name, style in styles.items():
-            axes.line(*(numbers(curves.get(name, []), column) for column in ("fpr", "tpr")), **style)
+            curve = curves.get(name, [])
+            axes.line(numbers(curve, "fpr"), numbers(curve, "tpr"), **style)
         area = f"Combined AUC {fixed(_combined(folder, contrast, classifier)['auc'])}"
         canvas.text(axes.x(0.98), axes.y(0.05), area, "end", font_weight="bold", font_size=12)
     caption = "Each curve is the mean of the folds' curves, and its area is the AUC in the tables."
@@ -90,8 +91,8 @@ def _dimensions(folder: GroupFolder, classifier: str, styles: dict[str, Style]) 
             if len(sizes) == 1:
                 axes.dot(sizes[0], scores[0], style["stroke"], radius=2.5)
     caption = (
-        "The inner cross-validation of the elimination, averaged over the outer folds. It chooses the number of "
-        "features, so its peak is no estimate of performance."
+        "The inner cross-validation of the elimination, averaged over the outer folds. It chooses the "
+        "number of features, so its peak is no estimate of performance."
     )
     title = f"Score against the number of features, {names.CLASSIFIERS[classifier]}"
     return Figure(f"dimensions_{classifier}", title, caption, canvas)
@@ -115,11 +116,13 @@ def _permutations(folder: GroupFolder, classifier: str) -> Figure:
         for index in np.flatnonzero(counts):
             axes.bar(_BINS[index : index + 2].tolist(), [0, counts[index]], SKY)
         axes.line([number(result["tested_statistic"])] * 2, [0, 0.8 * up.high], **key["True labels"])
-        remark = f"{fixed(result['tested_statistic'])}: {p_equals(result['p_value'])}, corrected {p_equals(result['p_corrected'])}"
+        plain, corrected = p_equals(result["p_value"]), p_equals(result["p_corrected"])
+        remark = f"{fixed(result['tested_statistic'])}: {plain}, corrected {corrected}"
         canvas.text(axes.x(1), axes.y(0.91 * up.high), remark, "end", font_size=12)
     caption = (
         f"The whole nested procedure on the combined features, with {folder.run['Study']['permutations']:,} "
-        "shuffles. The true labels get the same single run, so their score can differ a little from the tables'."
+        "shuffles. The true labels get the same single run, so their score can differ a little from the "
+        "tables'."
     )
     return Figure(
         f"permutations_{classifier}", f"Permutation tests, {names.CLASSIFIERS[classifier]}", caption, canvas

@@ -21,9 +21,9 @@ _LABEL_WIDTH = 440
 
 def feature_blocks(folder: GroupFolder) -> Iterator[Block]:
     yield Paragraph(
-        "The ten heaviest features of the model fitted on everyone. A weight is that of a standardised feature, "
-        "given the others: it is no group difference, and among correlated features it is unstable. Trust those "
-        "that most folds kept, and none where the contrast is not above chance."
+        "The ten heaviest features of the model fitted on everyone. A weight is that of a standardised "
+        "feature, given the others: it is no group difference, and among correlated features it is "
+        "unstable. Trust those that most folds kept, and none where the contrast is not above chance."
     )
     for position, (contrast, title) in enumerate(folder.contrasts.items(), 1):
         by_classifier = grouped(folder.rows("top_features", contrast=contrast), "classifier")
@@ -40,19 +40,21 @@ def feature_blocks(folder: GroupFolder) -> Iterator[Block]:
         yield Heading("Across contrasts")
         yield Table(
             "Regions among the ten heaviest combined features of more than one contrast.",
-            ["Region", "Classifier", "Contrasts", "Features"],
-            [
-                [
-                    names.region(row["region"]),
-                    names.CLASSIFIERS[row["classifier"]],
-                    row["contrasts"],
-                    row["features"],
-                ]
-                for row in recurring
-            ],
+            ["Region", "Classifier", "Contrasts", "Measures"],
+            [_recurring(folder, row["region"], row["classifier"]) for row in recurring],
             "recurring_regions.tsv",
             labels=4,
         )
+
+
+def _recurring(folder: GroupFolder, region: str, classifier: str) -> list[str]:
+    rows = folder.rows("top_features", feature_set="combined", region=region, classifier=classifier)
+    return [
+        names.region(region) if rows[0]["family"] else region,
+        names.CLASSIFIERS[classifier],
+        ", ".join(map(folder.contrasts.__getitem__, grouped(rows, "contrast"))),
+        ", ".join(map(names.feature_set, grouped(rows, "family"))),
+    ]
 
 
 def _feature_name(row: Row) -> str:
@@ -82,8 +84,8 @@ def _contrast_blocks(folder: GroupFolder, rows: list[Row], subject: str, stem: s
         source, marks = _marks(sets, METRICS, tract_names())
         if marks:
             caption = (
-                f"{source} Each is a whole region of the JHU atlas, seen through the FA template; a region with "
-                "several ranks has the colour of its first."
+                f"{source} Each is a whole region of the JHU atlas, seen through the FA template; a region "
+                "with several ranks has the colour of its first."
             )
             yield Figure(
                 f"white_matter_{stem}", f"White matter, {subject}", caption, draw_tracts(marks, Legend(key))

@@ -57,8 +57,13 @@ class GroupFolder:
 
     @cached_property
     def table_names(self) -> list[str]:
-        """Without their folders, which are no business of a report's readers."""
         return [PurePath(name).name for name in self.provenance["Tables"]]
+
+    def without_folders(self, text: str) -> str:
+        """Reports are passed on, and where the tables lay is no business of their readers."""
+        for table in sorted(self.provenance["Tables"], key=len, reverse=True):
+            text = text.replace(table, PurePath(table).name)
+        return text
 
     @cached_property
     def scan_sidecars(self) -> list[dict[str, Any]]:
@@ -81,8 +86,7 @@ class GroupFolder:
 
     def link_to(self, participant: str) -> str:
         """To the participant's report, or empty if there is none."""
-        report = report_file(self.path.parent, participant)
-        return f"../{report.name}" if participant in self._reported else ""
+        return f"../{report_file(Path(), participant)}" if participant in self._reported else ""
 
     @cached_property
     def _reported(self) -> set[str]:

@@ -41,7 +41,7 @@ def people_blocks(folder: GroupFolder) -> Iterator[Block]:
 def _group_table(folder: GroupFolder, table: str, caption: str) -> Table:
     rows = folder.rows(table)
     groups = [column for row in rows[:1] for column in row if column not in _TEST_COLUMNS]
-    cells = [
+    cells: list[list[str | Cell]] = [
         [
             names.variable(row["variable"]),
             *(row[group] for group in groups),

@@ -22,6 +22,12 @@ _FIGURES = {
     "registration_fit": ("Fit", -1, 0.03),
     "coverage": ("Covered", -1, 0.05),
 }
+_WORDS = {
+    "diagnosis": "Diagnosis",
+    "scanner": "Scanner",
+    "protocol": "Protocol",
+    "distortion_correction": "Distortion correction",
+}
 _FEWEST_FOR_FLAGS = 8
 
 
@@ -65,8 +71,12 @@ def _fence(scans: list[Row], column: str) -> float:
 
 def _table(folder: GroupFolder, scans: list[Row]) -> Table:
     fences = {column: _fence(scans, column) for column in _FIGURES}
-    words = {"diagnosis": "Diagnosis", "scanner": "Scanner", "protocol": "Protocol"}
-    words = {column: title for column, title in words.items() if any(scan[column] for scan in scans)}
+    words = {column: title for column, title in _WORDS.items() if len({scan[column] for scan in scans}) > 1}
+    shared = "".join(
+        f" {title}: {scans[0][column]}."
+        for column, title in _WORDS.items()
+        if column not in words and scans[0][column]
+    )
 
     def figure(scan: Row, column: str) -> Cell:
         value = number(scan[column])
@@ -77,11 +87,10 @@ def _table(folder: GroupFolder, scans: list[Row]) -> Table:
         text = ": ".join(filter(None, (scan["status"], scan["reason"])))
         return Cell(text, mark="flag" * (scan["status"] in ("refused", "failed")))
 
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             Cell(scan["scan"].replace("_", " "), link=folder.link_to(scan["participant_id"])),
             *(scan[column] for column in words),
-            scan["distortion_correction"],
             *(figure(scan, column) for column in _FIGURES),
             status(scan),
         ]
@@ -89,11 +98,11 @@ def _table(folder: GroupFolder, scans: list[Row]) -> Table:
     ]
     return Table(
         "Click a heading to sort, and a scan to open its report. A triangle marks a value over three "
-        "interquartile ranges beyond this cohort's worse quartile; that alone excludes nobody.",
-        ["Scan", *words.values(), "Distortion", *(title for title, _, _ in _FIGURES.values()), "Status"],
+        f"interquartile ranges beyond this cohort's worse quartile; that alone excludes nobody.{shared}",
+        ["Scan", *words.values(), *(title for title, _, _ in _FIGURES.values()), "Status"],
         rows,
         "quality.tsv",
-        labels=len(words) + 2,
+        labels=len(words) + 1,
         remarks=1,
         sortable=True,
     )

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from adwf.report import names
-from adwf.report.drawing.canvas import BLUE, GREY, INK, WHITE, WIDTH, Canvas, rgb, shortened
+from adwf.report.drawing.canvas import BLUE, CHARACTER_WIDTH, GREY, INK, WHITE, WIDTH, Canvas, rgb, shortened
 from adwf.report.group.folder import GroupFolder
 from adwf.report.page import Block, Cell, Figure, Paragraph, Table
-from adwf.report.rows import Row, fixed, interval, number, p_value
+from adwf.report.rows import Row, fixed, grouped, interval, number, p_value
 
 _METRICS = {"balanced_accuracy": "Balanced accuracy", "auc": "AUC"}
 _ROW = 28
-_LABEL_WIDTH = 240
 
 
 def _keys(folder: GroupFolder, row: Row) -> list[str]:
@@ -22,18 +21,21 @@ def _keys(folder: GroupFolder, row: Row) -> list[str]:
 def results_blocks(folder: GroupFolder) -> Iterator[Block]:
     yield _grid(folder)
     for contrast, title in folder.contrasts.items():
-        results = folder.rows("results", contrast=contrast)
-        yield Table(
-            f"{title}, with 95% intervals. Sensitivity is for {results[0]['positive']}. "
-            "Kept is the best number of features, in the model fitted on everyone.",
-            ["Features", "Classifier", "Kept", "Accuracy", "Sensitivity", "Specificity", *_METRICS.values()],
-            [
-                _result(row)
-                for row in sorted(results, key=lambda row: folder.classifiers.index(row["classifier"]))
-            ],
-            "results.tsv",
-            labels=2,
-        )
+        for classifier, results in grouped(folder.rows("results", contrast=contrast), "classifier").items():
+            yield Table(
+                f"{title}, {names.CLASSIFIERS[classifier]}: every set, with 95% intervals",
+                [
+                    "Features",
+                    "Best number",
+                    "Accuracy",
+                    f"Sensitivity to {results[0]['positive']}",
+                    "Specificity",
+                    *_METRICS.values(),
+                ],
+                [_result(row) for row in results],
+                "results.tsv",
+                folded=classifier != folder.classifiers[0],
+            )
     yield Table(
         "The combined features against each other set, on the same people and folds",
         ["Contrast", "Classifier", "Against", "Metric", "Difference (95% interval)", "p", "p corrected"],
@@ -58,8 +60,7 @@ def _result(row: Row) -> list[Cell]:
     total = fixed(row["n_features"], 0)
     cells = [
         names.feature_set(row["feature_set"]),
-        names.CLASSIFIERS[row["classifier"]],
-        f"{fixed(row['best_dimension'], 0)} of {total}" if row["best_dimension"] else total,
+        f"{fixed(row['best_dimension'], 0)} of {total}" if row["best_dimension"] else f"all {total}",
         *(fixed(row[metric]) for metric in ("accuracy", "sensitivity", "specificity")),
         *(interval(row[metric], row[f"{metric}_low"], row[f"{metric}_high"]) for metric in _METRICS),
     ]
@@ -70,15 +71,16 @@ def _grid(folder: GroupFolder) -> Figure:
     results = folder.rows("results")
     sets = list(dict.fromkeys(row["feature_set"] for row in results))
     lines = list(dict.fromkeys(tuple(_keys(folder, row)) for row in results))
-    canvas, width = Canvas(_ROW * (len(lines) + 1)), min((WIDTH - _LABEL_WIDTH) / len(sets), 120)
+    titles = [", ".join(keys) if len(folder.classifiers) > 1 else keys[0] for keys in lines]
+    left = min(20 + CHARACTER_WIDTH * max(map(len, titles)), WIDTH / 3)
+    canvas, width = Canvas(_ROW * (len(lines) + 1)), min((WIDTH - left) / len(sets), 120)
     for column, name in enumerate(sets):
         heading = shortened(names.feature_set(name), 1.2 * width)
-        canvas.text(_LABEL_WIDTH + (column + 0.5) * width, _ROW / 2, heading, "middle", font_size=11.5)
-    for line, (contrast, classifier) in enumerate(lines, 1):
-        title = f"{contrast}, {classifier}" if len(folder.classifiers) > 1 else contrast
-        canvas.text(_LABEL_WIDTH - 8, (line + 0.5) * _ROW, shortened(title, _LABEL_WIDTH), "end")
+        canvas.text(left + (column + 0.5) * width, _ROW / 2, heading, "middle", font_size=11.5)
+    for line, title in enumerate(titles, 1):
+        canvas.text(left - 8, (line + 0.5) * _ROW, shortened(title, left), "end")
     for row in results:
-        x = _LABEL_WIDTH + width * sets.index(row["feature_set"])
+        x = left + width * sets.index(row["feature_set"])
         y = _ROW * (1 + lines.index(tuple(_keys(folder, row))))
         depth = np.clip(2 * number(row["balanced_accuracy"]) - 1, 0.04, 1)
         shade = rgb(WHITE) + depth * (rgb(GREY if row["feature_set"] == "baseline" else BLUE) - rgb(WHITE))
@@ -96,9 +98,9 @@ def _grid(folder: GroupFolder) -> Figure:
 def leakage_blocks(folder: GroupFolder) -> Iterator[Block]:
     if audit := folder.rows("leakage"):
         yield Paragraph(
-            "Choosing features on everyone before cross-validation lets the test people shape the model. This "
-            "audit takes that shortcut on purpose, also with shuffled diagnoses, where an honest method scores "
-            "0.5. Only the nested figure is a result."
+            "Choosing features on everyone before cross-validation lets the test people shape the model. "
+            "This audit takes that shortcut on purpose, also with shuffled diagnoses, where an honest "
+            "method scores 0.5. Only the nested figure is a result."
         )
         yield Table(
             "Balanced accuracy on the combined features.",

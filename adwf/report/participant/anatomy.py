@@ -60,7 +60,10 @@ def _dot_plots(thickness: BySide, subfields: BySide) -> Canvas:
     legend = Legend(_SIDES, _LABEL_WIDTH - 16)
     canvas = Canvas(legend.height + 52 + _ROW * max(len(thickness), 2 * len(subfields)))
     legend.draw(canvas)
-    plots = [(thickness, "Thickness (mm)", [1.5, 3.5], _ROW), (subfields, "Volume (mm³)", [0], 2 * _ROW)]
+    plots: list[tuple[BySide, str, list[float], int]] = [
+        (thickness, "Thickness (mm)", [1.5, 3.5], _ROW),
+        (subfields, "Volume (mm³)", [0], 2 * _ROW),
+    ]
     for column, (values, label, always, pitch) in enumerate(plot for plot in plots if plot[0]):
         width = WIDTH / 2 if subfields else WIDTH
         box = Box(

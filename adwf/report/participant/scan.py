@@ -43,10 +43,10 @@ def scan_blocks(files: DwiFiles, sidecar: Mapping[str, Any]) -> Iterator[Block]:
 def _acquisition(sidecar: Mapping[str, Any]) -> str:
     protocol = sidecar["Protocol"]
     scanner = " ".join(str(protocol[key]) for key in ("Manufacturer", "Model") if protocol.get(key))
-    size = " × ".join(f"{round(mm, 2):g}" for mm in protocol["VoxelSize"])
+    size = " \N{MULTIPLICATION SIGN} ".join(f"{round(mm, 2):g}" for mm in protocol["VoxelSize"])
     return (
-        f"{scanner or 'Unknown scanner'}; {protocol['Directions']} directions at b = {protocol['Shell']:g} s/mm²; "
-        f"{size} mm voxels; {counted(len(sidecar['VolumesUsed']), 'volume')} used. "
+        f"{scanner or 'Unknown scanner'}; {protocol['Directions']} directions at b = {protocol['Shell']:g} "
+        f"s/mm²; {size} mm voxels; {counted(len(sidecar['VolumesUsed']), 'volume')} used. "
         f"Distortion correction: {names.DISTORTION[sidecar['DistortionCorrection']]}."
     )
 

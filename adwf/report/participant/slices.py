@@ -1,6 +1,6 @@
 """A scan's maps in three planes, on their own voxel grid."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,12 +18,14 @@ from adwf.report.page import Figure
 _BRIGHTEST = {"fa": 1.0, "md": 0.002, "ad": 0.002, "rd": 0.002, "ldhs": 1.0, "ldhk": 1.0}
 _OUTLINED_FA = 0.8
 _COLOUR_GAIN = 1.5
+_DIRECTIONS = ("Left to right (red)", "Front to back (green)", "Up and down (blue)")
+_LARGEST_SLICE = 184
 _MARGIN = 20
 _GAP = 6
 
 # Slices are chosen by the share of the brain that lies below them, which suits a partial brain too.
 _MOSAIC_SHARES = (0.08, 0.3, 0.5, 0.7, 0.9)
-_MIDDLE_SHARES = {"Axial": 0.55, "Coronal": 0.55, "Sagittal": 0.5}
+_MIDDLE_SHARES = {"Axial": 0.55, "Coronal": 0.55, "Sagittal": 0.45}
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,9 @@ def slice_figures(files: DwiFiles) -> Iterator[Figure]:
     yield Figure(
         f"{files.stem}_desc-colorfa_dwi",
         "Colour FA",
-        "The main direction of diffusion in the usual colours: red for left to right (the corpus callosum), "
-        "green for front to back, blue for up and down. Swapped colours mean swapped b-vectors.",
+        "The main direction of diffusion in the usual colours, and each colour alone in grey. The corpus "
+        "callosum should run left to right and the internal capsule up and down; if not, b-vectors are "
+        "swapped.",
         _colour(brain),
     )
     yield Figure(
@@ -88,7 +91,7 @@ def slice_figures(files: DwiFiles) -> Iterator[Figure]:
 def _grid(brain: Brain, columns: int, top: float, bottom: float) -> tuple[Canvas, dict[Plane, list[Box]]]:
     """A row a plane, all at one scale."""
     pitch = (WIDTH - 2 * _MARGIN) / columns
-    scale = (pitch - _GAP) / max(brain.size_mm(plane).max() for plane in PLANES)
+    scale = min(pitch - _GAP, _LARGEST_SLICE) / max(brain.size_mm(plane).max() for plane in PLANES)
     boxes = {}
     for plane in PLANES:
         width, height = brain.size_mm(plane) * scale
@@ -97,13 +100,9 @@ def _grid(brain: Brain, columns: int, top: float, bottom: float) -> tuple[Canvas
         top += height + _GAP
     canvas = Canvas(round(top + bottom), background=BLACK)
     for plane, row in boxes.items():
-        _name_sides(canvas, plane, Box(_MARGIN, row[0].top, WIDTH - 2 * _MARGIN, row[0].height))
+        for side, x in zip(plane.sides, (12, WIDTH - 12), strict=True):
+            canvas.text(x, row[0].top + row[0].height / 2, side, "middle", fill=WHITE)
     return canvas, boxes
-
-
-def _name_sides(canvas: Canvas, plane: Plane, box: Box) -> None:
-    for side, x in zip(plane.sides, (box.left - 8, box.left + box.width + 8), strict=True):
-        canvas.text(x, box.top + box.height / 2, side, "middle", fill=WHITE)
 
 
 def _outlines(brain: Brain) -> Canvas:
@@ -120,15 +119,18 @@ def _outlines(brain: Brain) -> Canvas:
 
 
 def _colour(brain: Brain) -> Canvas:
-    sizes = np.array([brain.size_mm(plane) for plane in PLANES])
-    pitch = WIDTH / len(PLANES)
-    sizes *= (pitch - 3 * _MARGIN) / sizes.max()
-    canvas = Canvas(round(sizes[:, 1].max() + 2 * _GAP), background=BLACK)
-    for column, (plane, (width, height)) in enumerate(zip(PLANES, sizes, strict=True)):
-        box = Box(pitch * column + (pitch - width) / 2, (canvas.height - height) / 2, width, height)
-        canvas.picture(plane.cut(brain.colour, brain.middle(plane)) * _COLOUR_GAIN, *box)
-        _name_sides(canvas, plane, box)
+    canvas, boxes = _grid(brain, 1 + len(_DIRECTIONS), 28, 0)
+    for plane, row in boxes.items():
+        colour = plane.cut(brain.colour, brain.middle(plane)) * _COLOUR_GAIN
+        for box, pixels in zip(row, (colour, *np.moveaxis(colour, 2, 0)), strict=True):
+            canvas.picture(pixels, *box)
+    _head_columns(canvas, row, ("Colour FA", *_DIRECTIONS))
     return canvas
+
+
+def _head_columns(canvas: Canvas, row: list[Box], titles: Iterable[str]) -> None:
+    for box, title in zip(row, titles, strict=True):
+        canvas.text(box.left + box.width / 2, 15, title, "middle", fill=WHITE, font_weight="bold")
 
 
 def _maps(brain: Brain) -> Canvas:
@@ -138,10 +140,10 @@ def _maps(brain: Brain) -> Canvas:
             section = plane.cut(brain.maps[metric], brain.middle(plane))
             canvas.picture(section * 255 / _BRIGHTEST[metric], *row[column])
         centre, y = row[column].left + row[column].width / 2, canvas.height - 14
-        canvas.text(centre, 15, FEATURE_SETS[metric], "middle", fill=WHITE, font_weight="bold")
         canvas.picture(np.linspace(0, 255, 64)[None], centre - 40, y - 4, 80, 8)
         canvas.text(centre - 46, y, "0", "end", fill=WHITE)
         canvas.text(centre + 46, y, f"{_BRIGHTEST[metric] * shown_unit(metric):g}", fill=WHITE)
+    _head_columns(canvas, row, (FEATURE_SETS[metric] for metric in METRICS))
     return canvas
 
 

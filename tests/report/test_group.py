@@ -1,0 +1,164 @@
+import re
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+from adwf.errors import InputError
+from adwf.files import read_json, read_tsv, write_json, write_tsv
+from adwf.report import write_group_report
+from adwf.simulate.tables import simulate_table
+from tests.report.pages import FORMULA, HOSTILE, figure, soup, tables, words
+
+ANSWER = "results.tsv, comparisons.tsv"
+
+
+@pytest.fixture
+def group(full_report, tmp_path):
+    return shutil.copytree(full_report.parent, tmp_path / "group")
+
+
+def test_it_opens_with_the_answer(full_report):
+    assert soup(full_report).select_one("section .source").text == ANSWER
+    (rows,) = tables(full_report, ANSWER)
+    results = read_tsv(full_report.with_name("results.tsv"))
+    combined, baseline = (results[results.feature_set == name] for name in ("combined", "baseline"))
+    shown = [list(map(float, re.findall(r"[\d.]+", row["Balanced accuracy (95% interval)"]))) for row in rows]
+    assert abs(combined.filter(like="balanced_accuracy").to_numpy() - shown).max() <= 0.00501
+    assert [figure(row["p against chance"]) for row in rows] == pytest.approx(
+        list(combined.p_corrected), abs=6e-4
+    )
+    assert [figure(row["Baseline"]) for row in rows] == pytest.approx(
+        list(baseline.balanced_accuracy), abs=0.00501
+    )
+    assert (rows[0]["Contrast"], rows[0]["Reading"]) == ("AD vs CN", "Above chance and the baseline")
+
+
+@pytest.mark.parametrize(
+    ("p_chance", "gain", "p_gain", "reading"),
+    [
+        (0.051, 0.3, 0.001, "Not shown to be above chance"),
+        (0.05, 0.3, 0.2, "Above chance; not shown to beat the baseline"),
+        (0.01, -0.3, 0.001, "Above chance; not shown to beat the baseline"),
+        (None, 0.3, 0.2, "Not tested against chance"),
+    ],
+)
+def test_the_reading_claims_no_more_than_the_tests_show(group, p_chance, gain, p_gain, reading):
+    write_tsv(group / "results.tsv", read_tsv(group / "results.tsv").assign(p_corrected=p_chance))
+    comparisons = read_tsv(group / "comparisons.tsv").assign(difference=gain, p_value=p_gain)
+    write_tsv(group / "comparisons.tsv", comparisons)
+    assert {row["Reading"] for row in tables(write_group_report(group), ANSWER)[0]} == {reading}
+
+
+def test_every_figure_is_saved_and_every_table_has_its_file(full_report):
+    saved = {path.name for path in full_report.parent.glob("figures/*.svg")}
+    per_classifier = (
+        "roc",
+        "dimensions",
+        "permutations",
+        "top_features_1_AD-vs-CN",
+        "white_matter_1_AD-vs-CN",
+        "cortex_2_MCI-vs-CN",
+    )
+    expected = {f"{name}_{classifier}" for name in per_classifier for classifier in ("svm", "lr")}
+    assert {f"{name}.svg" for name in (*expected, "answer", "clinical_scores", "results_grid")} <= saved
+    assert len(saved) == len(soup(full_report).select("figure svg"))
+    sources = {name for source in soup(full_report).select(".source") for name in source.text.split(", ")}
+    assert all((full_report.parent / name).is_file() for name in sources)
+    shown = (
+        "demographics",
+        "score_tests",
+        "confounds",
+        "top_features",
+        "recurring_regions",
+        "leakage",
+        "left_out",
+    )
+    assert {f"{name}.tsv" for name in shown} <= sources
+    assert not re.search(
+        r"\b(nan|None|inf)\b",
+        " ".join([words(full_report), *re.findall(r'(?:points|d|c?[xy])="(.*?)"', full_report.read_text())]),
+    )
+
+
+def test_the_roc_curve_as_drawn_has_the_area_in_the_table(full_report):
+    drawing = ElementTree.parse(full_report.parent / "figures/roc_lr.svg").getroot()
+    _, *curves = (line for line in drawing.iterfind("{*}polyline") if line.get("stroke-width") == "2.8")
+    results = read_tsv(full_report.with_name("results.tsv")).query(
+        "feature_set == 'combined' and classifier == 'lr'"
+    )
+    for curve, auc in zip(curves, results.auc, strict=True):
+        xs, ys = zip(*(map(float, point.split(",")) for point in curve.get("points").split()), strict=True)
+        area = sum((xs[i + 1] - xs[i]) * (ys[0] - (ys[i] + ys[i + 1]) / 2) for i in range(len(xs) - 1))
+        assert area / (xs[-1] - xs[0]) / (ys[0] - ys[-1]) == pytest.approx(auc, abs=0.003)
+
+
+def test_the_methods_cite_what_ran_and_nothing_else(full_report):
+    methods = soup(full_report).select("section")[-1].text
+    run = read_json(full_report.with_name("run.json"))
+    assert run["Methods"] in methods and all(reference in methods for reference in run["References"])
+    assert "The data were simulated" in methods and "Gong" not in methods
+    assert str(full_report.parents[1]) not in full_report.read_text()
+
+
+def test_names_with_markup_or_formulas_stay_text(hostile_report):
+    page = soup(hostile_report)
+    assert not page.select("img, b") and len(page.select("script")) == 1
+    (demographics,) = tables(hostile_report, "demographics.tsv")
+    assert {HOSTILE, FORMULA} <= demographics[0].keys()
+    assert tables(hostile_report, "left_out.tsv")[0][0]["Participant"] == FORMULA
+    for path in hostile_report.parent.glob("figures/*.svg"):
+        assert re.fullmatch(r"[\w.-]+", path.name)
+        assert not ElementTree.parse(path).findall(".//{*}script")
+    assert not page.select(".simulated")
+
+
+def test_a_plain_table_with_coded_groups_and_no_covariates(study_on):
+    table = simulate_table({"01": 6, "02": 6}, {"csf": 1}).drop(columns=["age", "sex", "site", "mmse"])
+    report = study_on(
+        table.rename(columns={"csf_abeta42": "marker"}), cv="loo", folds=None, classifiers=["knn", "nb"]
+    )
+    (rows,) = tables(report, ANSWER)
+    assert "Baseline" not in rows[0] and rows[0]["Reading"] == "Not tested against chance"
+    assert len(list(report.parent.glob("figures/top_features*"))) == 1  # the two share their ranking
+    assert not list(report.parent.glob("figures/[wc]*"))
+
+
+def test_without_a_classification_it_gives_the_reason_and_the_quality(derivatives):
+    report = derivatives / "group/report.html"
+    assert read_json(derivatives / "group/run.json")["Reason"] in soup(report).select_one(".problem").text
+    (scans,) = tables(report, "quality.tsv")
+    assert [scan["Status"].partition(":")[0] for scan in scans] == ["used", "refused"]
+    links = {link["href"] for link in soup(report).select("main a")}
+    assert links == {"../sub-01.html", "../sub-02.html"}
+    assert "Gong G (2013)" in words(report) and "Fischl B (2012)" in words(report)
+    assert soup(report).select(".simulated")
+
+
+def test_a_scan_far_from_the_others_is_flagged_on_its_bad_side_only(derivatives, tmp_path):
+    group = shutil.copytree(derivatives / "group", tmp_path / "group")
+    quality = read_tsv(group / "quality.tsv").iloc[[0] * 10]
+    quality = quality.assign(mean_motion_mm=[0.3, 0.4] * 4 + [0.5, 3.0], snr=[30.0] * 8 + [90, 5])
+    write_tsv(group / "quality.tsv", quality)
+    assert [cell.text for cell in soup(write_group_report(group)).select(".sortable .flag")] == ["3.00", "5"]
+
+
+def test_regions_of_another_atlas_are_not_drawn_on_ours(group):
+    record = read_json(group / "features.json")
+    record["Provenance"] |= {"Diffusion": {"atlas": "mine"}, "cortical_atlas": {"Destrieux": 60}}
+    write_json(group / "features.json", record)
+    write_group_report(group)
+    assert not [*group.glob("figures/white_matter*"), *group.glob("figures/cortex*")]
+
+
+def test_it_repeats_exactly_anywhere(group, full_report):
+    assert write_group_report(group).read_bytes() == full_report.read_bytes()
+
+
+def test_an_unfinished_folder_or_a_newer_format_is_refused(group):
+    write_json(group / "run.json", {"FormatVersion": 2})
+    with pytest.raises(InputError, match="Upgrade adwf"):
+        write_group_report(group)
+    (group / "run.json").unlink()
+    with pytest.raises(InputError, match=r"no run\.json"):
+        write_group_report(group)
