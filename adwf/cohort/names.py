@@ -4,8 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from adwf.phrases import listing  # noqa: F401
-
 FAMILIES = ("fa", "md", "ad", "rd", "ldhs", "ldhk", "thickness", "subfield", "csf", "apoe")
 MODALITY_OF = dict.fromkeys(FAMILIES[:6], "dwi") | {
     "thickness": "anat",
