@@ -12,7 +12,14 @@ from adwf.diffusion.dropout import fill_dropout, find_dropout
 from adwf.diffusion.encoding import named_axis, phase_axis
 from adwf.diffusion.flips import flipped_axis
 from adwf.diffusion.images import Volume, bounding_box
-from adwf.diffusion.interpolation import nearest_voxels, sample_fourier, scaling, smooth, voxel_points
+from adwf.diffusion.interpolation import (
+    nearest_voxels,
+    sample_fourier,
+    sample_spline,
+    scaling,
+    smooth,
+    voxel_points,
+)
 from adwf.diffusion.mask import brain_mask, grow, local_brightness
 from adwf.diffusion.motion import LEVELS, Head, Motion, align_group
 from adwf.diffusion.rigid import align_contrasts
@@ -135,7 +142,15 @@ def correct_series(
     shift = np.zeros(reference.shape, np.float32)
     if estimate_shift:
         corner = scaling(1.0, np.array([part.start for part in box]))
-        shift = estimate_shift(Volume(reference, image.affine @ corner), head)
+        everywhere, to_shell = (
+            voxel_points(np.ones(reference.shape, bool)),
+            head.in_voxels(shell_motion.transforms),
+        )
+        some = np.mean(
+            [sample_spline(v, everywhere, t) for v, t in zip(shell.volumes[:8], to_shell, strict=False)],
+            axis=0,
+        )
+        shift = estimate_shift(Volume(reference, image.affine @ corner), some.reshape(reference.shape), head)
     data, valid, brain = _resample(volumes, weighted, motion, dropped, slices, head, shift, phase or 0)
 
     notes = []

@@ -63,8 +63,8 @@ def load_field(
         phase = _radians(field) if len(maps) == 1 else _radians(maps[1].data) - _radians(field)
         wrapped = np.ma.masked_array((phase.astype(float) + np.pi) % (2 * np.pi) - np.pi, ~brain)
         field = unwrap_phase(wrapped).filled(0)
-    # The scanner retunes for each scan, so an offset means nothing; it would only shift the whole head.
-    field = (np.nan_to_num(field) - np.nanmedian(field[brain])) * units[0]
+        field -= 2 * np.pi * np.round(np.median(field[brain]) / (2 * np.pi))  # the scanner tunes to the brain
+    field = np.nan_to_num(field) * units[0]
     trust = np.maximum(magnitude.data, 0) * brain / magnitude.data[brain].mean()
     widths = ((1.0, 1.5), (1e-2, 5.0), (1e-4, 15.0))
     total, share = (
@@ -75,13 +75,16 @@ def load_field(
 
 
 def shift_from_field(
-    b0: Volume, head: Head, axis: int, mm_per_hz: float, field: Volume, magnitude: Volume
+    scan: Volume, head: Head, axis: int, mm_per_hz: float, field: Volume, magnitude: Volume
 ) -> np.ndarray:
-    """Per voxel of `b0`, how many mm along `axis` its tissue was displaced, allowing for head movement."""
-    mm_to_field = np.linalg.inv(field.affine) @ b0.affine @ np.linalg.inv(head.to_mm)
+    """Per voxel, how many mm along `axis` its tissue was displaced, allowing for head movement.
+
+    `scan` is the mean weighted volume, which looks like the magnitude image; a b0's bright fluid does not.
+    """
+    mm_to_field = np.linalg.inv(field.affine) @ scan.affine @ np.linalg.inv(head.to_mm)
     shift = np.ascontiguousarray(field.data[..., None] * mm_per_hz, np.float32)
     used, points = head.lattice(4.5, 6.0)
-    blurred, mm_to_blurred = head.blurred(b0.data, 1.2)
+    blurred, mm_to_blurred = head.blurred(scan.data, 1.2)
     anatomy = smooth(magnitude.data, 1.2 / magnitude.zooms)
     movement = np.eye(4)
     for _ in range(2):
@@ -89,5 +92,5 @@ def shift_from_field(
         displaced[:, axis] += sample_linear(shift, points, mm_to_field @ movement)[:, 0]
         corrected = sample_spline(blurred, displaced, mm_to_blurred)
         movement = movement @ align_contrasts(used, points, corrected, anatomy, mm_to_field @ movement)[0]
-    everywhere = voxel_points(np.ones(b0.shape, bool))
-    return sample_linear(shift, everywhere, mm_to_field @ movement @ head.to_mm).reshape(b0.shape)
+    everywhere = voxel_points(np.ones(scan.shape, bool))
+    return sample_linear(shift, everywhere, mm_to_field @ movement @ head.to_mm).reshape(scan.shape)

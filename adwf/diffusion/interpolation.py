@@ -45,20 +45,23 @@ def enlarge(field: np.ndarray, shape: tuple[int, ...], step: np.ndarray) -> np.n
 
 @lru_cache(maxsize=16)
 def _oversampling_operator(size: int) -> np.ndarray:
-    """From samples to the finer cubic spline coefficients of their cosine series."""
-    frequencies = np.pi * np.arange(size) / size
-    analysis = np.cos(np.outer(frequencies, np.arange(size) + 0.5)) * 2 / size
-    analysis[0] /= 2
+    """From samples to the finer cubic spline coefficients of their Fourier series.
+
+    A ramp is split off first, so that the ends meet without an edge to ring. The period is odd, because an
+    even one, like a mirrored series, loses its highest frequency in a shift and so correlates the noise.
+    """
+    samples, period = np.eye(size), size | 1
+    slope = (samples[-1] - samples[0]) / max(size - 1, 1)
+    level = (samples - np.outer(np.arange(size), slope))[np.arange(period) % size]
+    frequencies = 2 * np.pi * np.fft.fftfreq(period)
     fine = np.arange(-_PAD, OVERSAMPLING * (size - 1) + 1 + _PAD) / OVERSAMPLING
     spline_response = (2 + np.cos(frequencies / OVERSAMPLING)) / 3
-    return ((np.cos(np.outer(fine + 0.5, frequencies)) / spline_response) @ analysis).astype(np.float32)
+    waves = np.exp(1j * np.outer(fine, frequencies)) / (spline_response * period)
+    return ((waves @ np.fft.fft(level, axis=0)).real + np.outer(fine, slope)).astype(np.float32)
 
 
 def sample_fourier(volume: np.ndarray, points: np.ndarray, transform: np.ndarray) -> np.ndarray:
-    """Band-limited values at `transform @ points`: noise stays white, so motion does not raise LDH.
-
-    The series is a cosine one, which mirrors the volume at its faces and so adds no edge there to ring.
-    """
+    """Band-limited values at `transform @ points`: noise stays white, so motion does not raise LDH."""
     to_fine = np.diag([OVERSAMPLING] * 3 + [1.0])
     to_fine[:3, 3] = _PAD
     fine = apply_separable(volume, [_oversampling_operator(size) for size in volume.shape])

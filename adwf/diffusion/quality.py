@@ -42,10 +42,10 @@ def judge_registration(
 
 
 def motion_figures(confounds: pd.DataFrame, slices: int | None) -> dict[str, float | None]:
-    """The mean step between volumes, the largest departure from the first b0, and the slices dropped."""
+    """The mean and the largest step between successive volumes, and the share of slices dropped."""
     figures = {
         "mean_motion_mm": confounds["framewise_displacement"].mean(),
-        "max_motion_mm": confounds["displacement"].max(),
+        "max_motion_mm": confounds["framewise_displacement"].max(),
         "dropout_percent": 100 * confounds["dropout_slices"].mean() / (slices or np.nan),
     }
     return {name: None if np.isnan(value) else round(float(value), 3) for name, value in figures.items()}

@@ -1,6 +1,7 @@
 """Affine and diffeomorphic registration of FA to a template, by Greedy."""
 
 import io
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -8,14 +9,24 @@ from picsl_greedy import Greedy3D
 
 from adwf.diffusion.atlas import GRID_MM
 from adwf.diffusion.images import Volume, bounding_box
-from adwf.diffusion.interpolation import nearest_voxels, sample_linear, scaling, smooth, transform_points
+from adwf.diffusion.interpolation import (
+    enlarge,
+    nearest_voxels,
+    sample_linear,
+    scaling,
+    smooth,
+    transform_points,
+)
 from adwf.diffusion.pose import find_pose
 from adwf.diffusion.warp import Warp, grid_points
 
 # One thread and a fixed seed make a run repeat exactly.
 _COMMON = "-threads 1 -seed 1 -V 0 -float -i fixed moving -gm seen"
-AFFINE = "-a -dof 12 -m WNCC 2x2x2 -n 30x15 -jitter 0.3 -ia-identity"
-DEFORMABLE = "-m WNCC 2x2x2 -n 40x30x10 -s 2.0vox 0.7vox -wp 0"
+AFFINE = "-a -dof 12 -m WNCC 2x2x2 -n 25 -jitter 0.3 -ia-identity"
+DEFORMABLE = "-m WNCC 2x2x2 -n 20x30x15 -e 1x1x0.5 -s 1.5vox 0.55vox -wp 0"
+AFFINE_MM = 6.0
+DEFORMABLE_MM = (2.4, 3.0)  # the grid follows the scan's voxels within this range
+_BLUR = 0.45  # a sampled and interpolated image's point spread, in voxels
 _MARGIN = 3  # voxels of background around the template's brain
 
 
@@ -35,9 +46,7 @@ def _as_itk(array: np.ndarray, spacing: float) -> sitk.Image:
     return image
 
 
-def _run_greedy(
-    options: str, fixed: np.ndarray, moving: np.ndarray, seen: np.ndarray, spacing: float
-) -> object:
+def _run_greedy(options: str, fixed: np.ndarray, moving: np.ndarray, seen: np.ndarray, spacing: float) -> Any:
     greedy = Greedy3D()
     images = {"fixed": fixed, "moving": moving, "seen": seen}
     inputs = {name: _as_itk(array, spacing) for name, array in images.items()}
@@ -55,20 +64,26 @@ def _on_grid(scan: Volume, shape: tuple[int, ...], to_world: np.ndarray) -> tupl
 def register_to_template(fa: Volume, template: Volume) -> Warp:
     """`fa` comes from `tissue_fa`, and `template` from `atlas.template_grid`."""
     box = bounding_box(template.data > 0.05, _MARGIN)
-    fixed = np.ascontiguousarray(template.data[box])
-    corner = np.array([part.start for part in box])
+    brain, corner = template.data[box], np.array([part.start for part in box])
     to_scan = find_pose(fa, template) @ template.affine @ scaling(1.0, corner)
 
-    halved = smooth(fixed, 0.8, 2.0)
-    blurred = fa.like(smooth(fa.data, 0.6 * GRID_MM / fa.zooms))
-    matrix = _run_greedy(
-        AFFINE, halved, *_on_grid(blurred, halved.shape, to_scan @ scaling(2.0)), 2 * GRID_MM
-    )
-    to_greedy = scaling(np.array([-GRID_MM, -GRID_MM, GRID_MM]))
-    to_scan = to_scan @ np.linalg.inv(to_greedy) @ np.asarray(matrix) @ to_greedy
+    # The template is blurred to the scan's resolution. Left sharper, it squeezes the scan's tracts thin.
+    scan_voxel_mm = np.linalg.norm(fa.affine[:3, :3].T @ to_scan[:3, :3], axis=0) / GRID_MM
 
-    field = _run_greedy(DEFORMABLE, fixed, *_on_grid(fa, fixed.shape, to_scan), GRID_MM)
-    shift = sitk.GetArrayFromImage(field).transpose(2, 1, 0, 3) / GRID_MM
+    def align(options: str, spacing_mm: float) -> Any:
+        step = spacing_mm / GRID_MM
+        fixed = smooth(brain, _BLUR * np.maximum(scan_voxel_mm, spacing_mm) / GRID_MM, step)
+        blurred = fa.like(smooth(fa.data, _BLUR * np.sqrt(np.maximum((spacing_mm / fa.zooms) ** 2 - 1, 0))))
+        return _run_greedy(
+            options, fixed, *_on_grid(blurred, fixed.shape, to_scan @ scaling(step)), spacing_mm
+        )
+
+    to_greedy = scaling(np.array([-GRID_MM, -GRID_MM, GRID_MM]))
+    to_scan = to_scan @ np.linalg.inv(to_greedy) @ align(AFFINE, AFFINE_MM) @ to_greedy
+
+    spacing_mm = float(np.clip(np.cbrt(fa.zooms.prod()), *DEFORMABLE_MM).round(1))
+    field = sitk.GetArrayFromImage(align(DEFORMABLE, spacing_mm)).T / GRID_MM
+    shift = np.stack([enlarge(part, brain.shape, np.full(3, spacing_mm / GRID_MM)) for part in field], axis=3)
     padding = [(part.start, size - part.stop) for part, size in zip(box, template.shape, strict=True)]
     voxels = grid_points(template.shape, scaling(1.0, -corner)) + np.pad(shift, [*padding, (0, 0)], "edge")
     return Warp(transform_points(to_scan, voxels.reshape(-1, 3)).reshape(voxels.shape), template.affine)

@@ -15,7 +15,7 @@ from adwf.diffusion.motion import Head
 from adwf.diffusion.series import load_b0s
 from adwf.errors import InputError
 
-ShiftEstimator = Callable[[Volume, Head], np.ndarray]
+ShiftEstimator = Callable[[Volume, np.ndarray, Head], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class FieldSources:
 
 @dataclass(frozen=True)
 class Susceptibility:
-    """`estimate(b0, head)` gives the shift in mm along the phase axis; it is None for the method `none`."""
+    """`estimate(b0, mean weighted volume, head)` gives the shift in mm along the phase axis."""
 
     method: str
     notes: tuple[str, ...] = ()
@@ -67,7 +67,7 @@ def _plan(image: Volume, metadata: Mapping[str, Any], sources: FieldSources) -> 
         if own @ other < -0.98 * np.linalg.norm(own) * np.linalg.norm(other):
             ratio = float(np.linalg.norm(other) / np.linalg.norm(own))
 
-            def from_reverse(b0: Volume, head: Head) -> np.ndarray:
+            def from_reverse(b0: Volume, _: np.ndarray, head: Head) -> np.ndarray:
                 to_reverse = np.linalg.solve(reverse.image.affine, b0.affine)
                 # The first alone: the others may have moved, and one b0 has signal enough.
                 return shift_from_reverse(b0.data, head, axis, reverse.image.data[..., 0], to_reverse, ratio)
@@ -80,7 +80,8 @@ def _plan(image: Volume, metadata: Mapping[str, Any], sources: FieldSources) -> 
             maps = load_field(sources.fieldmap_files, sources.fieldmap_metadata, sources.magnitude_file)
             mm_per_hz = float(own @ image.affine[:3, axis] / image.zooms[axis])
             return Susceptibility(
-                "fieldmap", estimate=lambda b0, head: shift_from_field(b0, head, axis, mm_per_hz, *maps)
+                "fieldmap",
+                estimate=lambda b0, mean, head: shift_from_field(b0.like(mean), head, axis, mm_per_hz, *maps),
             )
         reason = "the field map's sidecar gives neither echo times nor units"
     elif sources.fieldmap_files:
