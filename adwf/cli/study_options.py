@@ -50,7 +50,11 @@ def add_study_options(parser: ArgumentParser) -> None:
         help="what to remove from the features inside each fold: age, sex, education, icv (volumes only), "
         "site (by ComBat), or none (default: age sex icv site, where the table has them)",
     )
-    add("--batch", choices=("site", "scanner", "protocol"), help="ComBat's batch column (default: site)")
+    add(
+        "--batch",
+        choices=("site", "scanner", "protocol", "freesurfer_version"),
+        help="ComBat's batch column (default: site)",
+    )
     add("--seed", type=int, metavar="N", help="one seed gives one result (default: 0)")
     add(
         "--audit-leakage",

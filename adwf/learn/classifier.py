@@ -42,7 +42,8 @@ class RFEClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
     C : float
         The cost of errors in the ranker and the linear classifiers.
     n_features_to_select : int or None
-        None takes the fewest features at which the ranker's balanced accuracy over `cv` peaks.
+        None takes the number at which the ranker's balanced accuracy over `cv` peaks; of several such, the
+        one with the lowest held-out hinge loss.
     cv : int, splitter or iterable of splits
         The inner cross-validation. A number means shuffled, stratified folds of whole `groups`, at most as
         many as the smaller class has. Each split must hold out both classes and train on all other rows.

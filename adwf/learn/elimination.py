@@ -8,6 +8,7 @@ import numpy as np
 from adwf.learn.solvers.active_set import new_dual
 from adwf.learn.solvers.logistic_path import logistic_path, new_newton
 from adwf.learn.solvers.path import Path
+from adwf.learn.solvers.screening import small_problem
 from adwf.learn.solvers.svm_path import svm_path
 
 
@@ -68,7 +69,8 @@ def eliminate(
     )
     signs = np.where(positive, 1.0, -1.0)
     if ranker == "svm":
-        warn_unless(svm_path(path, new_dual(signs, costs, n_features), signs, stop))
+        dual = new_dual(signs, costs, n_features)
+        warn_unless(svm_path(path, dual, signs, stop, None if use_gram else small_problem(dual, n_features)))
     else:
         warn_unless(logistic_path(path, new_newton(signs, costs, n_features), stop))
     order, weights = path.feature_of[1:], path.weights[1 : stop + 1]

@@ -113,18 +113,15 @@ def auc(scored: Scored, positive: np.ndarray, person: np.ndarray, by_size: bool 
 def mean_roc(
     scored: Scored, positive: np.ndarray, person: np.ndarray, by_size: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The vertical mean of the folds' curves, steps included, so that its area is `auc`."""
-    curves = [(rows, fpr.round(12), tpr) for rows, _, fpr, tpr in _fold_curves(scored, positive, person)]
+    """The mean of the folds' curves at equal fpr + tpr. Its area is `auc`, and it favours neither class."""
+    curves = list(_fold_curves(scored, positive, person))
     if not curves:
         return np.zeros(0), np.zeros(0)
-    grid = np.unique(np.concatenate([fpr for _, fpr, _ in curves]))
-    # Where a curve rises vertically, interp takes the last point; on the reversed curve, the first.
-    limits = [
-        np.column_stack([np.interp(-grid, -fpr[::-1], tpr[::-1]), np.interp(grid, fpr, tpr)]).ravel()
-        for _, fpr, tpr in curves
-    ]
-    weights = [_fold_weight(rows, person, by_size) for rows, _, _ in curves]
-    return np.repeat(grid, 2), np.average(limits, axis=0, weights=weights)
+    travelled = np.unique(np.concatenate([fpr + tpr for _, _, fpr, tpr in curves]).round(12))
+    weights = [_fold_weight(rows, person, by_size) for rows, *_ in curves]
+    points = [[np.interp(travelled, fpr + tpr, rate) for rate in (fpr, tpr)] for _, _, fpr, tpr in curves]
+    fpr, tpr = np.average(points, axis=0, weights=weights)
+    return fpr, tpr
 
 
 def paired_difference(first: Estimate, second: Estimate) -> tuple[float, float, float, float]:

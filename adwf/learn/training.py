@@ -9,7 +9,7 @@ from adwf.learn.elimination import Elimination, eliminate
 from adwf.learn.recipe import Recipe
 from adwf.learn.sample import balance, person_weights
 from adwf.learn.splits import stratified_draws, stratified_folds
-from adwf.learn.tuning import Trials, first_peak, fit_rbf, neighbour_grid, rbf_grid
+from adwf.learn.tuning import Trials, first_peak, fit_rbf, neighbour_grid, peaks, rbf_grid
 
 
 @dataclass(frozen=True)
@@ -59,26 +59,28 @@ class Trainer:
     def eliminate(self, ranker: str, stop: int = 1) -> Elimination:
         return eliminate(ranker, self.features, self.positive, self.recipe.C * self.weights, stop=stop)
 
-    def curves(self, ranker: str) -> np.ndarray:
-        """The balanced accuracy (inner folds, number of features), eliminating afresh in each fold."""
+    def choose_size(self, ranker: str) -> tuple[int, np.ndarray]:
+        """The number of features, and the accuracy (inner folds, number of features) that it comes from.
+
+        Each inner fold eliminates afresh. With few people many sizes tie for the peak, and the smallest of
+        them often barely separates the classes, so the held-out hinge loss decides between them.
+        """
         trials, curves = self.trials(self._inner), np.empty((len(self._inner), self.features.shape[1]))
+        loss = np.zeros(self.features.shape[1])
         for fold, held in enumerate(self._inner):
-            costs = self.recipe.C * trials.weights[fold, ~held]
+            costs, credits = self.recipe.C * trials.weights[fold, ~held], trials.credits[fold, held]
             path = eliminate(
                 ranker, self.features[~held], self.positive[~held], costs, held_out=self.features[held]
             )
-            curves[fold] = ((path.scores > 0) == self.positive[held]) @ trials.credits[fold, held]
-        return curves
+            curves[fold] = ((path.scores > 0) == self.positive[held]) @ credits
+            loss += np.maximum(1 - np.where(self.positive[held], path.scores, -path.scores), 0) @ credits
+        return first_peak(np.where(peaks(curves.mean(axis=0)), -loss, -np.inf)) + 1, curves
 
     def train(self, classifier: str) -> Trained:
-        ranker = self.recipe.ranker_for(classifier)
+        ranker, fixed = self.recipe.ranker_for(classifier), self.recipe.n_features
         if ranker not in self._selections:
-            if self.recipe.n_features is None:
-                curves = self.curves(ranker)
-                self._selections[ranker] = self.eliminate(ranker, first_peak(curves.mean(axis=0)) + 1), curves
-            else:
-                stop = min(self.recipe.n_features, self.features.shape[1])
-                self._selections[ranker] = self.eliminate(ranker, stop), None
+            size, curves = (min(fixed, self.features.shape[1]), None) if fixed else self.choose_size(ranker)
+            self._selections[ranker] = self.eliminate(ranker, size), curves
         path, found = self._selections[ranker]
         columns = path.order[: len(path.weights)]
         if classifier == ranker:

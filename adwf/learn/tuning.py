@@ -24,9 +24,14 @@ class Trials:
     credits: np.ndarray  # what a correct held-out row adds to its split's balanced accuracy; 0 elsewhere
 
 
+def peaks(scores: np.ndarray) -> np.ndarray:
+    """Where `scores` is highest but for the solvers' rounding."""
+    return scores >= scores.max() - 1e-8
+
+
 def first_peak(scores: np.ndarray) -> int:
-    """The first index, in C order, at which `scores` is highest but for rounding."""
-    return int(np.argmax(scores >= scores.max() - 1e-12))
+    """The index of the first peak, in C order."""
+    return int(peaks(scores).argmax())
 
 
 def _libsvm(gram: np.ndarray, positive: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, float]:

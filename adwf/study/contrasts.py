@@ -6,8 +6,8 @@ from itertools import combinations
 import pandas as pd
 
 from adwf.cohort import canonical_label, label_members, order_labels
-from adwf.cohort.names import listing
 from adwf.errors import InputError
+from adwf.phrases import listing
 from adwf.study.settings import Study
 
 MOST_GROUPS = 12

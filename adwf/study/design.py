@@ -1,12 +1,12 @@
 """A cohort and a study to the arrays and folds of each comparison. Refusals come before any work."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from adwf.cohort import Cohort, feature_matrix
-from adwf.cohort.names import listing
 from adwf.errors import InputError
 from adwf.files import MISSING
 from adwf.learn import validation
@@ -14,6 +14,7 @@ from adwf.learn.combat import MIN_PEOPLE_TO_FIT
 from adwf.learn.recipe import Recipe
 from adwf.learn.sample import Sample, smaller_class
 from adwf.learn.validation import Fold
+from adwf.phrases import listing
 from adwf.study.contrasts import Contrast, NothingToClassify, find_contrasts
 from adwf.study.features import Features, choose_features
 from adwf.study.people import choose_participants
@@ -57,6 +58,7 @@ class Design:
     features: Features
     comparisons: list[Comparison]
     notes: list[str]
+    provenance: dict[str, Any]
 
 
 def names_in(visits: pd.DataFrame, column: str | None) -> np.ndarray | None:
@@ -82,7 +84,9 @@ def design_study(cohort: Cohort, study: Study) -> Design:
     notes += [f"Skipped {obstacle}" for obstacle in obstacles]
     if 0 < study.resolved(len(comparisons)).permutations < 20 * len(comparisons) - 1:
         notes.append(f"With only {study.permutations} permutations, no corrected p-value can reach 0.05.")
-    return Design(study.resolved(len(comparisons)), features, comparisons, list(dict.fromkeys(notes)))
+    return Design(
+        study.resolved(len(comparisons)), features, comparisons, list(dict.fromkeys(notes)), cohort.provenance
+    )
 
 
 def _compare(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from adwf.cohort import Cohort, Roles, canonical_label, column_roles, match_features
-from adwf.cohort.names import listing
 from adwf.errors import InputError
+from adwf.phrases import listing
 from adwf.study.contrasts import NothingToClassify
 from adwf.study.settings import COMBINED, Study
 
@@ -35,7 +35,8 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
         chosen = {column for columns in sets.values() for column in columns}
     else:
         chosen = set(family_of or roles.measures)
-    is_label = {column for column in roles.covariates if _is_the_label(frame, column, study)}
+    covariates = [*roles.covariates, *frame.columns.intersection([study.batch]).difference(roles.covariates)]
+    is_label = {column for column in covariates if _is_the_label(frame, column, study)}
     combined = [column for column in frame if column in chosen - is_label]
     _check_size(combined, study, roles)
 
@@ -45,13 +46,13 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
     if named := [column for column in combined if column in roles.withheld]:
         reasons = listing(f"{column} ({roles.withheld[column]})" for column in named)
         notes.append(f"Used as features because they were named: {reasons}.")
-    not_features = {*used, *roles.covariates, "participant_id", "session_id", "diagnosis"}
+    not_features = {*used, *covariates, "participant_id", "session_id", "diagnosis"}
     if unused := [column for column in frame if column not in not_features]:
         notes.append(f"Columns not used as features (--features can name them): {listing(unused)}.")
     return Features(
         sets=sets,
         family_of={column: family_of.get(column, OTHER) for column in frame if column in used},
-        covariates=[column for column in roles.covariates if column not in is_label],
+        covariates=[column for column in covariates if column not in is_label],
         volumes=roles.volumes,
         unused=unused,
     )

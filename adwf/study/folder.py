@@ -13,7 +13,7 @@ from adwf import __version__
 from adwf.errors import InputError
 from adwf.files import StrPath, read_json, write_json, write_text, write_tsv
 from adwf.study.design import Comparison, Design
-from adwf.study.model import Model, row_digests, save_model
+from adwf.study.model import Model, measurement_methods, row_digests, save_model
 from adwf.study.record import describe, versions
 from adwf.study.schedule import Findings
 from adwf.study.settings import FORMAT_VERSION, Study, refuse_newer
@@ -113,6 +113,9 @@ def _models(design: Design, comparison: Comparison, name: str, found: Findings) 
             visits=study.visits,
             features={column: design.features.family_of[column] for column in subject.columns},
             levels=_levels(comparison.visits[list(dict.fromkeys(subject.columns + subject.covariates))]),
+            measured_by=measurement_methods(
+                design.provenance, map(design.features.family_of.__getitem__, subject.columns)
+            ),
             covariates=subject.covariates,
             batch=comparison.batch,
             preparation=fit.preparation,

@@ -1,19 +1,27 @@
 """A classifier fitted on everyone, saved as JSON: loading one runs no code."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, TypeAdapter
 
+from adwf.cohort import MODALITY_OF
 from adwf.errors import InputError
 from adwf.files import StrPath, read_json, write_text
 from adwf.learn.arrays import Indices
 from adwf.learn.decisions import Decision
 from adwf.learn.preparation import Preparation
 from adwf.study.settings import refuse_newer
+
+_METHOD_KEYS = {
+    "thickness": ("freesurfer_version", "cortical_atlas"),
+    "subfield": ("freesurfer_version", "subfield_atlas"),
+    "csf": ("csf_assay",),
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class Model:
     visits: Literal["first", "all"]
     features: dict[str, str]  # each column, in order, and its family
     levels: dict[str, list[str]]  # of the text columns, whose codes are their places here
+    measured_by: dict[str, list[str]]
     covariates: list[str]
     batch: str | None
     preparation: Preparation
@@ -54,6 +63,18 @@ def row_digests(features: np.ndarray) -> list[str]:
     """Short marks by which training rows can be recognised in a table that is said to be new."""
     rows = np.nan_to_num(features).astype("<f4")
     return [hashlib.sha256(row.tobytes()).hexdigest()[:10] for row in rows]
+
+
+def measurement_methods(provenance: dict[str, Any], families: Iterable[str]) -> dict[str, list[str]]:
+    """How these families were measured, as far as is known. Different methods share their column names."""
+    methods = {}
+    for family in dict.fromkeys(families):
+        if MODALITY_OF.get(family) == "dwi":
+            methods |= {f"diffusion {key}": [value] for key, value in provenance.get("Diffusion", {}).items()}
+        for key in _METHOD_KEYS.get(family, ()):
+            if found := provenance.get(key):
+                methods[key] = [found] if isinstance(found, str) else sorted(found)
+    return methods
 
 
 def save_model(model: Model, path: StrPath) -> Path:

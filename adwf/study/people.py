@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import fisher_exact
 
-from adwf.cohort.names import listing
+from adwf.phrases import listing
 from adwf.study.contrasts import Contrast, NothingToClassify
 
 MIN_PEOPLE = 4

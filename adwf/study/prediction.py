@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from adwf.cohort import Cohort, feature_matrix, load_cohort, order_labels, read_table
-from adwf.cohort.names import listing
 from adwf.errors import InputError
 from adwf.files import StrPath
 from adwf.learn import metrics
+from adwf.phrases import listing
 from adwf.study.contrasts import contrast_of
 from adwf.study.design import names_in
-from adwf.study.model import Model, row_digests
+from adwf.study.model import Model, measurement_methods, row_digests
 from adwf.study.people import choose_visits, families_present
 from adwf.study.tables import metric_columns
 
@@ -71,7 +71,11 @@ def predict(model: Model, cohort: Cohort) -> Prediction:
         ],
     )
 
-    notes = []
+    notes = [
+        f"Scores may be wrong: {key} is {listing(ours)}, and the model's {listing(model.measured_by[key])}."
+        for key, ours in measurement_methods(cohort.provenance, model.features.values()).items()
+        if not set(ours) <= set(model.measured_by.get(key, ours))
+    ]
     if not usable.all():
         notes.append(f"{(~usable).sum()} visits lack a whole family of features, and have no prediction.")
     if model.batch and (left := (usable & ~harmonised).sum()):

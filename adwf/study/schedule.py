@@ -120,11 +120,15 @@ class Schedule:
 
 
 def _load_kernels(subject: FeatureSet) -> None:
-    """Compile or load the kernels on a tiny problem: once for all workers, and outside the timing."""
-    rows, recipe = np.arange(4), replace(subject.recipe, tuning_draws=0)
-    trainer = Trainer(np.eye(4), rows < 2, rows, recipe, np.random.default_rng(0))
-    for classifier in recipe.classifiers:
-        trainer.train(classifier)
+    """Compile or load the kernels, for few rows and for many: once for all workers, and untimed."""
+    recipe, rng = (
+        replace(subject.recipe, tuning_draws=0, C_grid=(1.0,), gamma_grid=(1.0,)),
+        np.random.default_rng(0),
+    )
+    for rows in (np.arange(4), np.arange(min(len(subject.sample.person), 300))):
+        trainer = Trainer(rng.normal(size=(len(rows), 1)), rows % 2 == 0, rows, recipe, rng)
+        for classifier in recipe.classifiers:
+            trainer.train(classifier)
 
 
 def _keep_from(

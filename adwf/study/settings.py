@@ -54,7 +54,7 @@ class Study(BaseModel):
         "icv",
         "site",
     ]
-    batch: Literal["site", "scanner", "protocol"] = "site"
+    batch: Literal["site", "scanner", "protocol", "freesurfer_version"] = "site"
 
     classifiers: Annotated[list[Literal["svm", "lr", "rbf", "knn", "nb"]], _SOME, _DISTINCT] = ["svm"]
     ranker: Literal["auto", "svm", "lr"] = "auto"

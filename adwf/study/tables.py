@@ -100,7 +100,7 @@ class _Cell:
 
     def roc(self) -> pd.DataFrame:
         fpr, tpr = metrics.mean_roc(*self._scored(self.auc_outcomes or self.outcomes), self.uneven_folds)
-        return self.table(fpr=fpr, tpr=tpr).drop_duplicates()
+        return self.table(fpr=fpr, tpr=tpr)
 
     def curve(self) -> pd.DataFrame:
         curves = np.array([outcome.curve for outcome in self.outcomes])

@@ -26,7 +26,7 @@ def problem(rows, columns, seed=0, effect=0.8):
 def awkward_problem(kind, seed):
     """Features, labels, costs and a number of features to stop at."""
     rng = np.random.default_rng([seed, AWKWARD.index(kind)])
-    rows, columns = rng.choice([6, 15, 40, 90, 230]), rng.choice([2, 5, 20, 60])
+    rows, columns = rng.choice([6, 15, 40, 90, 330]), rng.choice([2, 5, 20, 60])
     features, positive = problem(rows, columns, seed, effect=rng.choice([0, 1, 5]))
     if kind.endswith("rows"):
         source = rng.integers(rows // 2, size=rows)

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.feature_selection import RFECV
+from sklearn.feature_selection import RFE, RFECV
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, TimeSeriesSplit, cross_val_score
 from sklearn.naive_bayes import GaussianNB
@@ -42,12 +42,22 @@ def test_equals_rfecv(name, peer):
     ours = RFEClassifier(name, cv=INNER).fit(features, positive)
     expected = RFECV(peer, cv=INNER, scoring="balanced_accuracy").fit(features, positive)
     np.testing.assert_allclose(ours.cv_scores_.mean(axis=0), expected.cv_results_["mean_test_score"])
+    assert ours.cv_scores_.mean(axis=0)[ours.n_features_ - 1] == pytest.approx(
+        ours.cv_scores_.mean(axis=0).max()
+    )
+    expected = RFE(peer, n_features_to_select=ours.n_features_).fit(features, positive)
     assert ours.ranking_.tolist() == expected.ranking_.tolist()
     np.testing.assert_allclose(ours.coef_, expected.estimator_.coef_, atol=1e-5)
     np.testing.assert_allclose(
         ours.decision_function(features), expected.decision_function(features), atol=1e-4
     )
     np.testing.assert_array_equal(ours.transform(features), expected.transform(features))
+
+
+def test_of_sizes_that_tie_the_one_with_the_widest_margins_is_kept():
+    features, positive = problem(20, 3, seed=1, effect=4)
+    fitted = RFEClassifier(C=0.1).fit(features, positive)
+    assert (fitted.cv_scores_ == pytest.approx(1)) and fitted.n_features_ > 1
 
 
 def grid_search(estimator, grid, features, positive, splits):

@@ -21,7 +21,7 @@ STUDY = load_study(classifiers=list(CLASSIFIERS), folds=2, repeats=1, permutatio
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("group")
-    run_study(Cohort(TRAIN), STUDY, folder)
+    run_study(Cohort(TRAIN, provenance={"csf_assay": "Elecsys"}), STUDY, folder)
     return {name: folder / f"models/AD-vs-CN_combined_{name}.json" for name in CLASSIFIERS}
 
 
@@ -59,6 +59,12 @@ def test_a_small_new_site_is_marked_and_a_missing_family_gets_no_prediction(mode
     assert (
         table["predicted"].isna().tolist() == [True] + [False] * 5 and table["note"][0] == "no data for csf"
     )
+
+
+def test_another_assay_is_pointed_out(models):
+    model = load_model(models["svm"])
+    assert predict(model, Cohort(NEW, provenance={"csf_assay": "Elecsys"})).notes == []
+    assert "AlzBio3" in predict(model, Cohort(NEW, provenance={"csf_assay": "AlzBio3"})).notes[0]
 
 
 def test_missing_columns_and_other_codes_are_named(models):

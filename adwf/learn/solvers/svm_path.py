@@ -12,16 +12,21 @@ from adwf.learn.solvers.path import (
     score_held_out,
     weakest_column,
 )
+from adwf.learn.solvers.screening import screen
 
 
 @kernel
-def svm_path(path: Path, dual: Dual, signs: np.ndarray, stop: int) -> bool:
+def svm_path(
+    path: Path, dual: Dual, signs: np.ndarray, stop: int, small: tuple[np.ndarray, Dual] | None
+) -> bool:
     """Eliminate down to `stop` features. Returns whether every fit converged."""
     n, width, weights = len(signs), path.rows.shape[1], path.weights
     support, factors = np.zeros(n, np.uint64), np.zeros(n)
     energy = exact_at = live_energy(path, width)
     converged = True
     while True:
+        if small is not None:
+            screen(path.rows, width, dual, small[0], small[1])
         converged &= solve(path.gram if len(path.gram) else path.rows, 0 if len(path.gram) else width, dual)
         count = 0
         for i in range(n):
