@@ -1,12 +1,13 @@
 """Kill runs at random moments, run each again, and compare every file with an undisturbed run's.
 
-python -m benchmarks.kills [--kills 20] [--level all]
+python -m benchmarks.kills [--kills 20] [--level group]
 """
 
 from __future__ import annotations
 
 import argparse
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,18 +19,20 @@ from pathlib import Path
 
 import psutil
 
-from adwf.files import PARTIAL_PREFIX
 from adwf.simulate.demo import FREESURFER_FOLDER
 from benchmarks.datasets import ADWF, contents, repeat_dataset, seed_cohort
 from benchmarks.measure import print_table
 
+PEOPLE = {"participant": 2, "group": 12}
+STUDY = ["--contrast", "AD:CN", "--repeats", "1", "--permutations", "49"]
 VICTIMS = ("every process, SIGKILL", "the parent, SIGKILL", "a worker, SIGKILL", "the parent, SIGTERM")
 
 
 def kill(run: psutil.Popen, victim: str) -> None:
     children = run.children(recursive=True)
     if victim == "a worker, SIGKILL":
-        targets = [child for child in children if "--multiprocessing-fork" in child.cmdline()][:1] or [run]
+        workers = [child for child in children if "resource_tracker" not in " ".join(child.cmdline())]
+        targets = workers[:1] or [run]
     else:
         targets = [run, *children] if victim.startswith("every") else [run]
     for process in targets:
@@ -50,46 +53,47 @@ def disturb(command: list[str], victim: str, delay: float) -> bool:
 
 
 def half_written(out: Path, expected: dict[str, str]) -> list[str]:
-    """Maps and tables under their final names that differ from the undisturbed run's."""
+    """Files under their final names that differ from the undisturbed run's."""
     with suppress(FileNotFoundError):  # an orphaned worker may still be renaming
-        found = contents(out).items()
-        final = ((name, digest) for name, digest in found if "/" in name and name.startswith("sub-"))
-        return [
-            name
-            for name, digest in final
-            if PARTIAL_PREFIX not in name and expected.get(name, digest) != digest
-        ]
+        visible = {name: digest for name, digest in contents(out).items() if "/." not in f"/{name}"}
+        differing = (name for name, digest in visible.items() if expected.get(name, digest) != digest)
+        # A whole report may rightly differ: it says that the killed scan failed.
+        return [name for name in differing if not (out / name).read_bytes().rstrip().endswith(b"</html>")]
     return half_written(out, expected)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
-    parser.add_argument("--people", type=int, default=2)
-    parser.add_argument("--level", choices=("participant", "all"), default="participant")
-    parser.add_argument("--nprocs", default="2")
+    parser.add_argument("--level", choices=PEOPLE, default="participant")
     args = parser.parse_args()
     chance, tally = random.Random(0), Counter[tuple[str, str]]()
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
-        bids = repeat_dataset(seed_cohort(root / "seed"), root / "bids", args.people, freesurfer=True)
+        bids = repeat_dataset(seed_cohort(root / "seed"), root / "bids", PEOPLE[args.level], freesurfer=True)
+        options = ["--fs-subjects-dir", str(bids / FREESURFER_FOLDER), "--nprocs", "2", *STUDY]
+        (before := root / "before").mkdir()
+        if args.level == "group":
+            subprocess.run([*ADWF, bids, before, "participant", *options], check=True, capture_output=True)
+        out = root / "out"
+        command = [*ADWF, str(bids), str(out), args.level, *options]
 
-        def command(out: Path) -> list[str]:
-            options = ["--fs-subjects-dir", str(bids / FREESURFER_FOLDER), "--nprocs", args.nprocs]
-            return [*ADWF, str(bids), str(out), args.level, *options]
+        def start_over() -> None:
+            shutil.rmtree(out, ignore_errors=True)
+            shutil.copytree(before, out)
 
-        for name in ("compile", "calm"):
+        for _ in ("compiling the kernels", "timed"):
+            start_over()
             start = time.monotonic()
-            subprocess.run(command(root / name), check=True, capture_output=True)
-        seconds, expected = time.monotonic() - start, contents(root / "calm")
+            subprocess.run(command, check=True, capture_output=True)
+        seconds, expected = time.monotonic() - start, contents(out)
         for number in range(args.kills):
             victim = VICTIMS[number % len(VICTIMS)]
-            while not disturb(
-                command(out := Path(tempfile.mkdtemp(dir=root))), victim, chance.uniform(0, seconds)
-            ):
-                pass
+            start_over()
+            while not disturb(command, victim, chance.uniform(0, seconds)):
+                start_over()
             damaged = half_written(out, expected)
-            rerun = subprocess.run(command(out), capture_output=True, check=False)
+            rerun = subprocess.run(command, capture_output=True, check=False)
             differing = sorted({name for name, _ in contents(out).items() ^ expected.items()})
             if damaged or differing or rerun.returncode:
                 print(victim, damaged, differing, rerun.stderr.decode(), file=sys.stderr)
