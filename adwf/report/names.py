@@ -23,7 +23,7 @@ FEATURE_SETS = {
 }
 QUALITY = {
     "mean_motion_mm": "Motion between volumes, mean (mm)",
-    "max_motion_mm": "Distance from first b0, largest (mm)",
+    "max_motion_mm": "Motion between volumes, largest (mm)",
     "dropout_percent": "Dropout (% of slices)",
     "snr": "Signal to noise",
     "registration_fit": "Registration fit (r)",

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from adwf import __version__
 from adwf.files import write_text
-from adwf.report.drawing.canvas import Canvas
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FIGURE_LIST = ".adwf-figures"
@@ -42,6 +42,11 @@ class Table:
     folded: bool = False
 
 
+class Drawing(Protocol):
+    def svg(self, title: str, stamp: str) -> str:
+        """The whole document. The `stamp` is in it, and so goes wherever the figure is pasted."""
+
+
 @dataclass(frozen=True)
 class Figure:
     """It is also saved as `<name>.svg`. With `overlays`, readers can hide elements of the class overlay."""
@@ -49,7 +54,7 @@ class Figure:
     name: str
     title: str
     caption: str
-    canvas: Canvas
+    drawing: Drawing
     overlays: bool = False
 
 
@@ -108,7 +113,7 @@ class Page:
         """The page goes last: callers take its presence to mean that the report is whole."""
         sections = [section for section in self.sections if section.blocks]
         figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
-        drawings = {f.name: f.canvas.svg(f.title, _STAMP if self.simulated else "") for f in figures}
+        drawings = {f.name: f.drawing.svg(f.title, _STAMP if self.simulated else "") for f in figures}
         _replace_figures(figures_dir, {f"{name}.svg": svg for name, svg in drawings.items()})
         folder = figures_dir.relative_to(target.parent).as_posix()
         content = _template().render(page=self, sections=sections, drawings=drawings, figures_dir=folder)

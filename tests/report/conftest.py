@@ -6,7 +6,7 @@ from adwf.anatomy.regions import DESIKAN_REGIONS
 from adwf.cohort import load_cohort
 from adwf.files import write_tsv
 from adwf.report import write_group_report
-from adwf.report.drawing.tracts import tract_names
+from adwf.report.group.brains import tract_labels
 from adwf.simulate import PhantomSpec, simulate_scan
 from adwf.simulate.freesurfer import write_subject
 from adwf.simulate.tables import simulate_table
@@ -61,14 +61,14 @@ def study_on(tmp_path_factory):
 def full_report(study_on):
     """Every section, with the effect in three real tracts and three real cortical regions."""
     table = simulate_table({"CN": 20, "MCI": 20, "AD": 20}, {"fa": 8, "thickness": 8}, effect=3, sites=2)
-    tracts, regions = list(tract_names())[-8:], DESIKAN_REGIONS[:8]
+    tracts, regions = list(tract_labels())[-8:], DESIKAN_REGIONS[:8]
     table = table.rename(columns={f"fa_region{i:02}": f"fa_{name}" for i, name in enumerate(tracts, 1)})
     table = table.rename(
         columns={f"thickness_region{i:02}": f"thickness_lh_{n}" for i, n in enumerate(regions, 1)}
     )
     table.loc[0, table.columns.str.startswith("fa_")] = None
     settings = {"classifiers": ["svm", "lr"], "permutations": 79, "audit_leakage": True}
-    return study_on(table, "simulated.tsv", contrasts=["AD:CN", "MCI:CN"], **settings)
+    return study_on(table, "simulated.tsv", contrasts=["AD:CN"], **settings)
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from bs4 import BeautifulSoup
 
 HOSTILE = "<img src=x onerror=alert(1)>"
-FORMULA = "=1+1 & </svg><script>alert(2)</script>"
+FORMULA = "=$1^$ \u6f22 & </svg><script>alert(2)</script>"
 
 
 def soup(path):

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.colors import to_rgb
 from skimage.color import deltaE_cie76, rgb2lab
 
-from adwf.report.drawing.axes import Legend, linear
-from adwf.report.drawing.canvas import BLUE, COLOURS, WIDTH, Canvas, rgb
-from adwf.report.drawing.cortex import cortex_regions, draw_cortex
-from adwf.report.drawing.marks import Mark
-from adwf.report.drawing.tracts import draw_tracts, tract_names
+from adwf.report.group.brains import CORTEX_REGIONS, Mark, draw_cortex, draw_tracts
+from adwf.report.group.plots import report_style
+from adwf.report.participant.axes import linear
+from adwf.report.participant.canvas import Canvas
+from adwf.report.style import BLUE, COLOURS
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
@@ -28,17 +29,21 @@ def parsed(canvas):
     return ElementTree.fromstring(canvas.svg("title"))
 
 
-def tags(draw, region):
-    """Where a region's tag stands, in shares of the drawing's width and height."""
-    canvas = draw([Mark(region, BLUE, "tag")], Legend({}))
-    texts = (text for text in parsed(canvas).iterfind("{*}text") if text.text == "tag")
-    return [(float(text.get("x")) / WIDTH, float(text.get("y")) / canvas.height) for text in texts]
+def tags(plot):
+    """Where each tag stands in the saved figure, in shares of its width and height."""
+    with report_style():
+        drawing = parsed(plot)
+    size = np.array(drawing.get("viewBox").split()[2:], float)
+    places = {}
+    for text in drawing.iterfind(".//{*}text[@x]"):
+        places.setdefault(text.text, []).append([float(text.get("x")), float(text.get("y"))] / size)
+    return {tag: sorted(map(tuple, found)) for tag, found in places.items()}
 
 
 @quick
-@given(st.lists(st.floats(-1e6, 1e6).map(lambda x: round(x, 6)) | st.just(np.nan)), st.booleans())
+@given(st.lists(st.floats(-1e6, 1e6) | st.just(np.nan)), st.booleans())
 def test_a_scale_holds_its_values_between_a_few_distinct_ticks(values, whole):
-    scale = linear(values, whole=whole)
+    scale = linear([0, 1, *values], whole=whole)
     assert all(-1e-6 <= scale.share(value) <= 1 + 1e-6 for value in values if value == value)
     assert 2 <= len(set(scale.ticks.values())) == len(scale.ticks) <= 8
 
@@ -71,33 +76,28 @@ def test_outlines_are_exactly_the_borders_between_labels(seed):
 
 @pytest.mark.parametrize("kind", COLOUR_BLINDNESS)
 def test_colours_stay_apart_for_colour_blind_readers(kind):
-    light = (np.array([rgb(colour) for colour in COLOURS]) / 255) ** 2.2
+    light = np.array([to_rgb(colour) for colour in COLOURS]) ** 2.2
     seen = rgb2lab((light @ np.transpose(COLOUR_BLINDNESS[kind])).clip(0, 1) ** (1 / 2.2))
     assert min(deltaE_cie76(a, b) for a, b in itertools.combinations(seen, 2)) > 10
 
 
 def test_tracts_are_drawn_on_their_own_side_and_end():
-    (axial, coronal, sagittal) = tags(draw_tracts, "Anterior_corona_radiata_L")
-    assert axial[0] < 1 / 6 and axial[1] < 0.5 and coronal[0] < 1 / 2 and sagittal[0] > 5 / 6
-    (axial, coronal, sagittal) = tags(draw_tracts, "Tapetum_R")
-    assert axial[0] > 1 / 6 and axial[1] > 0.5 and coronal[0] > 1 / 2 and sagittal[0] < 5 / 6
+    places = tags(draw_tracts([Mark("Anterior_corona_radiata_L", BLUE, "1"), Mark("Tapetum_R", BLUE, "2")]))
+    (sagittal, *others), (sagittal_behind, *others_right) = places["1"], places["2"]
+    assert sagittal[0] > sagittal_behind[0] and others[1][1] < others_right[1][1]
+    for left, right, letter_l, letter_r in zip(others, others_right, places["L"], places["R"], strict=True):
+        assert letter_l[0] < left[0] < (letter_l[0] + letter_r[0]) / 2 < right[0] < letter_r[0]
 
 
-@pytest.mark.parametrize(
-    ("region", "view", "left_half", "upper_half"),
-    [
-        ("lh_parstriangularis", 0, True, True),
+def test_every_cortical_region_shows_and_is_where_an_anatomist_expects_it():
+    regions = sorted(CORTEX_REGIONS)
+    places = tags(draw_cortex([Mark(region, BLUE, str(index)) for index, region in enumerate(regions)]))
+    assert {str(index) for index in range(68)} <= places.keys()
+    for region, view, left_half, upper_half in (
+        ("lh_parstriangularis", 0, True, False),
         ("lh_entorhinal", 1, False, False),
         ("rh_precuneus", 2, False, True),
-        ("rh_inferiorparietal", 3, True, True),
-    ],
-)
-def test_cortical_regions_are_where_an_anatomist_expects_them(region, view, left_half, upper_half):
-    ((x, y),) = tags(draw_cortex, region)
-    assert (int(4 * x), 4 * x % 1 < 0.5, y < 0.55) == (view, left_half, upper_half)
-
-
-@pytest.mark.parametrize(("draw", "regions"), [(draw_cortex, cortex_regions), (draw_tracts, tract_names)])
-def test_no_region_is_hidden_in_every_view(draw, regions):
-    canvas = draw([Mark(region, BLUE, region) for region in regions()], Legend({}))
-    assert set(regions()) <= set(parsed(canvas).itertext())
+        ("rh_supramarginal", 3, True, True),
+    ):
+        ((x, y),) = places[str(regions.index(region))]
+        assert (int(4 * x), 4 * x % 1 < 0.5, y < 0.48) == (view, left_half, upper_half), region

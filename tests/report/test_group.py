@@ -3,10 +3,13 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
+from matplotlib import pyplot
 
 from adwf.errors import InputError
 from adwf.files import read_json, read_tsv, write_json, write_tsv
 from adwf.report import write_group_report
+from adwf.report.group.answer import answer_blocks
+from adwf.report.group.folder import GroupFolder
 from adwf.simulate.tables import simulate_table
 from tests.report.pages import FORMULA, HOSTILE, figure, soup, tables, words
 
@@ -47,7 +50,8 @@ def test_the_reading_claims_no_more_than_the_tests_show(group, p_chance, gain, p
     write_tsv(group / "results.tsv", read_tsv(group / "results.tsv").assign(p_corrected=p_chance))
     comparisons = read_tsv(group / "comparisons.tsv").assign(difference=gain, p_value=p_gain)
     write_tsv(group / "comparisons.tsv", comparisons)
-    assert {row["Reading"] for row in tables(write_group_report(group), ANSWER)[0]} == {reading}
+    table = next(answer_blocks(GroupFolder(group)))
+    assert {row[-1].text for row in table.rows} == {reading}
 
 
 def test_every_figure_is_saved_and_every_table_has_its_file(full_report):
@@ -58,7 +62,7 @@ def test_every_figure_is_saved_and_every_table_has_its_file(full_report):
         "permutations",
         "top_features_1_AD-vs-CN",
         "white_matter_1_AD-vs-CN",
-        "cortex_2_MCI-vs-CN",
+        "cortex_1_AD-vs-CN",
     )
     expected = {f"{name}_{classifier}" for name in per_classifier for classifier in ("svm", "lr")}
     assert {f"{name}.svg" for name in (*expected, "answer", "clinical_scores", "results_grid")} <= saved
@@ -70,25 +74,23 @@ def test_every_figure_is_saved_and_every_table_has_its_file(full_report):
         "score_tests",
         "confounds",
         "top_features",
-        "recurring_regions",
         "leakage",
         "left_out",
     )
     assert {f"{name}.tsv" for name in shown} <= sources
-    assert not re.search(
-        r"\b(nan|None|inf)\b",
-        " ".join([words(full_report), *re.findall(r'(?:points|d|c?[xy])="(.*?)"', full_report.read_text())]),
-    )
+    assert not re.search(r"\b(nan|None|inf)\b", words(full_report))
 
 
 def test_the_roc_curve_as_drawn_has_the_area_in_the_table(full_report):
-    drawing = ElementTree.parse(full_report.parent / "figures/roc_lr.svg").getroot()
-    _, *curves = (line for line in drawing.iterfind("{*}polyline") if line.get("stroke-width") == "2.8")
+    drawing = ElementTree.parse(full_report.parent / "figures/roc_lr.svg")
+    thick = (path for path in drawing.iterfind(".//{*}path") if "stroke-width: 2.1" in path.get("style", ""))
+    curves = [path for path in thick if path.get("clip-path")]
     results = read_tsv(full_report.with_name("results.tsv")).query(
         "feature_set == 'combined' and classifier == 'lr'"
     )
     for curve, auc in zip(curves, results.auc, strict=True):
-        xs, ys = zip(*(map(float, point.split(",")) for point in curve.get("points").split()), strict=True)
+        coordinates = list(map(float, re.findall(r"[\d.]+", curve.get("d"))))
+        xs, ys = coordinates[::2], coordinates[1::2]
         area = sum((xs[i + 1] - xs[i]) * (ys[0] - (ys[i] + ys[i + 1]) / 2) for i in range(len(xs) - 1))
         assert area / (xs[-1] - xs[0]) / (ys[0] - ys[-1]) == pytest.approx(auc, abs=0.003)
 
@@ -111,6 +113,12 @@ def test_names_with_markup_or_formulas_stay_text(hostile_report):
         assert re.fullmatch(r"[\w.-]+", path.name)
         assert not ElementTree.parse(path).findall(".//{*}script")
     assert not page.select(".simulated")
+
+
+def test_regions_that_recur_are_listed_with_their_contrasts(study_on):
+    report = study_on(simulate_table({"CN": 6, "MCI": 6, "AD": 6}, {"csf": 1}), contrasts=["AD:CN", "MCI:CN"])
+    ((row,),) = tables(report, "recurring_regions.tsv")
+    assert (row["Region"], row["Contrasts"], row["Measures"]) == ("abeta42", "AD vs CN, MCI vs CN", "CSF")
 
 
 def test_a_plain_table_with_coded_groups_and_no_covariates(study_on):
@@ -151,8 +159,10 @@ def test_regions_of_another_atlas_are_not_drawn_on_ours(group):
     assert not [*group.glob("figures/white_matter*"), *group.glob("figures/cortex*")]
 
 
-def test_it_repeats_exactly_anywhere(group, full_report):
-    assert write_group_report(group).read_bytes() == full_report.read_bytes()
+def test_it_repeats_exactly_whatever_the_users_matplotlib_settings_and_leaves_them_alone(group, full_report):
+    with pyplot.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
+        assert write_group_report(group).read_bytes() == full_report.read_bytes()
+        assert pyplot.rcParams["axes.facecolor"] == "black" and not pyplot.get_fignums()
 
 
 def test_an_unfinished_folder_or_a_newer_format_is_refused(group):

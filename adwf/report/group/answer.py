@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.lines import Line2D
 
 from adwf.cohort.statistics import SIGNIFICANCE
 from adwf.report import names
-from adwf.report.drawing.axes import Axes, Box, Legend, categories, linear
-from adwf.report.drawing.canvas import BLUE, CHARACTER_WIDTH, GREY, WIDTH, Canvas
 from adwf.report.group.folder import GroupFolder
+from adwf.report.group.plots import CHANCE, Plot, name_rows
 from adwf.report.page import Block, Cell, Figure, Items, Paragraph, Table
 from adwf.report.rows import Row, fixed, interval, joined, number, p_value
+from adwf.report.style import BLUE, GREY, WHITE
 
 _SCORE = ("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
-_ROW = 40
+_COMBINED: dict[str, Any] = {"marker": "o", "color": BLUE}
+_BASELINE: dict[str, Any] = {"marker": "o", "color": GREY, "markerfacecolor": WHITE}
 
 
 @dataclass(frozen=True)
@@ -108,22 +112,18 @@ def _forest(answers: list[_Answer], several: bool) -> Figure:
         f"{answer.title}, {names.CLASSIFIERS[answer.combined['classifier']]}" if several else answer.title
         for answer in answers
     ]
-    left = min(20 + CHARACTER_WIDTH * max(map(len, titles)), WIDTH / 2)
-    styles: dict[str, dict] = {"All features": {"colour": BLUE}}
+    plot, (axes,) = Plot.of_panels(1, 1, 0.5 + len(answers) * (0.42 if len(answers) <= 6 else 0.3))
+    series = {"All features": ([answer.combined for answer in answers], _COMBINED, -0.15)}
     if any(answer.baseline for answer in answers):
-        styles["Baseline"] = {"colour": GREY, "hollow": True}
-    legend, pitch = Legend(styles, left - 16), _ROW if len(answers) <= 6 else 0.7 * _ROW
-    canvas = Canvas(legend.height + 52 + pitch * len(answers))
-    legend.draw(canvas)
-    box = Box(left, legend.height + 6, WIDTH - left - 16, pitch * len(answers))
-    axes = Axes(canvas, box, linear([0, 1], "Balanced accuracy"), categories(titles, left, downward=True))
-    axes.guide(x=0.5)
-    for index, answer in enumerate(answers):
-        for result, style, shift in zip(
-            (answer.combined, answer.baseline), styles.values(), (-0.15, 0.2), strict=False
-        ):
-            value, low, high = (number(result.get(column)) for column in _SCORE)
-            axes.line([low, high], [index + shift] * 2, style["colour"], stroke_width=2)
-            axes.dot(value, index + shift, **style)
+        series["Baseline"] = [answer.baseline for answer in answers], _BASELINE, 0.2
+    axes.axvline(0.5, **CHANCE)
+    for results, style, shift in series.values():
+        value, low, high = ([number(result.get(column)) for result in results] for column in _SCORE)
+        rows = [index + shift for index in range(len(results))]
+        axes.hlines(rows, low, high, style["color"])
+        axes.plot(value, rows, linestyle="", **style)
+    axes.set(xlim=(0, 1.01), xlabel="Balanced accuracy")
+    name_rows(axes, titles)
+    plot.legend({name: Line2D([], [], **style) for name, (_, style, _) in series.items()})
     caption = "With 95% intervals. The dashed line is chance."
-    return Figure("answer", "Balanced accuracy per contrast", caption, canvas)
+    return Figure("answer", "Balanced accuracy per contrast", caption, plot)

@@ -1,26 +1,31 @@
-"""ROC curves, scores against the number of features, and the permutations' histograms: a panel a contrast."""
+"""ROC curves, scores against the number of features, and permutation histograms: a panel a contrast."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
 from adwf.report import names
-from adwf.report.drawing.axes import Axes, Box, Legend, linear, logarithmic, panels
-from adwf.report.drawing.canvas import COLOURS, GREY, INK, SKY, VERMILION, Canvas
 from adwf.report.group.folder import GroupFolder
+from adwf.report.group.plots import CHANCE, Plot
 from adwf.report.page import Figure
 from adwf.report.rows import Row, fixed, grouped, number, numbers, p_equals
+from adwf.report.style import COLOURS, GREY, INK, SKY, VERMILION, shortened
 
 _COLUMNS = 3
-_DASHES = (None, "7 3", "2 2")
+_DASHES = ("-", "--", "-.")
 _BINS = np.linspace(-0.0125, 1.0125, 42).clip(0, 1)  # round scores, which are common, fall within bins
 
-Style = dict[str, Any]
+Styles = dict[str, dict[str, Any]]
 
 
 def curve_figures(folder: GroupFolder) -> Iterator[Figure]:
-    styles = _styles(list(dict.fromkeys(row["feature_set"] for row in folder.rows("results"))))
+    styles = _styles(list(grouped(folder.rows("results"), "feature_set")))
     for classifier in folder.classifiers:
         yield _roc(folder, classifier, styles)
     for classifier in folder.classifiers:
@@ -30,100 +35,93 @@ def curve_figures(folder: GroupFolder) -> Iterator[Figure]:
             yield _permutations(folder, classifier)
 
 
-def _styles(sets: list[str]) -> dict[str, Style]:
+def _styles(sets: list[str]) -> Styles:
     """In the order of drawing, so that the combined set lies on top."""
-    styles: dict[str, Style] = {}
+    styles: Styles = {}
     for index, name in enumerate(name for name in sets if name not in ("combined", "baseline")):
         turn, colour = divmod(index, len(COLOURS))
-        dashes = _DASHES[turn % len(_DASHES)]
-        styles[name] = {"stroke": COLOURS[colour], "stroke_width": 1.3, "stroke_dasharray": dashes}
+        styles[name] = {"color": COLOURS[colour], "linewidth": 1, "linestyle": _DASHES[turn % len(_DASHES)]}
     if "baseline" in sets:
-        styles["baseline"] = {"stroke": GREY, "stroke_width": 2, "stroke_dasharray": "2 3"}
-    return styles | {"combined": {"stroke": INK, "stroke_width": 2.8}}
+        styles["baseline"] = {"color": GREY, "linewidth": 1.5, "linestyle": ":"}
+    return styles | {"combined": {"color": INK, "linewidth": 2.1}}
 
 
-def _panels(folder: GroupFolder, styles: dict[str, Style], height: float) -> tuple[Canvas, dict[str, Box]]:
-    legend = Legend({names.feature_set(name): style for name, style in styles.items()})
-    canvas, boxes = panels(len(folder.contrasts), _COLUMNS, height, legend.height)
-    legend.draw(canvas)
-    return canvas, {contrast: box.inset() for contrast, box in zip(folder.contrasts, boxes, strict=True)}
+def _key(styles: Styles) -> dict[str, Artist]:
+    return {names.feature_set(name): Line2D([], [], **style) for name, style in styles.items()}
+
+
+def _panels(
+    folder: GroupFolder, key: Mapping[str, Artist], height: float, **labels: str
+) -> tuple[Plot, dict[str, Axes]]:
+    plot, panels = Plot.of_panels(len(folder.contrasts), _COLUMNS, height)
+    plot.legend(key)
+    for axes, title in zip(panels, folder.contrasts.values(), strict=True):
+        axes.set(title=shortened(title, 36), **labels)
+    return plot, dict(zip(folder.contrasts, panels, strict=True))
 
 
 def _combined(folder: GroupFolder, contrast: str, classifier: str) -> Row:
     return folder.rows("results", contrast=contrast, classifier=classifier, feature_set="combined")[0]
 
 
-def _roc(folder: GroupFolder, classifier: str, styles: dict[str, Style]) -> Figure:
-    canvas, boxes = _panels(folder, styles, 322)
-    scales = linear([0, 1], "False positive rate"), linear([0, 1], "Sensitivity")
+def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
+    plot, panels = _panels(folder, _key(styles), 3.3, xlabel="False positive rate", ylabel="Sensitivity")
     for contrast, rows in grouped(folder.rows("roc", classifier=classifier), "contrast").items():
-        axes, curves = (
-            Axes(canvas, boxes[contrast], *scales, folder.contrasts[contrast]),
-            grouped(rows, "feature_set"),
-        )
-        axes.guide()
-        for name, style in styles.items():
-            curve = curves.get(name, [])
-            axes.line(numbers(curve, "fpr"), numbers(curve, "tpr"), **style)
+        axes, curves = panels[contrast], grouped(rows, "feature_set")
+        axes.plot([0, 1], [0, 1], **CHANCE)
+        for name in filter(curves.__contains__, styles):
+            axes.plot(numbers(curves[name], "fpr"), numbers(curves[name], "tpr"), **styles[name])
         area = f"Combined AUC {fixed(_combined(folder, contrast, classifier)['auc'])}"
-        canvas.text(axes.x(0.98), axes.y(0.05), area, "end", font_weight="bold", font_size=12)
+        axes.text(0.98, 0.03, area, ha="right", weight="bold")
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     caption = "Each curve is the mean of the folds' curves, and its area is the AUC in the tables."
-    return Figure(f"roc_{classifier}", f"ROC curves, {names.CLASSIFIERS[classifier]}", caption, canvas)
+    return Figure(f"roc_{classifier}", f"ROC curves, {names.CLASSIFIERS[classifier]}", caption, plot)
 
 
-def _dimensions(folder: GroupFolder, classifier: str, styles: dict[str, Style]) -> Figure:
+def _dimensions(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
     styles = {name: style for name, style in styles.items() if name != "baseline"}
-    canvas, boxes = _panels(folder, styles, 260)
+    plot, panels = _panels(
+        folder, _key(styles), 2.7, xlabel="Features kept", ylabel="Inner balanced accuracy"
+    )
     everything = folder.rows("curves", classifier=classifier)
-    across = logarithmic(max(numbers(everything, "n_features")), "Features kept")
-    up = linear([0.5, 1, *numbers(everything, "balanced_accuracy")], "Inner balanced accuracy")
+    most, lowest = (
+        max(2, *numbers(everything, "n_features")),
+        min(0.5, *numbers(everything, "balanced_accuracy")),
+    )
+    ticks = [factor * 10**power for power in range(7) for factor in (1, 3) if factor * 10**power <= most]
     for contrast, rows in grouped(everything, "contrast").items():
-        axes, curves = (
-            Axes(canvas, boxes[contrast], across, up, folder.contrasts[contrast]),
-            grouped(rows, "feature_set"),
-        )
-        axes.guide(y=0.5)
-        for name, style in styles.items():
-            sizes, scores = (
-                numbers(curves.get(name, []), column) for column in ("n_features", "balanced_accuracy")
-            )
-            axes.line(sizes, scores, **style)
-            if len(sizes) == 1:
-                axes.dot(sizes[0], scores[0], style["stroke"], radius=2.5)
+        axes, curves = panels[contrast], grouped(rows, "feature_set")
+        axes.axhline(0.5, **CHANCE)
+        for name in filter(curves.__contains__, styles):
+            sizes, scores = numbers(curves[name], "n_features"), numbers(curves[name], "balanced_accuracy")
+            axes.plot(sizes, scores, marker="." if len(sizes) == 1 else "", **styles[name])
+        axes.set(xscale="log", xlim=(0.9, 1.1 * most), ylim=(lowest - 0.02, 1.02))
+        axes.set_xticks(ticks, list(map(str, ticks)))
+        axes.minorticks_off()
     caption = (
-        "The inner cross-validation of the elimination, averaged over the outer folds. It chooses the "
-        "number of features, so its peak is no estimate of performance."
+        "The inner cross-validation of the elimination, averaged over the outer folds. It chooses the number "
+        "of features, so its peak is no estimate of performance."
     )
     title = f"Score against the number of features, {names.CLASSIFIERS[classifier]}"
-    return Figure(f"dimensions_{classifier}", title, caption, canvas)
+    return Figure(f"dimensions_{classifier}", title, caption, plot)
 
 
 def _permutations(folder: GroupFolder, classifier: str) -> Figure:
-    key: dict[str, Style] = {
-        "Shuffled labels": {"fill": SKY},
-        "True labels": {"stroke": VERMILION, "stroke_width": 2.5},
-    }
-    canvas, boxes = _panels(folder, key, 220)
+    key = {"Shuffled labels": Patch(color=SKY), "True labels": Line2D([], [], color=VERMILION, linewidth=2)}
+    plot, panels = _panels(folder, key, 2.2, xlabel="Balanced accuracy", ylabel="Permutations")
     for contrast, rows in grouped(folder.rows("permutations", classifier=classifier), "contrast").items():
+        axes, result = panels[contrast], _combined(folder, contrast, classifier)
         counts, _ = np.histogram(numbers(rows, "balanced_accuracy"), _BINS)
-        result, up = (
-            _combined(folder, contrast, classifier),
-            linear([0, 1.35 * counts.max()], "Permutations", whole=True),
-        )
-        axes = Axes(
-            canvas, boxes[contrast], linear([0, 1], "Balanced accuracy"), up, folder.contrasts[contrast]
-        )
-        for index in np.flatnonzero(counts):
-            axes.bar(_BINS[index : index + 2].tolist(), [0, counts[index]], SKY)
-        axes.line([number(result["tested_statistic"])] * 2, [0, 0.8 * up.high], **key["True labels"])
+        axes.stairs(counts, _BINS, fill=True, color=SKY)
+        axes.axvline(number(result["tested_statistic"]), ymax=0.82, color=VERMILION, linewidth=2)
         plain, corrected = p_equals(result["p_value"]), p_equals(result["p_corrected"])
         remark = f"{fixed(result['tested_statistic'])}: {plain}, corrected {corrected}"
-        canvas.text(axes.x(1), axes.y(0.91 * up.high), remark, "end", font_size=12)
+        axes.text(1, 1.13 * counts.max(), remark, ha="right", size=9)
+        axes.set(xlim=(0, 1.02), ylim=(0, 1.3 * counts.max()))
+        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     caption = (
         f"The whole nested procedure on the combined features, with {folder.run['Study']['permutations']:,} "
-        "shuffles. The true labels get the same single run, so their score can differ a little from the "
-        "tables'."
+        "shuffles. The true labels get the same single run, so their score can differ from the tables'."
     )
-    return Figure(
-        f"permutations_{classifier}", f"Permutation tests, {names.CLASSIFIERS[classifier]}", caption, canvas
-    )
+    title = f"Permutation tests, {names.CLASSIFIERS[classifier]}"
+    return Figure(f"permutations_{classifier}", title, caption, plot)

@@ -3,20 +3,17 @@
 import re
 from collections.abc import Collection, Iterator
 
+from matplotlib.patches import Patch
+
 from adwf.anatomy.regions import DESIKAN, DKT
 from adwf.diffusion.settings import METRICS, Atlas
 from adwf.report import names
-from adwf.report.drawing.axes import Axes, Box, Legend, categories, linear
-from adwf.report.drawing.canvas import BLUE, GREY, VERMILION, WIDTH, Canvas
-from adwf.report.drawing.cortex import cortex_regions, draw_cortex
-from adwf.report.drawing.marks import Mark
-from adwf.report.drawing.tracts import draw_tracts, tract_names
+from adwf.report.group.brains import CORTEX_REGIONS, Mark, draw_cortex, draw_tracts, tract_labels
 from adwf.report.group.folder import GroupFolder
+from adwf.report.group.plots import Plot, name_rows
 from adwf.report.page import Block, Figure, Heading, Paragraph, Table
 from adwf.report.rows import Row, fixed, grouped, joined, number, numbers
-
-_ROW = 21
-_LABEL_WIDTH = 440
+from adwf.report.style import BLUE, GREY, VERMILION
 
 
 def feature_blocks(folder: GroupFolder) -> Iterator[Block]:
@@ -69,37 +66,34 @@ def _colour(row: Row) -> str:
     return VERMILION if number(row["weight"]) > 0 else BLUE
 
 
-def _contrast_blocks(folder: GroupFolder, rows: list[Row], subject: str, stem: str) -> Iterator[Block]:
-    sets, result = grouped(rows, "feature_set"), folder.rows("results", contrast=rows[0]["contrast"])[0]
-    key = {
-        f"Higher values point to {result['positive']}": {"fill": VERMILION},
-        f"Lower values point to {result['positive']}": {"fill": BLUE},
-    }
+def _figures(folder: GroupFolder, sets: dict[str, list[Row]]) -> Iterator[tuple[str, str, str, Plot]]:
+    """The kind, title, caption and plot of each figure that applies."""
     caption = "On the right, the share of the outer folds that kept the feature."
-    yield Figure(
-        f"top_features_{stem}", f"Combined features, {subject}", caption, _bars(sets["combined"], Legend(key))
-    )
+    yield "top_features", "Combined features", caption, _bars(sets["combined"])
 
-    if folder.provenance.get("Diffusion", {}).get("atlas", Atlas.name) == Atlas.name:
-        source, marks = _marks(sets, METRICS, tract_names())
-        if marks:
-            caption = (
-                f"{source} Each is a whole region of the JHU atlas, seen through the FA template; a region "
-                "with several ranks has the colour of its first."
-            )
-            yield Figure(
-                f"white_matter_{stem}", f"White matter, {subject}", caption, draw_tracts(marks, Legend(key))
-            )
-    atlases = folder.provenance.get("cortical_atlas") or [DESIKAN]
-    if "thickness" in folder.cohort["Families"] and set(atlases) <= {DESIKAN, DKT}:
-        source, marks = _marks(sets, ["thickness"], cortex_regions())
-        if marks:
-            caption = (
-                f"{source} Each is a {DESIKAN} region on FreeSurfer's average brain (fsaverage5), smoothed."
-            )
-            if DKT in atlases:
-                caption += f" The values are of the {DKT} atlas, whose borders differ."
-            yield Figure(f"cortex_{stem}", f"Cortex, {subject}", caption, draw_cortex(marks, Legend(key)))
+    source, marks = _marks(sets, METRICS, tract_labels())
+    if marks and folder.provenance.get("Diffusion", {}).get("atlas", Atlas.name) == Atlas.name:
+        caption = f"{source} Each is a whole region of the JHU atlas, in the colour of its first rank."
+        yield "white_matter", "White matter", caption, draw_tracts(marks)
+
+    source, marks = _marks(sets, ["thickness"], CORTEX_REGIONS)
+    atlases = set(folder.provenance.get("cortical_atlas", ()))
+    if marks and atlases <= {DESIKAN, DKT}:
+        caption = f"{source} Each is a {DESIKAN} region on FreeSurfer's average brain, inflated."
+        if DKT in atlases:
+            caption += f" The values are of the {DKT} atlas, whose borders differ."
+        yield "cortex", "Cortex", caption, draw_cortex(marks)
+
+
+def _contrast_blocks(folder: GroupFolder, rows: list[Row], subject: str, stem: str) -> Iterator[Block]:
+    positive = folder.rows("results", contrast=rows[0]["contrast"])[0]["positive"]
+    key = {
+        f"Higher values point to {positive}": Patch(color=VERMILION),
+        f"Lower values point to {positive}": Patch(color=BLUE),
+    }
+    for kind, title, caption, plot in _figures(folder, grouped(rows, "feature_set")):
+        plot.legend(key)
+        yield Figure(f"{kind}_{stem}", f"{title}, {subject}", caption, plot)
     yield Table(
         "The heaviest features of every set",
         ["Set", "Feature", "Rank", "Weight", "In the final model", "Folds that kept it"],
@@ -123,7 +117,7 @@ def _contrast_blocks(folder: GroupFolder, rows: list[Row], subject: str, stem: s
 def _marks(
     sets: dict[str, list[Row]], families: Collection[str], regions: Collection[str]
 ) -> tuple[str, list[Mark]]:
-    """The combined set's features in `regions`, or else those of the first set that has any; and which it was."""
+    """The combined set's features in `regions`, or else those of the first set with any; and a caption."""
     for name in ("combined", *sets):
         drawn = [row for row in sets[name] if row["family"] in families and row["region"] in regions]
         if drawn:
@@ -134,25 +128,19 @@ def _marks(
             if name == "combined":
                 return "Numbers are the ranks above.", marks
             listing = "; ".join(f"{row['rank']}, {names.region(row['region'])}" for row in drawn)
-            source = (
-                f"None is among the combined ten, so these are of the {names.feature_set(name)} set alone"
-            )
+            source = f"None is among the combined ten; these are of the {names.feature_set(name)} set"
             return f"{source}: {listing}.", marks
     return "", []
 
 
-def _bars(rows: list[Row], legend: Legend) -> Canvas:
-    canvas = Canvas(legend.height + 52 + _ROW * len(rows))
-    legend.draw(canvas)
-    weights = numbers(rows, "weight")
-    labels = categories(
-        [f"{_feature_name(row)}  [{row['rank']}]" for row in rows], 1.15 * _LABEL_WIDTH, downward=True
-    )
-    box = Box(_LABEL_WIDTH, legend.height + 6, WIDTH - _LABEL_WIDTH - 70, _ROW * len(rows))
-    axes = Axes(canvas, box, linear([0, *weights], "Weight"), labels)
-    canvas.text(WIDTH - 8, legend.height - 6, "Kept", "end", fill=GREY)
-    for index, (row, weight) in enumerate(zip(rows, weights, strict=True)):
-        axes.bar([0, weight], [index - 0.36, index + 0.36], _colour(row))
-        canvas.text(WIDTH - 8, axes.y(index), f"{number(row['frequency']):.0%}", "end")
-    axes.line([0, 0], [labels.low, labels.high], GREY)
-    return canvas
+def _bars(rows: list[Row]) -> Plot:
+    plot, (axes,) = Plot.of_panels(1, 1, 0.55 + 0.22 * len(rows))
+    axes.barh(range(len(rows)), numbers(rows, "weight"), 0.72, color=list(map(_colour, rows)))
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.set_xlabel("Weight")
+    name_rows(axes, [f"{_feature_name(row)}  [{row['rank']}]" for row in rows], 72)
+    for index, row in enumerate(rows):
+        axes.text(
+            1.02, index, f"{number(row['frequency']):.0%}", va="center", transform=axes.get_yaxis_transform()
+        )
+    return plot

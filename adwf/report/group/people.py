@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 import pandas as pd
+from matplotlib.axes import Axes
 
 from adwf.cohort.statistics import first_visits
 from adwf.report import names
-from adwf.report.drawing.axes import Box, linear, panels
-from adwf.report.drawing.canvas import INK, Canvas
-from adwf.report.drawing.strips import strip_plot
 from adwf.report.group.folder import GroupFolder
+from adwf.report.group.plots import Plot, strip_plot
 from adwf.report.page import Block, Cell, Figure, Paragraph, Table
 from adwf.report.rows import Row, fixed, grouped, numbers, p_equals, p_value
+from adwf.report.style import INK
 
 _TEST_COLUMNS = ("variable", "test", "statistic", "p_value", "differs")
 _MAX_BRACKETS = 10
-_BRACKET = 17
+_BRACKET = 0.085  # of a panel's height
 _BRANCHES = {"all": "the visit", "dwi": "diffusion", "anat": "anatomy"}
 
 
@@ -69,28 +69,43 @@ def _score_plots(folder: GroupFolder, tests: dict[str, list[Row]]) -> Figure:
     first = first_visits(pd.DataFrame([row for row in folder.visits if row["diagnosis"]]))
     people = grouped(first.to_dict("records"), "diagnosis")
     pairs = max(map(len, tests.values()))
-    headroom = _BRACKET * pairs if pairs <= _MAX_BRACKETS else 0
-    canvas, boxes = panels(len(tests), max(len(tests), 2) if headroom else 1, 240 + headroom)
-    for box, (score, pairwise) in zip(boxes, tests.items(), strict=True):
-        groups = {label: numbers(people.get(label, []), score) for label in folder.labels}
-        scale = linear((value for values in groups.values() for value in values), names.variable(score))
-        plot = box.inset(top=16 + headroom, bottom=28)
-        strip_plot(canvas, plot, groups, scale)
-        if headroom:
-            _brackets(canvas, plot, folder.labels, pairwise)
+    bracketed = pairs <= _MAX_BRACKETS
+    columns = max(len(tests), 2) if bracketed else 1
+    plot, panels = Plot.of_panels(len(tests), columns, 2.2 + 0.17 * pairs * bracketed)
+    for axes, (score, pairwise) in zip(panels, tests.items(), strict=True):
+        strip_plot(
+            axes, {label: numbers(people.get(label, []), score) for label in folder.labels}, 110 // columns
+        )
+        axes.set_ylabel(names.variable(score))
+        if bracketed:
+            _brackets(axes, folder.labels, pairwise)
     caption = "A dot a person, with the mean and SD. P-values are of Welch's t-tests, uncorrected."
-    return Figure("clinical_scores", "Clinical scores by diagnosis", caption, canvas)
+    return Figure("clinical_scores", "Clinical scores by diagnosis", caption, plot)
 
 
-def _brackets(canvas: Canvas, plot: Box, labels: list[str], tests: list[Row]) -> None:
-    place = {
-        label: plot.left + plot.width * (index + 0.5) / len(labels) for index, label in enumerate(labels)
-    }
-    spans = [(place[test["group_a"]], place[test["group_b"]], test["p_value"]) for test in tests]
-    for level, (left, right, p) in enumerate(sorted(spans, key=lambda span: round(span[1] - span[0]))):
-        y = plot.top - 10 - _BRACKET * level
-        canvas.line([left, left, right, right], [y + 3, y, y, y + 3], INK, stroke_width=0.8)
-        canvas.text((left + right) / 2, y - 7, p_equals(p) if p else "no test", "middle", font_size=11)
+def _brackets(axes: Axes, labels: list[str], tests: list[Row]) -> None:
+    spans = [
+        (labels.index(test["group_a"]), labels.index(test["group_b"]), test["p_value"]) for test in tests
+    ]
+    above = axes.get_xaxis_transform()
+    for level, (left, right, p) in enumerate(sorted(spans, key=lambda span: span[1] - span[0])):
+        y = 1.02 + _BRACKET * level
+        axes.plot(
+            [left, left, right, right],
+            [y - 0.015, y, y, y - 0.015],
+            INK,
+            lw=0.6,
+            transform=above,
+            clip_on=False,
+        )
+        axes.text(
+            (left + right) / 2,
+            y + 0.012,
+            p_equals(p) if p else "no test",
+            ha="center",
+            size=8,
+            transform=above,
+        )
 
 
 def exclusion_blocks(folder: GroupFolder) -> Iterator[Block]:

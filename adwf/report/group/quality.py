@@ -7,16 +7,15 @@ import numpy as np
 from adwf.cohort.labels import order_labels
 from adwf.cohort.statistics import MAX_GROUPS
 from adwf.report import names
-from adwf.report.drawing.axes import linear, panels
-from adwf.report.drawing.strips import strip_plot
 from adwf.report.group.folder import GroupFolder
+from adwf.report.group.plots import Plot, strip_plot
 from adwf.report.page import Block, Cell, Figure, Items, Paragraph, Table
 from adwf.report.rows import Row, fixed, grouped, number, numbers
 
 # A column's short heading, which way is bad, and a difference too small to be worth a flag.
 _FIGURES = {
     "mean_motion_mm": ("Mean step, mm", 1, 0.5),
-    "max_motion_mm": ("Largest shift, mm", 1, 1.0),
+    "max_motion_mm": ("Largest step, mm", 1, 1.0),
     "dropout_percent": ("Dropout, %", 1, 1.0),
     "snr": ("SNR", -1, 2.0),
     "registration_fit": ("Fit", -1, 0.03),
@@ -50,12 +49,13 @@ def _distributions(scans: list[Row]) -> Figure:
     groups = {label or "Unlabelled": by_label[label] for label in order_labels(by_label)}
     if not 1 < len(groups) <= MAX_GROUPS:
         groups = {"All scans": scans}
-    canvas, boxes = panels(len(_FIGURES), 3 if len(groups) <= 6 else 1, 180)
-    for box, column in zip(boxes, _FIGURES, strict=True):
-        values = {label: numbers(rows, column) for label, rows in groups.items()}
-        scale = linear([0, _FIGURES[column][2], *numbers(scans, column)])
-        strip_plot(canvas, box.inset(left=44, bottom=28), values, scale, names.QUALITY[column])
-    return Figure("quality", "Quality of the diffusion scans", "A dot a scan, with the mean and SD.", canvas)
+    columns = 3 if len(groups) <= 6 else 1
+    plot, panels = Plot.of_panels(len(_FIGURES), columns, 1.7)
+    for axes, column in zip(panels, _FIGURES, strict=True):
+        strip_plot(axes, {label: numbers(rows, column) for label, rows in groups.items()}, 110 // columns)
+        top = 1.08 * np.nanmax([_FIGURES[column][2], *numbers(scans, column)])
+        axes.set(title=names.QUALITY[column], ylim=(-0.04 * top, top))
+    return Figure("quality", "Quality of the diffusion scans", "A dot a scan, with the mean and SD.", plot)
 
 
 def _fence(scans: list[Row], column: str) -> float:

@@ -9,12 +9,14 @@ from adwf.report.group.curves import curve_figures
 from adwf.report.group.features import feature_blocks
 from adwf.report.group.folder import GroupFolder
 from adwf.report.group.people import exclusion_blocks, people_blocks
+from adwf.report.group.plots import report_style
 from adwf.report.group.quality import quality_blocks
 from adwf.report.group.results import leakage_blocks, results_blocks
 from adwf.report.page import Block, Page, Paragraph, section
 from adwf.report.rows import counted, joined
 
 
+@report_style()
 def write_group_report(group_dir: StrPath) -> Path:
     """Write report.html, whose path is returned, and figures/ in the folder of a group level's outputs."""
     folder = GroupFolder(Path(group_dir).absolute())

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
 
 from adwf.report import names
-from adwf.report.drawing.canvas import BLUE, CHARACTER_WIDTH, GREY, INK, WHITE, WIDTH, Canvas, rgb, shortened
 from adwf.report.group.folder import GroupFolder
+from adwf.report.group.plots import Plot, name_rows
 from adwf.report.page import Block, Cell, Figure, Paragraph, Table
 from adwf.report.rows import Row, fixed, grouped, interval, number, p_value
+from adwf.report.style import BLUE, INK, WHITE, shortened
 
 _METRICS = {"balanced_accuracy": "Balanced accuracy", "auc": "AUC"}
-_ROW = 28
+_SHADES = LinearSegmentedColormap.from_list("shades", ["#f5f8fb", BLUE])
 
 
 def _keys(folder: GroupFolder, row: Row) -> list[str]:
@@ -71,28 +73,36 @@ def _grid(folder: GroupFolder) -> Figure:
     results = folder.rows("results")
     sets = list(dict.fromkeys(row["feature_set"] for row in results))
     lines = list(dict.fromkeys(tuple(_keys(folder, row)) for row in results))
-    titles = [", ".join(keys) if len(folder.classifiers) > 1 else keys[0] for keys in lines]
-    left = min(20 + CHARACTER_WIDTH * max(map(len, titles)), WIDTH / 3)
-    canvas, width = Canvas(_ROW * (len(lines) + 1)), min((WIDTH - left) / len(sets), 120)
-    for column, name in enumerate(sets):
-        heading = shortened(names.feature_set(name), 1.2 * width)
-        canvas.text(left + (column + 0.5) * width, _ROW / 2, heading, "middle", font_size=11.5)
-    for line, title in enumerate(titles, 1):
-        canvas.text(left - 8, (line + 0.5) * _ROW, shortened(title, left), "end")
+    scores = np.full((len(lines), len(sets)), np.nan)
+    plot, (axes,) = Plot.of_panels(1, 1, 0.15 + 0.3 * len(lines))
     for row in results:
-        x = left + width * sets.index(row["feature_set"])
-        y = _ROW * (1 + lines.index(tuple(_keys(folder, row))))
-        depth = np.clip(2 * number(row["balanced_accuracy"]) - 1, 0.04, 1)
-        shade = rgb(WHITE) + depth * (rgb(GREY if row["feature_set"] == "baseline" else BLUE) - rgb(WHITE))
-        canvas.rect(x + 1, y + 1, width - 2, _ROW - 2, fill=f"#{shade.astype(np.uint8).tobytes().hex()}")
-        text = fixed(row["balanced_accuracy"])
-        canvas.text(x + width / 2, y + _ROW / 2, text, "middle", fill=WHITE if depth > 0.75 else INK)
+        line, column = lines.index(tuple(_keys(folder, row))), sets.index(row["feature_set"])
+        score = scores[line, column] = number(row["balanced_accuracy"])
+        axes.text(column, line, fixed(score), ha="center", va="center", color=WHITE if score > 0.87 else INK)
+    axes.pcolormesh(
+        np.arange(len(sets) + 1) - 0.5,
+        np.arange(len(lines) + 1) - 0.5,
+        scores,
+        cmap=_SHADES,
+        vmin=0.5,
+        vmax=1,
+        edgecolors=WHITE,
+    )
+    name_rows(axes, [", ".join(keys) if len(folder.classifiers) > 1 else keys[0] for keys in lines], 40)
+    axes.set_xticks(
+        range(len(sets)),
+        [shortened(names.feature_set(name), max(110 // len(sets), 5)) for name in sets],
+        size=8.5,
+    )
+    axes.tick_params(labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+    axes.grid(False)
     caption = (
         "Darker is higher; 0.5 is chance. The best of many cells flatters: only the combined set is tested."
     )
     if "ad" in sets:
         caption += " AxD is the axial diffusivity."
-    return Figure("results_grid", "Balanced accuracy of every feature set", caption, canvas)
+    return Figure("results_grid", "Balanced accuracy of every feature set", caption, plot)
 
 
 def leakage_blocks(folder: GroupFolder) -> Iterator[Block]:

@@ -6,10 +6,11 @@ from typing import Any
 from adwf.anatomy.regions import WHOLE_HIPPOCAMPUS
 from adwf.dataset.derivatives import AnatFiles
 from adwf.report import names
-from adwf.report.drawing.axes import Axes, Box, Legend, categories, linear
-from adwf.report.drawing.canvas import BLUE, GREY, VERMILION, WIDTH, Canvas
 from adwf.report.page import Block, Figure, Items, Table, Tiles
+from adwf.report.participant.axes import LEGEND_HEIGHT, Axes, Box, draw_legend, linear, rows_named
+from adwf.report.participant.canvas import WIDTH, Canvas
 from adwf.report.rows import fixed, number, read_rows
+from adwf.report.style import BLUE, GREY, VERMILION
 
 _SIDES: dict[str, dict[str, Any]] = {"left": {"colour": BLUE}, "right": {"colour": VERMILION, "hollow": True}}
 _ROW = 16
@@ -57,20 +58,19 @@ def _by_side(files: AnatFiles, measure: str) -> BySide:
 
 
 def _dot_plots(thickness: BySide, subfields: BySide) -> Canvas:
-    legend = Legend(_SIDES, _LABEL_WIDTH - 16)
-    canvas = Canvas(legend.height + 52 + _ROW * max(len(thickness), 2 * len(subfields)))
-    legend.draw(canvas)
+    canvas = Canvas(LEGEND_HEIGHT + 52 + _ROW * max(len(thickness), 2 * len(subfields)))
+    draw_legend(canvas, _LABEL_WIDTH - 16, _SIDES)
     plots: list[tuple[BySide, str, list[float], int]] = [
         (thickness, "Thickness (mm)", [1.5, 3.5], _ROW),
-        (subfields, "Volume (mm³)", [0], 2 * _ROW),
+        (subfields, "Volume (mm³)", [0, 100], 2 * _ROW),
     ]
     for column, (values, label, always, pitch) in enumerate(plot for plot in plots if plot[0]):
         width = WIDTH / 2 if subfields else WIDTH
         box = Box(
-            column * width + _LABEL_WIDTH, legend.height + 6, width - _LABEL_WIDTH - 20, pitch * len(values)
+            column * width + _LABEL_WIDTH, LEGEND_HEIGHT + 6, width - _LABEL_WIDTH - 20, pitch * len(values)
         )
         across = linear([*always, *(value for sides in values.values() for value in sides.values())], label)
-        axes = Axes(canvas, box, across, categories(list(map(names.region, values)), _LABEL_WIDTH, True))
+        axes = Axes(canvas, box, across, rows_named(list(map(names.region, values))))
         for row, sides in enumerate(values.values()):
             axes.line(list(sides.values()), [row] * len(sides), GREY, stroke_width=1.5)
             for side, value in reversed(sides.items()):

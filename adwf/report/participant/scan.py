@@ -8,11 +8,12 @@ import numpy as np
 from adwf.dataset.derivatives import DwiFiles
 from adwf.diffusion.settings import METRICS
 from adwf.report import names
-from adwf.report.drawing.axes import Axes, Legend, Scale, linear, panels
-from adwf.report.drawing.canvas import BLUE, GREEN, INK, VERMILION
 from adwf.report.page import Block, Cell, Figure, Items, Paragraph, Table, Tiles
+from adwf.report.participant.axes import LEGEND_HEIGHT, Axes, Box, Scale, draw_legend, linear
+from adwf.report.participant.canvas import WIDTH, Canvas
 from adwf.report.participant.slices import shown_unit, slice_figures
 from adwf.report.rows import Row, counted, fixed, number, numbers, read_rows
+from adwf.report.style import BLUE, GREEN, INK, VERMILION
 
 _AXES = {
     "x": {"stroke": BLUE},
@@ -52,9 +53,13 @@ def _acquisition(sidecar: Mapping[str, Any]) -> str:
 
 
 def _motion(files: DwiFiles, confounds: list[Row]) -> Figure:
-    legend = Legend(_AXES | {"from the first b0": _DISPLACEMENT, "from the volume before": {"colour": BLUE}})
-    canvas, boxes = panels(4, 2, 170, legend.height)
-    legend.draw(canvas)
+    canvas = Canvas(LEGEND_HEIGHT + 340)
+    draw_legend(
+        canvas, 58, _AXES | {"from the first b0": _DISPLACEMENT, "from the volume before": {"colour": BLUE}}
+    )
+    boxes = [
+        Box(58 + x, LEGEND_HEIGHT + 30 + y, WIDTH / 2 - 74, 94) for y in (0, 170) for x in (0, WIDTH / 2)
+    ]
     volumes = numbers(confounds, "volume")
     ticks = {at: text for at, text in linear(volumes, whole=True).ticks.items() if at <= volumes[-1]}
     across = Scale(-0.5, volumes[-1] + 0.5, ticks, "Volume")
@@ -62,21 +67,21 @@ def _motion(files: DwiFiles, confounds: list[Row]) -> Figure:
     rigid = (("trans", "Translation", "mm", 1.0), ("rot", "Rotation", "degrees", 180 / np.pi))
     for box, (prefix, title, unit, factor) in zip(boxes, rigid, strict=False):
         values = factor * np.array([numbers(confounds, f"{prefix}_{axis}") for axis in _AXES])
-        axes = Axes(canvas, box.inset(), across, linear([-1, 1, *values.flat], unit), title)
+        axes = Axes(canvas, box, across, linear([-1, 1, *values.flat], unit), title)
         for series, style in zip(values, _AXES.values(), strict=True):
             axes.line(volumes, series, stroke_width=1.6, **style)
 
     away, steps = numbers(confounds, "displacement"), numbers(confounds, "framewise_displacement")
-    axes = Axes(canvas, boxes[2].inset(), across, linear([0, 2, *away, *steps], "mm"), "Displacement")
+    axes = Axes(canvas, boxes[2], across, linear([0, 2, *away, *steps], "mm"), "Displacement")
     axes.line(volumes, away, stroke_width=1.6, **_DISPLACEMENT)
     for volume, step in zip(volumes, steps, strict=True):
         axes.dot(volume, step, BLUE, radius=1.8)
 
     dropped = numbers(confounds, "dropout_slices")
-    axes = Axes(canvas, boxes[3].inset(), across, linear([0, 3, *dropped], "slices", whole=True), "Dropout")
+    axes = Axes(canvas, boxes[3], across, linear([0, 3, *dropped], "slices", whole=True), "Dropout")
     for volume, count in zip(volumes, dropped, strict=True):
         if count > 0:
-            axes.bar([volume - 0.4, volume + 0.4], [0, count], VERMILION)
+            axes.bar(volume, count, VERMILION)
     if not np.nansum(dropped):
         remark = "Not looked for" if np.isnan(dropped).all() else "None found"
         canvas.text(axes.x(volumes[-1] / 2), axes.y(1.5), remark, "middle")

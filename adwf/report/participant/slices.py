@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from adwf.dataset.derivatives import DwiFiles
 from adwf.diffusion.images import bounding_box, load
 from adwf.diffusion.settings import METRICS
-from adwf.report.drawing.axes import Box
-from adwf.report.drawing.canvas import BLACK, ORANGE, SKY, WHITE, WIDTH, Canvas
-from adwf.report.drawing.planes import PLANES, Plane
 from adwf.report.names import FEATURE_SETS
 from adwf.report.page import Figure
+from adwf.report.participant.axes import Box
+from adwf.report.participant.canvas import WIDTH, Canvas
+from adwf.report.style import BLACK, ORANGE, SKY, WHITE
 
 # White, in each map's own unit. They are the same for everyone, so that reports can be compared.
 _BRIGHTEST = {"fa": 1.0, "md": 0.002, "ad": 0.002, "rd": 0.002, "ldhs": 1.0, "ldhk": 1.0}
@@ -26,6 +27,21 @@ _GAP = 6
 # Slices are chosen by the share of the brain that lies below them, which suits a partial brain too.
 _MOSAIC_SHARES = (0.08, 0.3, 0.5, 0.7, 0.9)
 _MIDDLE_SHARES = {"Axial": 0.55, "Coronal": 0.55, "Sagittal": 0.45}
+
+
+class Plane(NamedTuple):
+    """Of a volume whose axes are nearest RAS. `axis` is the one looked along; `sides` are left and right."""
+
+    name: str
+    axis: int
+    sides: str
+
+    def cut(self, volume: np.ndarray, index: int) -> np.ndarray:
+        """A slice, as the rows and columns of a picture."""
+        return volume.take(index, self.axis).swapaxes(0, 1)[::-1]
+
+
+PLANES = (Plane("Axial", 2, "LR"), Plane("Coronal", 1, "LR"), Plane("Sagittal", 0, "PA"))
 
 
 @dataclass(frozen=True)
@@ -59,7 +75,7 @@ class Brain:
         return self.slice_at(plane, _MIDDLE_SHARES[plane.name])
 
     def size_mm(self, plane: Plane) -> np.ndarray:
-        return plane.size_mm(self.mask.shape, self.zooms)
+        return np.delete(self.mask.shape * self.zooms, plane.axis)
 
 
 def slice_figures(files: DwiFiles) -> Iterator[Figure]:

@@ -1,31 +1,22 @@
-"""An SVG drawing, and the colours of all figures."""
+"""An SVG drawing. Importing Matplotlib would take longer than writing a participant's whole report."""
 
 import base64
 import html
 import io
-import re
 from collections.abc import Iterable
 
 import numpy as np
 from PIL import Image
 
+from adwf.report.style import FONTS, GREY, INK, WHITE, legal_xml
+
 WIDTH = 960
-
-# Okabe and Ito's colours, which stay apart in every common colour blindness.
-BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
-
-COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY)
-INK, GREY, FAINT, WHITE, BLACK = "#1c2430", "#67707c", "#e3e6ea", "#ffffff", "#000000"
-
-CHARACTER_WIDTH = 7.0  # of the default font, on average
-
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 Attribute = str | float | None
 
 
 def _escaped(value: Attribute) -> str:
-    return html.escape(_NOT_IN_XML.sub("\ufffd", value)) if isinstance(value, str) else f"{value:.5g}"
+    return html.escape(legal_xml(value)) if isinstance(value, str) else f"{value:.5g}"
 
 
 def _element(tag: str, content: str, attributes: dict[str, Attribute]) -> str:
@@ -35,16 +26,6 @@ def _element(tag: str, content: str, attributes: dict[str, Attribute]) -> str:
         if value is not None
     )
     return f"<{tag}{pairs}>{content}</{tag}>" if content else f"<{tag}{pairs}/>"
-
-
-def shortened(text: str, width: float) -> str:
-    """`text` without its middle if it is too wide: names of tracts differ at both ends."""
-    room = max(int(width / CHARACTER_WIDTH), 3)
-    return text if len(text) <= room else f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
-
-
-def rgb(colour: str) -> np.ndarray:
-    return np.array(list(bytes.fromhex(colour[1:])), float)
 
 
 class Canvas:
@@ -103,7 +84,6 @@ class Canvas:
         )
 
     def svg(self, title: str, stamp: str = "") -> str:
-        """The whole document. A `stamp` goes below the drawing, and so wherever the figure is pasted."""
         height, content = self.height, f"<title>{_escaped(title)}</title>{''.join(self._elements)}"
         if stamp:
             height += 18
@@ -115,7 +95,7 @@ class Canvas:
             "width": self.width,
             "height": height,
             "role": "img",
-            "font_family": "Helvetica, Arial, sans-serif",
+            "font_family": ", ".join((*FONTS, "sans-serif")),
             "font_size": 13,
             "fill": INK,
         }

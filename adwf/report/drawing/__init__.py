@@ -1,1 +1,0 @@
-"""Figures as SVG text. A plotting library would take longer to import than a report takes to write."""
