@@ -1,6 +1,7 @@
 """Stand-ins for FSL's correction programs: they hold callers to the documented arguments and files.
 
-They correct nothing. eddy reports that volume 1 moved and that its slice 2 dropped out.
+They correct nothing. eddy reports that volume 1 moved and that its slice 2 dropped out; eddy_correct, that
+every volume moved, the reference too.
 Usage: stand_in.py VERSION PROGRAM ARGUMENTS...
 """
 
@@ -99,7 +100,7 @@ def eddy_correct():
         for volume in range(nib.load(source).shape[3]):
             log.write(f"processing volume{volume:04}\n")
             if not (volume == 3 and os.environ.get("STAND_IN_FLIRT_FAILS")):  # it still exits 0
-                log.write("\nFinal result: \n1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n\n")
+                log.write("\nFinal result: \n1 0 0 1.5\n0 1 0 0\n0 0 1 0\n0 0 0 1\n\n")
 
 
 def eddy():

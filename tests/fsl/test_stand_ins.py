@@ -111,10 +111,11 @@ def test_eddy_correct_serves_where_eddy_cannot(stand_in_fsl, version, spec, meta
     assert read_tsv(outputs.confounds_file).dropout_slices.isna().all()
 
 
-def test_eddy_correct_is_followed_by_applytopup(stand_in_fsl):
+def test_applytopup_follows_eddy_correct_and_the_reference_stays_put(stand_in_fsl):
     calls = stand_in_fsl("5.0.9")
-    correct(**reverse_inputs())
+    outputs = correct(**reverse_inputs())
     assert list(calls()) == ["topup", "bet", "eddy_correct", "applytopup"]
+    assert read_tsv(outputs.confounds_file).trans_x.tolist() == [0] + [1.5] * 14
 
 
 def test_polarity_is_never_guessed_and_an_unused_field_map_is_named(stand_in_fsl):

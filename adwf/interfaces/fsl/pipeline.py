@@ -143,13 +143,15 @@ def _eddy_correct(series: Series, mask: np.ndarray, topup: dict[str, str], obsta
     staged = series.image
     found = commands.EddyCorrect(in_file="dwi.nii.gz").run()
     image = images.load(found.outputs.eddy_corrected)
+    transforms = space.read_flirt_log(found.outputs.log_file)
+    # flirt can move even the reference by a millimetre, out of the frame of the mask and of topup's field.
+    image.data[..., 0], transforms[0] = staged.data[..., 0], np.eye(4)
     mask = _in_view(image, mask)
     if topup:
         unwarped = commands.ApplyTOPUP(
-            in_files=found.outputs.eddy_corrected, encoding_file="acqp.txt", method="jac", **topup
+            in_files=image.save("aligned.nii.gz"), encoding_file="acqp.txt", method="jac", **topup
         ).run()
         image = images.load(unwarped.outputs.out_corrected)
-    transforms = space.read_flirt_log(found.outputs.log_file)
     turned_back = np.einsum("nji,nj->ni", rotations(transforms), vectors_to_fsl(series.bvecs, staged))
     bvecs = vectors_to_array_axes(turned_back, staged)
     note = f"{_corrected_with('eddy_correct')}, because {obstacle}. Slice dropout was not looked for."
