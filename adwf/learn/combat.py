@@ -23,6 +23,7 @@ class BatchEffects:
     batches: Names
     shift: Floats
     stretch: Floats
+    shrink_means: bool
 
     def remove(
         self, features: np.ndarray, covariates: np.ndarray, batch: np.ndarray
@@ -36,7 +37,7 @@ class BatchEffects:
         for name, rows in zip(*np.unique(batch[~done], return_counts=True), strict=True):
             if rows >= MIN_ROWS_TO_ALIGN:
                 own = batch == name
-                shift, stretch = _shrunk_effects(standard[own], np.ones((1, rows)))
+                shift, stretch = _shrunk_effects(standard[own], np.ones((1, rows)), self.shrink_means)
                 standard[own], done[own] = (standard[own] - shift) / stretch, True
         harmonised = features.copy()
         harmonised[np.ix_(done, self.columns)] = (standard * self.deviation + expected)[done]
@@ -44,9 +45,19 @@ class BatchEffects:
 
 
 def fit_batch_effects(
-    features: np.ndarray, covariates: np.ndarray, batch: np.ndarray, weights: np.ndarray
+    features: np.ndarray,
+    covariates: np.ndarray,
+    batch: np.ndarray,
+    weights: np.ndarray,
+    *,
+    shrink_means: bool,
 ) -> BatchEffects | None:
-    """Estimate each batch's effect, keeping what the covariates explain. None if there is nothing to fit."""
+    """Estimate each batch's effect, keeping what the covariates explain. None if there is nothing to fit.
+
+    ComBat proper shrinks each batch's means towards a prior. What is left of a training mean then reappears,
+    with the opposite sign, in the batch's held-out rows, and a classifier reads it: on pure noise, small
+    batches with matched groups score above chance and unmatched ones below. Whole means leave nothing.
+    """
     names, index = np.unique(batch, return_inverse=True)
     large = np.bincount(index, weights) > MIN_PEOPLE_TO_FIT - 1e-6
     if not large.any():
@@ -66,11 +77,13 @@ def fit_batch_effects(
     coefficients, deviation = coefficients[:, columns], deviation[columns]
     unexplained = features[:, columns] - covariates @ coefficients
     mean = weights @ unexplained / weights.sum()
-    shift, stretch = _shrunk_effects((unexplained - mean) / deviation, membership)
-    return BatchEffects(columns, mean, coefficients, deviation, names[large], shift, stretch)
+    shift, stretch = _shrunk_effects((unexplained - mean) / deviation, membership, shrink_means)
+    return BatchEffects(columns, mean, coefficients, deviation, names[large], shift, stretch, shrink_means)
 
 
-def _shrunk_effects(standard: np.ndarray, membership: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _shrunk_effects(
+    standard: np.ndarray, membership: np.ndarray, shrink_means: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Empirical Bayes means and standard deviations (batches, features), from row weights per batch."""
     n = membership.sum(axis=1, keepdims=True)
     means = membership @ standard / n
@@ -85,7 +98,7 @@ def _shrunk_effects(standard: np.ndarray, membership: np.ndarray) -> tuple[np.nd
     numerator = scatter * (squares / 2 + typical) + typical**3
     denominator = scatter * (n / 2 + 1) + typical**2
     for _ in range(100):
-        error = (means - prior_mean) * variances / (n * prior_variance + variances)
+        error = shrink_means * (means - prior_mean) * variances / (n * prior_variance + variances)
         previous, variances = variances, (numerator + scatter * n / 2 * error**2) / denominator
         if np.abs(variances - previous).max() < 1e-7:
             break

@@ -46,9 +46,11 @@ def fit_preparation(train: Sample) -> tuple[Preparation, np.ndarray]:
     fill, covariate_means = _observed_mean(train.features, weights), _observed_mean(train.covariates, weights)
     features, covariates = _filled(train.features, fill), _filled(train.covariates, covariate_means)
 
-    effects = None if train.batch is None else fit_batch_effects(features, covariates, train.batch, weights)
-    if effects is not None and train.batch is not None:
-        features, _ = effects.remove(features, covariates, train.batch)
+    effects = None
+    if train.batch is not None:
+        effects = fit_batch_effects(features, covariates, train.batch, weights, shrink_means=False)
+        if effects is not None:
+            features, _ = effects.remove(features, covariates, train.batch)
 
     centre = weights @ features / weights.sum()
     residuals, centred_covariates = features - centre, covariates - covariate_means

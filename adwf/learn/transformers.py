@@ -73,18 +73,26 @@ class ComBat(_ConsumesColumns):
         The column of site, scanner or protocol. With None the features pass unchanged.
     covariates : sequence of int or str
         Numeric columns, such as age and sex as 0 and 1.
+    shrink_means : bool
+        True is ComBat as published. False removes each batch's whole mean, as adwf's studies do: with small
+        batches and many features, shrunken means bias a cross-validated score.
     """
 
-    def __init__(self, batch: Column | None = None, covariates: Sequence[Column] = ()) -> None:
+    def __init__(
+        self, batch: Column | None = None, covariates: Sequence[Column] = (), *, shrink_means: bool = True
+    ) -> None:
         self.batch = batch
         self.covariates = covariates
+        self.shrink_means = shrink_means
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> ComBat:
         features, covariates, batch = self._split(X, self.batch, reset=True)
-        weights = np.ones(len(features))
-        self.effects_ = (
-            None if self.batch is None else fit_batch_effects(features, covariates, batch, weights)
-        )
+        self.effects_ = None
+        if self.batch is not None:
+            weights = np.ones(len(features))
+            self.effects_ = fit_batch_effects(
+                features, covariates, batch, weights, shrink_means=self.shrink_means
+            )
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:

@@ -99,7 +99,7 @@ def _compare(
         raise InputError(f"contrast {contrast.name}", cause, "Use a subset")
     visits = frame.iloc[participants.rows].reset_index(drop=True)
     varying = [column for column in features.covariates if visits[column].nunique() > 1]
-    covariates = [column for column in study.adjust if column in varying and column != "site"]
+    covariates: list[str] = [column for column in study.adjust if column in varying and column != "site"]
     batch = _batch_column(visits, varying, contrast, study, notes)
     everything = Sample(
         features=feature_matrix(visits, participants.columns),
@@ -115,7 +115,7 @@ def _compare(
         if columns := [column for column in wanted if column in place]:
             sample = replace(everything, features=everything.features[:, [place[c] for c in columns]])
             sets[name] = _adjusted_set(visits, sample, columns, covariates, features.volumes, study)
-    baseline = [column for column in ("age", "sex", "site") if column in varying]
+    baseline: list[str] = [column for column in ("age", "sex", "site") if column in varying]
     if baseline:
         sets[BASELINE] = _baseline_set(visits, everything, baseline, study)
     else:

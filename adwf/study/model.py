@@ -67,7 +67,7 @@ def row_digests(features: np.ndarray) -> list[str]:
 
 def measurement_methods(provenance: dict[str, Any], families: Iterable[str]) -> dict[str, list[str]]:
     """How these families were measured, as far as is known. Different methods share their column names."""
-    methods = {}
+    methods: dict[str, list[str]] = {}
     for family in dict.fromkeys(families):
         if MODALITY_OF.get(family) == "dwi":
             methods |= {f"diffusion {key}": [value] for key, value in provenance.get("Diffusion", {}).items()}

@@ -94,7 +94,9 @@ def _scheme(study: Study, contrasts: list[dict[str, Any]]) -> str:
 def _preparation(contrasts: list[dict[str, Any]]) -> str:
     steps = ["missing values were imputed by the mean"]
     if batches := [contrast["Batch"] for contrast in contrasts if contrast["Batch"]]:
-        steps.append(f"features were harmonised by {batches[0]} with ComBat (Johnson et al. 2007)")
+        steps.append(
+            f"features were harmonised by {batches[0]} with ComBat (Johnson et al. 2007; means not shrunk)"
+        )
     if adjusted := [name for contrast in contrasts for name in contrast["Adjusted"]]:
         names = ["head size (from volumes)" if name == "icv" else name for name in adjusted]
         steps.append(f"the linear effects of {_joined(names)} were removed")

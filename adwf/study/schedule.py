@@ -63,7 +63,8 @@ class Schedule:
     def add_validation(self) -> None:
         seed = self._design.study.seed
         for comparison, found in zip(self._design.comparisons, self.findings, strict=True):
-            folds, first_with = comparison.folds + comparison.auc_folds, {}
+            folds = comparison.folds + comparison.auc_folds
+            first_with: dict[tuple, str] = {}
             for name, subject in comparison.sets.items():
                 twin = first_with.setdefault((name == BASELINE, *subject.columns), name)
                 found.outcomes[name] = found.outcomes.get(twin, {})

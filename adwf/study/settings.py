@@ -62,17 +62,17 @@ class Study(BaseModel):
     C_grid: Annotated[list[_Cost], _SOME] = list(GRID)
     gamma_grid: Annotated[list[_Cost], _SOME] = list(GRID)
     neighbors: Annotated[list[Annotated[int, Field(ge=1, le=10_000)]], _SOME] = list(NEIGHBORS)
-    tuning_draws: int = Field(0, ge=0, le=10_000)
-    tuning_people: int = Field(10, ge=2)
+    tuning_draws: int = Field(default=0, ge=0, le=10_000)
+    tuning_people: int = Field(default=10, ge=2)
 
     cv: Literal["kfold", "loo", "holdout", "site"] = "kfold"
-    folds: int | None = Field(None, ge=2)
-    repeats: int | None = Field(None, ge=1, le=1000)
-    inner_folds: int = Field(5, ge=2)
-    holdout_fraction: float = Field(0.2, gt=0, le=0.5)
-    permutations: int = Field(199, ge=0, le=100_000)
+    folds: int | None = Field(default=None, ge=2)
+    repeats: int | None = Field(default=None, ge=1, le=1000)
+    inner_folds: int = Field(default=5, ge=2)
+    holdout_fraction: float = Field(default=0.2, gt=0, le=0.5)
+    permutations: int = Field(default=199, ge=0, le=100_000)
     audit_leakage: bool = False
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
 
     feature_sets: dict[str, Annotated[list[str], _SOME]] = {}
     columns: dict[str, str] = {}

@@ -52,11 +52,11 @@ def test_combat_on_abide(real_data):
 def test_an_unseen_batch_is_aligned_from_ten_rows(new_rows, aligned):
     table = multisite((40, 40, new_rows))
     features, site = table.filter(like="fa_").to_numpy(), table["site"].to_numpy(str)
-    effects = fit_batch_effects(features[:80], np.zeros((80, 0)), site[:80], np.ones(80))
+    effects = fit_batch_effects(features[:80], np.zeros((80, 0)), site[:80], np.ones(80), shrink_means=False)
     moved, harmonised = effects.remove(features[80:], np.zeros((new_rows, 0)), site[80:])
     assert set(harmonised) == {aligned}
     if aligned:
-        assert np.abs(moved.mean(axis=0) - features[:80].mean(axis=0)).max() < 0.5
+        assert np.abs(moved.mean(axis=0) - features[:80].mean(axis=0)).max() < 1e-9
     else:
         np.testing.assert_array_equal(moved, features[80:])
 

@@ -79,6 +79,15 @@ def test_on_noise_the_shortcut_is_near_perfect_and_the_nested_run_is_not():
     )
 
 
+@pytest.mark.parametrize("matched", [True, False])
+def test_harmonising_small_sites_leaves_noise_at_chance(matched):
+    site, place = divmod(np.arange(48), 6)
+    positive = place < (3 if matched else 1 + 4 * (site % 2))
+    samples = [replace(noise(48, 200, seed), positive=positive, batch=site.astype(str)) for seed in range(60)]
+    scores = [statistics(sample, Recipe(n_features=150), None, 0, [0]) for sample in samples]
+    assert np.mean(scores) == pytest.approx(0.5, abs=0.05)  # shrunken means give about 0.63 and 0.39
+
+
 def test_permutations_move_labels_between_people_within_sites():
     sample = clinic()
     for number in range(1, 20):

@@ -58,7 +58,7 @@ def new_dual(signs: np.ndarray, costs: np.ndarray, n_features: int) -> Dual:
 
 
 @kernel
-def _entry(matrix: np.ndarray, width: int, i: int, j: int) -> float:
+def _entry(matrix: np.ndarray, width: int, i: int | np.int64, j: int | np.int64) -> float:
     """K[i, j]. With a `width` of 0 `matrix` is K; otherwise it holds that many features a row."""
     if width == 0:
         return matrix[i, j]
