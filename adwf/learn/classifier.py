@@ -21,7 +21,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from adwf.learn.decisions import Linear
 from adwf.learn.recipe import CLASSIFIERS, GRID, NEIGHBORS, RANKERS, Recipe
-from adwf.learn.sample import smaller_class
+from adwf.learn.sample import class_sizes
 from adwf.learn.training import Trainer
 
 
@@ -128,7 +128,7 @@ class RFEClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
             raise ValueError("Some of `groups` have rows in both classes. Give each person one label.")
 
         recipe = self._recipe(labels)
-        if smaller_class(positive, person) < 2 and (
+        if min(class_sizes(positive, person)) < 2 and (
             recipe.n_features is None or self.classifier in ("rbf", "knn")
         ):
             raise ValueError("One class has only 1 sample or group, and the inner folds need at least 2.")

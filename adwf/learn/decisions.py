@@ -9,6 +9,14 @@ from scipy.spatial.distance import cdist
 from adwf.learn.arrays import Floats
 
 
+def settle_draws(scores: np.ndarray) -> np.ndarray:
+    """Zero the scores that are zero but for rounding.
+
+    The rounding depends on the class sizes, which under leave-one-out betray the held-out label.
+    """
+    return np.where(np.abs(scores) < 1e-8, 0.0, scores)
+
+
 def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return cdist(a, b, "sqeuclidean")
 
@@ -17,7 +25,7 @@ def neighbour_votes(distances: np.ndarray, votes: np.ndarray, counts: np.ndarray
     """The net share of signed `votes` (counts, rows) among the nearest columns. All that tie vote."""
     reach = np.sort(distances, axis=1)[:, np.minimum(counts, len(votes)) - 1]
     near = distances <= reach.T[:, :, None]
-    return np.round(near @ votes / (near @ np.abs(votes)), 12)  # a drawn vote must not be left to rounding
+    return settle_draws(near @ votes / (near @ np.abs(votes)))
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class Linear:
 
     def score(self, features: np.ndarray) -> np.ndarray:
         # Not a BLAS product, whose rounding depends on a row's position: equal rows must tie.
-        return (features * self.weights).sum(axis=1) + self.intercept
+        return settle_draws((features * self.weights).sum(axis=1) + self.intercept)
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ class RadialBasis:
 
     def score(self, features: np.ndarray) -> np.ndarray:
         similarity = np.exp(-self.gamma * squared_distances(features, self.vectors))
-        return (similarity * self.coefficients).sum(axis=1) + self.intercept
+        return settle_draws((similarity * self.coefficients).sum(axis=1) + self.intercept)
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,7 @@ class NaiveBayes:
 
     def score(self, features: np.ndarray) -> np.ndarray:
         misfit = ((features[:, None] - self.means) ** 2 / self.variances + np.log(self.variances)).sum(axis=2)
-        return (misfit[:, 0] - misfit[:, 1]) / 2 + self.log_prior_odds
+        return settle_draws((misfit[:, 0] - misfit[:, 1]) / 2 + self.log_prior_odds)
 
 
 def fit_naive_bayes(features: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> NaiveBayes:

@@ -41,6 +41,6 @@ def balance(weights: np.ndarray, positive: np.ndarray) -> np.ndarray:
     return weights * total / (2 * np.where(positive, of_positive, total - of_positive))
 
 
-def smaller_class(positive: np.ndarray, person: np.ndarray) -> int:
-    """The number of people in the smaller class."""
-    return min(len(np.unique(person[positive])), len(np.unique(person[~positive])))
+def class_sizes(positive: np.ndarray, person: np.ndarray) -> tuple[int, int]:
+    """The number of people in the positive class and in the reference."""
+    return len(np.unique(person[positive])), len(np.unique(person[~positive]))

@@ -12,7 +12,7 @@ from adwf.files import MISSING
 from adwf.learn import validation
 from adwf.learn.combat import MIN_PEOPLE_TO_FIT
 from adwf.learn.recipe import Recipe
-from adwf.learn.sample import Sample, smaller_class
+from adwf.learn.sample import Sample, class_sizes
 from adwf.learn.validation import Fold
 from adwf.phrases import listing
 from adwf.study.contrasts import Contrast, NothingToClassify, find_contrasts
@@ -23,6 +23,7 @@ from adwf.study.settings import BASELINE, Study
 MOST_VISITS = 20_000
 MOST_VISITS_BY_DISTANCE = 5_000  # rbf and knn hold a matrix of visits by visits
 DEFAULT_FOLDS = 10
+_LARGEST_VALUE = 1e100  # its square must stay finite
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,9 @@ def names_in(visits: pd.DataFrame, column: str | None) -> np.ndarray | None:
 def design_study(cohort: Cohort, study: Study) -> Design:
     notes: list[str] = []
     frame = cohort.frame.reset_index(drop=True)
+    if "sex" in frame and len(rare := frame["sex"].value_counts().index[2:]):
+        notes.append(f"Sex {listing(rare)} counts as unknown in adjustments, which take two values.")
+        frame["sex"] = frame["sex"].mask(frame["sex"].isin(rare))
     contrasts = find_contrasts(frame, study, notes)
     features = choose_features(cohort, study, notes)
     comparisons, obstacles = [], []
@@ -109,6 +113,11 @@ def _compare(
         adjusts=np.zeros((0, len(participants.columns)), bool),
         batch=names_in(visits, batch),
     )
+    if (huge := (np.abs(everything.features) > _LARGEST_VALUE).any(axis=0)).any():
+        column = participants.columns[huge.argmax()]
+        raise InputError(
+            f"column {column!r}", "it has a value too large to be a measure", "Correct it, or write n/a"
+        )
     place = {column: index for index, column in enumerate(participants.columns)}
     sets = {}
     for name, wanted in features.sets.items():
@@ -184,9 +193,9 @@ def _folds(
         return validation.repeated_holdout(sample, study.holdout_fraction, repeats, study.seed), []
     if study.cv == "site":
         return _site_folds(sample, visits, source), []
-    if study.folds and (size := smaller_class(sample.positive, sample.person)) < study.folds:
-        is_positive = len(np.unique(sample.person[sample.positive])) == size
-        group = contrast.positive if is_positive else contrast.reference
+    sizes = class_sizes(sample.positive, sample.person)
+    size, group = min(zip(sizes, (contrast.positive, contrast.reference), strict=True))
+    if study.folds and size < study.folds:
         cause = f"the class {group} has {size} people, too few for {study.folds} folds"
         raise InputError(source, cause, "Lower --folds, or leave it out to get as many as fit")
     stratified = validation.repeated_kfold(sample, study.folds or DEFAULT_FOLDS, repeats, study.seed)
@@ -206,7 +215,7 @@ def _site_folds(sample: Sample, visits: pd.DataFrame, source: str) -> list[Fold]
     folds = validation.leave_one_out(sample, sites)
     for fold in folds:
         train = validation.training_part(sample, fold)
-        if smaller_class(train.positive, train.person) < 2:
+        if min(class_sizes(train.positive, train.person)) < 2:
             cause = f"without site {sites[fold.rows[0]]}, one class has fewer than two people to train on"
             raise InputError(source, cause, "Use --cv kfold")
     return folds

@@ -11,7 +11,7 @@ import tomli_w
 
 from adwf import __version__
 from adwf.errors import InputError
-from adwf.files import StrPath, read_json, write_json, write_text, write_tsv
+from adwf.files import PARTIAL_PREFIX, StrPath, read_json, write_json, write_text, write_tsv
 from adwf.study.design import Comparison, Design
 from adwf.study.model import Model, measurement_methods, row_digests, save_model
 from adwf.study.record import describe, versions
@@ -53,7 +53,12 @@ def finished_run(out_dir: Path) -> dict[str, str]:
 def clear(out_dir: Path) -> None:
     """Remove an earlier run's results, which would pass for this one's."""
     names = ["run.json", "report.html", *(f"{name}.tsv" for name in TABLES)]
-    for path in [*(out_dir / name for name in names), *model_files(out_dir)]:
+    unfinished = [*out_dir.glob(f"{PARTIAL_PREFIX}*"), *out_dir.glob(f"models/{PARTIAL_PREFIX}*")]
+    for path in [
+        *(out_dir / name for name in names),
+        *model_files(out_dir),
+        *filter(Path.is_file, unfinished),
+    ]:
         path.unlink(missing_ok=True)
 
 

@@ -51,19 +51,20 @@ def choose_participants(
     present = families_present(observed, family_of)
 
     coverage = present[in_contrast].groupby(people).any().mean().sort_values(ascending=False, kind="stable")
-    needed = list(coverage.index[coverage >= _RARE_FAMILY * coverage.iloc[0]])
-    while True:
-        chosen = choose_visits(frame, present[needed].all(axis=1), visits) & in_contrast
-        sizes = _group_sizes(frame[chosen], contrast)
-        if min(sizes) >= MIN_PEOPLE:
-            break
-        needed.pop()
-        if not needed:
-            cause = (
-                f"{contrast.positive} has {sizes[0]} and {contrast.reference} has {sizes[1]} people with data"
-            )
-            remedy = f"Each class needs at least {MIN_PEOPLE} for the folds"
-            raise NothingToClassify(f"contrast {contrast.name}", cause, remedy)
+
+    def choose(families: list[str]) -> pd.Series:
+        return choose_visits(frame, present[families].all(axis=1), visits) & in_contrast
+
+    needed: list[str] = []
+    for family in coverage.index[coverage >= _RARE_FAMILY * coverage.iloc[0]]:
+        if min(_group_sizes(frame, choose([*needed, family]), contrast)) >= MIN_PEOPLE:
+            needed.append(family)
+    if not needed:
+        sizes = _group_sizes(frame, choose([coverage.index[0]]), contrast)
+        cause = f"{contrast.positive} has {sizes[0]} and {contrast.reference} has {sizes[1]} people with data"
+        remedy = f"Each class needs at least {MIN_PEOPLE} for the folds"
+        raise NothingToClassify(f"contrast {contrast.name}", cause, remedy)
+    chosen = choose(needed)
     if rare := [family for family in present if family not in needed]:
         notes.append(f"{contrast.name}: too few people have {listing(rare)}, so it is left out for everyone.")
 
@@ -76,9 +77,9 @@ def choose_participants(
     return Participants(np.flatnonzero(chosen), columns, left_out[LEFT_OUT_COLUMNS])
 
 
-def _group_sizes(visits: pd.DataFrame, contrast: Contrast) -> tuple[int, int]:
-    positive = visits["diagnosis"].isin(contrast.positive_labels)
-    return visits["participant_id"][positive].nunique(), visits["participant_id"][~positive].nunique()
+def _group_sizes(frame: pd.DataFrame, chosen: pd.Series, contrast: Contrast) -> tuple[int, int]:
+    people, positive = frame["participant_id"], frame["diagnosis"].isin(contrast.positive_labels)
+    return people[chosen & positive].nunique(), people[chosen & ~positive].nunique()
 
 
 def _trusted_columns(

@@ -88,10 +88,11 @@ def predict(model: Model, cohort: Cohort) -> Prediction:
 
 
 def _codes(frame: pd.DataFrame, column: str, levels: list[str]) -> pd.Series:
-    if unknown := set(frame[column].dropna()) - set(levels):
-        cause = (
-            f"it holds {listing(sorted(map(str, unknown)))}, and the model was trained on {listing(levels)}"
-        )
+    """A third value among the model's two counts as missing; another coding altogether is refused."""
+    unknown = frame[column].dropna().loc[lambda cells: ~cells.isin(levels)]
+    if 2 * len(unknown) > frame[column].count():
+        known, found = listing(levels), listing(sorted(set(map(str, unknown))))
+        cause = f"it holds {found}, and the model was trained on {known}"
         raise InputError(f"column {column!r}", cause, "Code it the same way")
     return frame[column].map({level: code for code, level in enumerate(levels)}).astype(float)
 
@@ -116,4 +117,6 @@ def _validate(
     scored = [(np.arange(len(rows)), scores[rows])]
     estimates = metrics.accuracies(scored, positive, person) | {"auc": metrics.auc(scored, positive, person)}
     head = {"contrast": contrast.name, "feature_set": model.feature_set, "classifier": model.classifier}
-    return pd.DataFrame([head | metric_columns(estimates, inflation=1.0) | {"n_in_training": trained_on}])
+    return pd.DataFrame(
+        [head | metric_columns(estimates, positive, person, inflation=1.0) | {"n_in_training": trained_on}]
+    )

@@ -3,10 +3,9 @@
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
 from adwf import __version__
 from adwf.learn.permutation import TEST_FOLDS
+from adwf.learn.sample import class_sizes
 from adwf.study.design import Comparison, Design
 from adwf.study.schedule import AUDIT_PERMUTATIONS
 from adwf.study.settings import COMBINED, Study
@@ -49,9 +48,7 @@ def describe(design: Design) -> dict[str, Any]:
 def _describe_contrast(comparison: Comparison, study: Study) -> dict[str, Any]:
     combined = comparison.sets[COMBINED]
     sample, repeats = combined.sample, comparison.folds[-1].repeat + 1
-    positives, references = (
-        len(np.unique(sample.person[side])) for side in (sample.positive, ~sample.positive)
-    )
+    positives, references = class_sizes(sample.positive, sample.person)
     return {
         "Name": comparison.contrast.name,
         "Positive": comparison.contrast.positive,

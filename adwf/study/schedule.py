@@ -14,7 +14,7 @@ from adwf.learn.final import FinalFit, fit_everyone
 from adwf.learn.leakage import shortcut_on_permutation
 from adwf.learn.parallel import Progress, Task, run_tasks
 from adwf.learn.permutation import TEST_FOLDS
-from adwf.learn.sample import smaller_class
+from adwf.learn.sample import class_sizes
 from adwf.learn.training import Trainer
 from adwf.learn.validation import Outcome, run_fold, run_folds
 from adwf.study.design import DEFAULT_FOLDS, Comparison, Design, FeatureSet
@@ -89,7 +89,7 @@ class Schedule:
                 PermutationStore(self._out_dir, comparison, self._design.study),
                 comparison.sets[COMBINED].sample,
             )
-            folds = min(TEST_FOLDS, smaller_class(sample.positive, sample.person))
+            folds = min(TEST_FOLDS, *class_sizes(sample.positive, sample.person))
             for block in store.blocks:
                 position += 1
                 if position % of != task % of:

@@ -12,6 +12,7 @@ from adwf.learn import metrics
 from adwf.learn.final import FinalFit
 from adwf.learn.metrics import Estimate
 from adwf.learn.permutation import corrected_p_values, holm, p_values
+from adwf.learn.sample import class_sizes
 from adwf.learn.validation import Outcome
 from adwf.study.design import Comparison, Design
 from adwf.study.features import OTHER
@@ -35,8 +36,10 @@ _KEYS = ["contrast", "feature_set", "classifier"]
 _COMPARISON_COLUMNS = "contrast classifier feature_set against metric difference low high p_value p_corrected"
 
 
-def metric_columns(estimates: dict[str, Estimate], inflation: float) -> dict[str, Any]:
-    patients, controls = map(len, estimates["balanced_accuracy"].parts)
+def metric_columns(
+    estimates: dict[str, Estimate], positive: np.ndarray, person: np.ndarray, inflation: float
+) -> dict[str, Any]:
+    patients, controls = class_sizes(positive, person)
     columns: dict[str, Any] = {"n": patients + controls} | {
         name: estimates[name].value for name in metrics.METRICS
     }
@@ -71,9 +74,9 @@ class _Cell:
         return metrics.accuracies(*self._scored(self.outcomes)) | {"auc": area}
 
     def result(self) -> pd.DataFrame:
-        contrast = self.comparison.contrast
+        contrast, sample = self.comparison.contrast, self.comparison.sets[self.feature_set].sample
         return self.table(
-            **metric_columns(self.estimates, metrics.CROSS_VALIDATED),
+            **metric_columns(self.estimates, sample.positive, sample.person, metrics.CROSS_VALIDATED),
             positive=[contrast.positive],
             reference=contrast.reference,
             n_features=len(self.comparison.sets[self.feature_set].columns),

@@ -88,6 +88,14 @@ def test_harmonising_small_sites_leaves_noise_at_chance(matched):
     assert np.mean(scores) == pytest.approx(0.5, abs=0.05)  # shrunken means give about 0.63 and 0.39
 
 
+@pytest.mark.parametrize("people", [17, 23, 31])
+def test_rounding_does_not_betray_the_label_under_leave_one_out(people):
+    sample = replace(noise(people, 2, 0), features=np.ones((people, 2)))
+    folds = validation.leave_one_out(sample, sample.person)
+    outcomes = validation.run_folds(sample, Recipe(CLASSIFIERS, C_grid=(1.0,), gamma_grid=(1.0,)), folds, 0)
+    assert {outcome.scores.item() for fold in outcomes for outcome in fold.values()} == {0.0}
+
+
 def test_permutations_move_labels_between_people_within_sites():
     sample = clinic()
     for number in range(1, 20):

@@ -56,6 +56,11 @@ def test_a_covariate_that_is_the_label_is_used_nowhere(design, table):
     assert design(table, label="site").comparisons[0].batch is None
 
 
+def test_a_third_value_of_sex_counts_as_unknown(design, table):
+    made = design(with_cell(table, "sex", "other"))
+    assert np.isnan(made.comparisons[0].sets["combined"].sample.covariates[:, 1]).sum() == 1
+
+
 def test_head_size_adjusts_volumes_alone(design):
     frame = simulate_table({"CN": 6, "AD": 6}, {"thickness": 2, "subfield": 2}).assign(
         icv=np.arange(12) + 1e6
@@ -102,6 +107,13 @@ def test_a_family_that_one_group_lacks_is_dropped_for_everyone(design, table):
     assert any("too few people have csf" in note for note in made.notes)
 
 
+def test_a_rarer_family_is_not_dropped_with_it(design):
+    frame = simulate_table({"CN": 30, "AD": 10}, {"fa": 2, "thickness": 2, "csf": 3})
+    frame.loc[frame["diagnosis"] == "AD", "csf_abeta42":] = np.nan
+    frame.loc[frame.groupby("diagnosis").cumcount() % 2 == 0, ["fa_region01", "fa_region02"]] = np.nan
+    assert list(sets_of(design(frame))) == ["fa", "thickness", "combined", "baseline"]
+
+
 def test_gaps_that_mark_a_group_cost_the_column_and_scattered_ones_do_not(design, table):
     table.loc[table.index[table["diagnosis"] == "AD"][:8], "fa_region05"] = np.nan
     table.loc[:1, "fa_region06"] = np.nan
@@ -137,6 +149,7 @@ def with_cell(frame, column, value):
         (lambda t: t.assign(site=t["diagnosis"]), {"cv": "site"}, InputError, "without site AD"),
         (lambda t: with_cell(t, "fa_region02", "failed"), {}, InputError, "failed.*fa_region02"),
         (lambda t: with_cell(t, "fa_region02", np.inf), {}, InputError, "inf.*fa_region02"),
+        (lambda t: with_cell(t, "fa_region02", 1e200), {}, InputError, "fa_region02.*too large"),
     ],
 )
 def test_bad_input_is_named(design, table, change, settings, error, message):
