@@ -1,0 +1,39 @@
+"""A folder in which the manual's commands find the inputs that they name."""
+
+import os
+import shutil
+from functools import cache
+
+import pytest
+
+from adwf.files import write_tsv
+from adwf.simulate import simulate_scan
+from adwf.simulate.tables import simulate_table
+from tests.cli.running import SMALL, adwf
+from tests.dataset.builders import put
+from tests.docs.manual import ROOT
+
+
+@cache
+def shared_demo(tmp_path_factory):
+    """The folder of the session's one run of `adwf demo`. It takes minutes, so it must be asked for."""
+    if "ADWF_TEST_DEMO" not in os.environ:
+        pytest.skip("ADWF_TEST_DEMO is not set")
+    folder = tmp_path_factory.mktemp("shared") / "demo"
+    run = adwf("demo", folder)
+    assert run.returncode == 0, run.stdout
+    return folder
+
+
+def furnish(folder):
+    """The repository's examples, and simulated stand-ins for a reader's own dataset and tables."""
+    for name in ("data", "workflows"):
+        shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True)
+    simulate_scan(SMALL).save(folder / "bids/sub-01/dwi/sub-01_dwi")
+    put(folder, "bids/dataset_description.json", {"Name": "Simulated", "BIDSVersion": "1.10.0"})
+    table = simulate_table({"CN": 6, "AD": 6}, {"csf": 3})
+    measures = table.filter(regex="^(participant_id|csf_)")
+    write_tsv(folder / "features.tsv", measures)
+    table[["participant_id", "diagnosis", "age", "sex"]].to_csv(folder / "clinical.csv", index=False)
+    measures.assign(Class=table["diagnosis"]).to_csv(folder / "assays.csv", index=False)
+    simulate_table({"CN": 3, "AD": 3}, {"csf": 3}, seed=1).to_csv(folder / "new.csv", index=False)
