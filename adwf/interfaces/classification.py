@@ -16,6 +16,9 @@ from nipype.interfaces.base import (
     traits,
 )
 
+from adwf import __version__
+from adwf.study.settings import ALGORITHM_VERSION
+
 _STUDY_KEYS = (
     "label",
     "contrasts",
@@ -49,6 +52,9 @@ class _ClassifyInputs(BaseInterfaceInputSpec):
     visits = traits.Str(desc="first or all")
     seed = traits.Int(desc="one seed gives one result")
     out_dir = Directory(hash_files=False, desc="where the files go; by default, in the node's folder")
+    version = traits.Str(
+        f"{__version__}-{ALGORITHM_VERSION}", usedefault=True, desc="keeps Nipype's cache to one version"
+    )
     num_threads = traits.Int(1, usedefault=True, nohash=True, desc="worker processes")
 
 
@@ -66,8 +72,12 @@ class Classify(SimpleInterface):
 
     input_spec = _ClassifyInputs
     output_spec = _ClassifyOutputs
-    _always_run = True  # the study knows whether it is up to date, also after a change of adwf's version
-    _can_resume = True  # keeps the node's folder, and so the permutations that are done
+    _can_resume = True  # after a kill, keeps the node's folder and so the permutations that are done
+
+    @property
+    def always_run(self) -> bool:
+        """Another run may have changed `out_dir`, unknown to Nipype. The study checks it itself."""
+        return bool(isdefined(self.inputs.out_dir))
 
     def _run_interface(self, runtime: Any) -> Any:
         from adwf.cohort import load_cohort

@@ -11,10 +11,8 @@ from adwf import __version__
 from adwf.files import read_json, write_json
 from adwf.learn.permutation import statistics
 from adwf.study.design import Comparison
-from adwf.study.settings import COMBINED, FORMAT_VERSION, Study
+from adwf.study.settings import ALGORITHM_VERSION, COMBINED, FORMAT_VERSION, Study
 
-# Raise it whenever a change alters a study's figures: stored permutations and results are then redone.
-ALGORITHM_VERSION = 1
 _BLOCK = 5
 
 

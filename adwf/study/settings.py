@@ -10,6 +10,8 @@ from adwf.errors import InputError
 from adwf.files import StrPath
 from adwf.learn.recipe import GRID, NEIGHBORS, Recipe
 
+# Raise it whenever a change alters a study's figures: stored permutations and results are then redone.
+ALGORITHM_VERSION = 1
 FORMAT_VERSION = 1
 COMBINED, BASELINE = "combined", "baseline"
 

@@ -88,3 +88,16 @@ def test_the_node_and_the_workflow_agree(table, tmp_path):
     workflow.run()
     assert read_tsv(outputs.results_file).equals(read_tsv(tmp_path / "out/results.tsv"))
     assert len(outputs.model_files) == 3 and (tmp_path / "out/report.html").exists()
+
+
+def test_a_workflow_run_again_does_not_repeat_the_study(table, tmp_path):
+    workflow = init_classification_wf(load_study(repeats=1, permutations=0))
+    workflow.base_dir, workflow.inputs.inputnode.tables = (
+        str(tmp_path),
+        [str(write_tsv(tmp_path / "t.tsv", table))],
+    )
+    written = set()
+    for _ in range(2):
+        workflow.run()
+        written.add((tmp_path / "classification_wf/classify/group/results.tsv").stat().st_mtime_ns)
+    assert len(written) == 1
