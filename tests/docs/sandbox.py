@@ -14,12 +14,15 @@ from tests.dataset.builders import put
 from tests.docs.manual import ROOT
 
 
-@cache
 def shared_demo(tmp_path_factory):
     """The folder of the session's one run of `adwf demo`. It takes minutes, so it must be asked for."""
     if "ADWF_TEST_DEMO" not in os.environ:
         pytest.skip("ADWF_TEST_DEMO is not set")
-    folder = tmp_path_factory.mktemp("shared") / "demo"
+    return _run_demo(tmp_path_factory.getbasetemp() / "shared" / "demo")
+
+
+@cache
+def _run_demo(folder):
     run = adwf("demo", folder)
     assert run.returncode == 0, run.stdout
     return folder
