@@ -1,0 +1,87 @@
+"""The anatomy and classification builders and interfaces, in a foreign workflow."""
+
+import pytest
+from nipype import IdentityInterface, Node, SelectFiles
+
+from adwf import interfaces
+from adwf.anatomy.settings import AnatSettings
+from adwf.anatomy.subject import extract_subject
+from adwf.files import read_tsv
+from adwf.study import load_study
+from adwf.workflows import init_anat_wf, init_classification_wf
+from benchmarks.datasets import contents
+from tests.graphs.foreign import PLUGINS, chain, run_into, source
+
+SUBJECTS = ["sub-01", "sub-02"]
+QUICK = {"permutations": 0, "repeats": 1, "folds": 3}
+
+every_plugin = pytest.mark.parametrize("plugin", PLUGINS)
+
+
+def assert_tables_of(subjects_dir, port, files, scratch):
+    direct = [getattr(extract_subject(subjects_dir / name, scratch / name), port) for name in SUBJECTS]
+    assert sorted(path.read_text() for path in files) == sorted(path.read_text() for path in direct)
+
+
+@every_plugin
+@pytest.mark.parametrize("over", ["MapNode", "iterables"])
+def test_the_anatomy_interfaces(subjects_dir, tmp_path, over, plugin):
+    own, before = str(tmp_path / "own"), contents(subjects_dir)
+    steps = {
+        "source": (source(over, "subject_id", SUBJECTS), {}),
+        "recon": (
+            interfaces.ReconAll(subjects_dir=own, existing_dir=subjects_dir),
+            {"subject_id": ("source", "subject_id")},
+        ),
+        "segment": (interfaces.SegmentSubfields(subjects_dir=own), {"subject_dir": ("recon", "subject_dir")}),
+        "thickness": (interfaces.CorticalThickness(), {"subject_dir": ("segment", "subject_dir")}),
+        "subfields": (interfaces.HippocampalSubfields(), {"subject_dir": ("segment", "subject_dir")}),
+    }
+    ports = {f"{step}_file": (step, f"{step}_file") for step in ("thickness", "subfields")}
+    workflow, nodes = chain(over, steps | {"both": (Node(IdentityInterface(list(ports)), "both"), ports)})
+    for port, files in run_into(tmp_path, workflow, nodes["both"], ports, plugin).items():
+        assert_tables_of(subjects_dir, port, files, tmp_path)
+    assert contents(subjects_dir) == before
+
+
+@every_plugin
+def test_the_anatomy_builder(subjects_dir, tmp_path, plugin):
+    steps = {
+        "source": (source("iterables", "subject_id", SUBJECTS), {}),
+        "anat": (
+            init_anat_wf(AnatSettings(tmp_path / "own", subjects_dir)),
+            {"inputnode.subject_id": ("source", "subject_id")},
+        ),
+    }
+    workflow, nodes = chain("iterables", steps)
+    ports = ["outputnode.thickness_file", "outputnode.subfields_file"]
+    for port, files in run_into(tmp_path, workflow, nodes["anat"], ports, plugin).items():
+        assert_tables_of(subjects_dir, port, files, tmp_path)
+
+
+@every_plugin
+@pytest.mark.parametrize("over", ["MapNode", "iterables"])
+def test_classification(feature_tables, tmp_path, over, plugin):
+    """The interface as a MapNode; under iterables, the builder, with processes of its own."""
+    if over == "MapNode":
+        step, inward, outward = interfaces.Classify(**QUICK), "", ""
+    else:
+        step, inward, outward = (
+            init_classification_wf(load_study(**QUICK), nprocs=2),
+            "inputnode.",
+            "outputnode.",
+        )
+    steps = {
+        "source": (
+            source(over, "people", [12, 16], SelectFiles({"tables": f"{feature_tables}/{{people}}.tsv"})),
+            {},
+        ),
+        "classify": (step, {f"{inward}tables": ("source", "tables")}),
+    }
+    workflow, nodes = chain(over, steps)
+    outputs = run_into(
+        tmp_path, workflow, nodes["classify"], [f"{outward}results_file", f"{outward}report_file"], plugin
+    )
+    results = [read_tsv(path).set_index("feature_set").loc["combined"] for path in outputs["results_file"]]
+    assert sorted(result.n for result in results) == [12, 16]
+    assert all(result.auc > 0.8 for result in results) and len(outputs["report_file"]) == 2
