@@ -12,6 +12,8 @@ from adwf.report.style import FONTS, GREY, INK, WHITE, legal_xml
 
 WIDTH = 960
 
+_OUTLINE_WIDTH = 0.85
+
 Attribute = str | float | None
 
 
@@ -79,7 +81,7 @@ class Canvas:
             transform=f"translate({x:.2f} {y:.2f}) scale({width / columns:.5f} {height / rows:.5f})",
             fill="none",
             stroke_linecap="square",
-            vector_effect="non-scaling-stroke",
+            stroke_width=_OUTLINE_WIDTH * np.sqrt(labels.size / (width * height)),
             **attributes,
         )
 

@@ -128,9 +128,7 @@ def _outlines(brain: Brain) -> Canvas:
             index = brain.slice_at(plane, share)
             canvas.picture(plane.cut(brain.maps["fa"], index) * 255 / _OUTLINED_FA, *box)
             for labels, colour in ((brain.mask, SKY), (brain.regions, ORANGE)):
-                canvas.outline(
-                    plane.cut(labels, index), *box, stroke=colour, stroke_width=0.9, class_="overlay"
-                )
+                canvas.outline(plane.cut(labels, index), *box, stroke=colour, class_="overlay")
     return canvas
 
 
