@@ -1,0 +1,73 @@
+"""The manual's commands and code, run as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import tomllib
+from pathlib import PosixPath
+
+import pytest
+
+from adwf.cli import values
+from adwf.cli.parser import parse_arguments
+from adwf.cli.study_options import study_from
+from adwf.study import load_study
+from tests.docs.manual import PAGES, ROOT, blocks, commands
+from tests.docs.sandbox import furnish, shared_demo
+
+# Other programs, other people's data, and paths that stand for the reader's own. Such lines are only parsed.
+OUT_OF_REACH = re.compile(
+    r"docker|apptainer|fsl|slurm|sbatch|qsiprep|ADNI|DXSUM| /\w|[A-Z]+_DIR| freesurfer\b"
+)
+
+
+class Anywhere(PosixPath):
+    """A reader's file or folder, which the parser takes to exist."""
+
+    def is_dir(self):
+        return True
+
+    is_file = is_dir
+
+
+def steps(page):
+    """The command line of each thing that can be run here, in the page's order."""
+    for language, block in blocks(page):
+        if language == "python":
+            yield [sys.executable, "-c", block]
+        elif language == "sh":
+            yield from (["sh", "-c", line] for line, _ in commands(block) if not OUT_OF_REACH.search(line))
+
+
+def named(pages):
+    return [pytest.param(page, id=page.name) for page in pages]
+
+
+@pytest.mark.parametrize(
+    "page", named(page for page in PAGES if any(commands(block) for _, block in blocks(page)))
+)
+def test_every_command_and_study_is_understood(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr(values, "path", Anywhere)
+    for language, block in blocks(page):
+        if language == "toml":
+            assert load_study(**tomllib.loads(block))
+        for line, arguments in commands(block) if language == "sh" else ():
+            if "--help" not in arguments:
+                parsed = parse_arguments(arguments)
+                assert parsed.command not in ("app", "classify") or study_from(parsed), line
+
+
+@pytest.mark.parametrize("page", named(page for page in PAGES if any(steps(page))))
+def test_a_page_runs_from_top_to_bottom(page, tmp_path, tmp_path_factory):
+    uses_demo = any(step[-1].startswith("adwf demo ") for step in steps(page))
+    folder = shared_demo(tmp_path_factory).parent if uses_demo else tmp_path
+    furnish(folder)
+    environment = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])}
+    for step in steps(page):
+        done = subprocess.run(step, cwd=folder, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, f"{step[-1]}\n{done.stdout[-2000:]}{done.stderr[-2000:]}"
+    promised = re.findall(r"`(demo/[\w./-]+)`", page.read_text(encoding="utf-8")) if uses_demo else []
+    assert [path for path in promised if not (folder / path).exists()] == []
