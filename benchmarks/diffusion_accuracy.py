@@ -38,7 +38,8 @@ ANTS_SYN = """
 import sys, ants
 fa, template, labels = (ants.image_read(name) for name in sys.argv[1:4])
 found = ants.registration(ants.resample_image(template, (2, 2, 2)), fa, "SyN")
-ants.apply_transforms(fa, labels, found["invtransforms"], "nearestNeighbor", whichtoinvert=[True, False]).to_file(sys.argv[4])
+back = {"transformlist": found["invtransforms"], "whichtoinvert": [True, False]}
+ants.apply_transforms(fa, labels, interpolator="nearestNeighbor", **back).to_file(sys.argv[4])
 """
 
 
@@ -84,12 +85,12 @@ def retest(folder, options):
             values = np.array([table[metric] for table in tables])
             variation = 100 * values.std(axis=0, ddof=1) / values.mean(axis=0)
             median, high = np.nanpercentile(variation, [50, 90])
-            name = f"sub-{participant} {metric}: variation at the median region, 90th percentile (%); regions n/a"
+            name = f"sub-{participant} {metric}: variation at median, 90th percentile (%); regions n/a"
             yield name, f"{median:.2f}, {high:.2f}; {np.isnan(variation).sum()}"
 
 
 def b0_difference_left(scans, sources, folder):
-    """The squared difference of two scans' b0s in the brain after correction, as a share of that before."""
+    """The squared difference of two b0s in the brain after correction, as a share of that before."""
     runs = [run_scan(scan_inputs(scan) | extra, folder) for scan, extra in zip(scans, sources, strict=True)]
     brain = np.logical_or(*(stored(run.correct.mask_file) for run in runs))
     before, after = (
@@ -138,7 +139,7 @@ def atrophy(folder, options):
 
 
 def motion_shifts(spec, folder):
-    """How far 2 mm and 2 degrees of motion move white matter's values, and how far the pipeline moves LDHs."""
+    """How far 2 mm and 2 degrees of motion, and the pipeline itself, move white matter's values."""
     phantom, still = run_phantom(spec, folder)
     _, moved = run_phantom(replace(spec, motion_mm=2, motion_deg=2), folder)
     shifts = {

@@ -23,6 +23,7 @@ from adwf.workflows import init_dwi_wf
 
 def scan_inputs(dwi_file):
     """The workflow's inputs for an image with its tables and sidecar beside it."""
+    dwi_file = Path(dwi_file).absolute()
     stem = str(dwi_file).removesuffix(".gz").removesuffix(".nii")
     sidecar = Path(f"{stem}.json")
     metadata = json.loads(sidecar.read_text()) if sidecar.exists() else {}

@@ -12,7 +12,8 @@ def denoise(series: np.ndarray, mask: np.ndarray) -> np.ndarray:
     radius = max(int(np.ceil(((series.shape[3] + 1) ** (1 / 3) - 1) / 2)), 1)
     box = bounding_box(mask, 2 * radius + 1)
     result = np.array(series)
-    cleaned = mppca(result[box], mask=mask[box], patch_radius=radius)
+    with np.errstate(invalid="ignore"):  # DIPY divides by zero outside the mask
+        cleaned = mppca(result[box], mask=mask[box], patch_radius=radius)
     # DIPY leaves zeros where no whole patch fits.
     result[box] = np.where(cleaned > 0, cleaned, result[box])
     return result

@@ -3,24 +3,24 @@
 import numpy as np
 
 from adwf.diffusion.gradients import quadratic_terms
+from adwf.diffusion.images import Volume
 
 MIN_EVIDENCE = 0.02
 _PAIRS = {(0, 1): 1, (0, 2): 3, (1, 2): 4}  # where each off-diagonal element is among the quadratic terms
 
 
-def flipped_axis(
-    weighted: np.ndarray, vectors: np.ndarray, mask: np.ndarray, zooms: np.ndarray
-) -> int | None:
-    """The axis along which `vectors` are mirrored, if the aligned volumes (n, x, y, z) clearly show one.
+def flipped_axis(series: Volume, vectors: np.ndarray, mask: np.ndarray) -> int | None:
+    """The axis along which `vectors` (zero for a b0) are mirrored, if the aligned series clearly shows one.
 
     A tract changes least along its own direction, so each off-diagonal tensor element opposes that of the
     tensor field's structure tensor. A flip turns the sign of the two elements that involve its axis.
     """
-    stride = tuple(slice(None, None, max(int(3.6 // zoom), 1)) for zoom in zooms)
-    signal, mask = weighted[(slice(None), *stride)], mask[stride]
+    stride = tuple(slice(None, None, max(int(3.6 // zoom), 1)) for zoom in series.zooms)
+    weighted, mask = vectors.any(axis=1), mask[stride]
     if min(mask.shape) < 3:
         return None
-    signal = signal[:, mask] / np.maximum(signal[:, mask].mean(axis=0), 1e-6)
+    signal, vectors = series.data[stride][mask][:, weighted].T, vectors[weighted]
+    signal = signal / np.maximum(signal.mean(axis=0), 1e-6)
     tensors = np.zeros((6, *mask.shape), np.float32)
     tensors[:, mask] = np.linalg.pinv(quadratic_terms(vectors)).astype(np.float32) @ (1 - signal)
     slopes = [np.gradient(tensors, axis=axis + 1)[:, mask] for axis in range(3)]

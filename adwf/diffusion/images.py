@@ -54,6 +54,9 @@ class Volume:
         """Row i is the file's voxel axis i, as a unit vector in this array's axes."""
         return np.eye(3)[self.orientation[:, 0].astype(int)] * self.orientation[:, 1:]
 
+    def array_axis(self, stored_axis: int) -> int:
+        return int(self.orientation[stored_axis, 0])
+
     def like(self, data: np.ndarray) -> "Volume":
         return Volume(data, self.affine, self.orientation)
 

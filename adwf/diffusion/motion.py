@@ -7,7 +7,7 @@ matter it follows the tensor, and in grey matter and at the brain's edge, where 
 it stays at the mean. All volumes take their Gauss-Newton steps together.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -87,10 +87,6 @@ class Motion:
     def transforms(self) -> np.ndarray:
         return self.eddy @ self.rigid
 
-    def seen_from(self, frame: np.ndarray) -> "Motion":
-        """The same motion from another reference; `frame` maps that reference into the present one."""
-        return replace(self, rigid=self.rigid @ frame)
-
 
 def contrast_basis(vectors: np.ndarray) -> np.ndarray:
     """An orthonormal basis (n, 5) of order-2 contrast about the mean; (n, 0) for b0s."""
@@ -161,7 +157,7 @@ def align_group(
         moved = np.inf
         for _ in range(level.iterations):
             to_grid = grids[0] @ motion.transforms
-            if moved > 0.25 * level.spacing_mm / 2:  # the mean's gradient outlasts small steps
+            if moved > level.spacing_mm / 8:  # the mean's gradient outlasts small steps
                 values, design = _linearise(blurred, points, to_grid, deformations)
                 seen = _seen_by_all(head, points, motion)
             else:

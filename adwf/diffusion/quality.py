@@ -12,7 +12,7 @@ from adwf.diffusion.registration import tissue_fa
 from adwf.diffusion.tensor import residual_noise
 from adwf.diffusion.warp import Warp, sample_maps
 
-MIN_REGISTRATION_FIT = 0.7
+MIN_REGISTRATION_FIT = 0.7  # real scans reach 0.85; the same scans under a wrong orientation, 0.63 at most
 MIN_BRAIN_SHARE = 0.1
 
 
@@ -26,10 +26,8 @@ def registration_fit(fa: Volume, mask: np.ndarray, warp: Warp, template: Volume)
     return float(np.corrcoef(warped[covered], template.data[interior][covered])[0, 1])
 
 
-def judge_registration(
-    fa: Volume, md: np.ndarray | None, mask: np.ndarray, warp: Warp, template: Volume
-) -> dict[str, Any]:
-    fit = registration_fit(fa.like(tissue_fa(fa.data, md, mask)), mask, warp, template)
+def judge_registration(fa: Volume, mask: np.ndarray, warp: Warp, template: Volume) -> dict[str, Any]:
+    fit = registration_fit(tissue_fa(fa, mask), mask, warp, template)
     passed = fit >= MIN_REGISTRATION_FIT
     failure = (
         f"Registration failed (fit {fit:.2f}, under {MIN_REGISTRATION_FIT}), so no region has a value. "

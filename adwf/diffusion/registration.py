@@ -23,20 +23,18 @@ from adwf.diffusion.warp import Warp, grid_points
 # One thread and a fixed seed make a run repeat exactly.
 _COMMON = "-threads 1 -seed 1 -V 0 -float -i fixed moving -gm seen"
 AFFINE = "-a -dof 12 -m WNCC 2x2x2 -n 25 -jitter 0.3 -ia-identity"
-DEFORMABLE = "-m WNCC 2x2x2 -n 20x30x15 -e 1x1x0.5 -s 1.5vox 0.55vox -wp 0"
+DEFORMABLE = "-m WNCC 2x2x2 -n 20x25x12 -e 1x1x0.5 -s 1.6vox 0.55vox -wp 0"
 AFFINE_MM = 6.0
-DEFORMABLE_MM = (2.4, 3.0)  # the grid follows the scan's voxels within this range
+DEFORMABLE_MM = 2.5
+_DENOISE_MM = 1.5
 _BLUR = 0.45  # a sampled and interpolated image's point spread, in voxels
 _MARGIN = 3  # voxels of background around the template's brain
 
 
-def tissue_fa(fa: np.ndarray, md: np.ndarray | None, mask: np.ndarray) -> np.ndarray:
-    """FA faded out where MD shows fluid, whose FA is noise, and in the noisy rim of the mask."""
-    image = np.where(mask, np.nan_to_num(fa), 0).clip(0, 1)
-    if md is not None:
-        relative = np.nan_to_num(md) / max(np.nanmedian(md[mask]), 1e-12)
-        image *= np.clip((3.0 - relative) / 1.5, 0.05, 1)
-    return (image * np.clip(2 * smooth(mask, 0.8) - 1, 0.1, 1)).astype(np.float32)
+def tissue_fa(fa: Volume, mask: np.ndarray) -> Volume:
+    """FA for registration alone: faded in the noisy rim of the mask, and lightly blurred against noise."""
+    image = np.where(mask, np.nan_to_num(fa.data), 0).clip(0, 1) * np.clip(2 * smooth(mask, 0.8) - 1, 0.1, 1)
+    return fa.like(smooth(image, _DENOISE_MM / fa.zooms))
 
 
 def _as_itk(array: np.ndarray, spacing: float) -> sitk.Image:
@@ -72,8 +70,11 @@ def register_to_template(fa: Volume, template: Volume) -> Warp:
 
     def align(options: str, spacing_mm: float) -> Any:
         step = spacing_mm / GRID_MM
-        fixed = smooth(brain, _BLUR * np.maximum(scan_voxel_mm, spacing_mm) / GRID_MM, step)
-        blurred = fa.like(smooth(fa.data, _BLUR * np.sqrt(np.maximum((spacing_mm / fa.zooms) ** 2 - 1, 0))))
+        fixed = smooth(
+            brain, np.hypot(_BLUR * np.maximum(scan_voxel_mm, spacing_mm), _DENOISE_MM) / GRID_MM, step
+        )
+        lacking_mm = _BLUR * np.sqrt(np.maximum(spacing_mm**2 - fa.zooms**2, 0))
+        blurred = fa.like(smooth(fa.data, lacking_mm / fa.zooms))
         return _run_greedy(
             options, fixed, *_on_grid(blurred, fixed.shape, to_scan @ scaling(step)), spacing_mm
         )
@@ -81,9 +82,10 @@ def register_to_template(fa: Volume, template: Volume) -> Warp:
     to_greedy = scaling(np.array([-GRID_MM, -GRID_MM, GRID_MM]))
     to_scan = to_scan @ np.linalg.inv(to_greedy) @ align(AFFINE, AFFINE_MM) @ to_greedy
 
-    spacing_mm = float(np.clip(np.cbrt(fa.zooms.prod()), *DEFORMABLE_MM).round(1))
-    field = sitk.GetArrayFromImage(align(DEFORMABLE, spacing_mm)).T / GRID_MM
-    shift = np.stack([enlarge(part, brain.shape, np.full(3, spacing_mm / GRID_MM)) for part in field], axis=3)
+    field = sitk.GetArrayFromImage(align(DEFORMABLE, DEFORMABLE_MM)).T / GRID_MM
+    shift = np.stack(
+        [enlarge(part, brain.shape, np.full(3, DEFORMABLE_MM / GRID_MM)) for part in field], axis=3
+    )
     padding = [(part.start, size - part.stop) for part, size in zip(box, template.shape, strict=True)]
     voxels = grid_points(template.shape, scaling(1.0, -corner)) + np.pad(shift, [*padding, (0, 0)], "edge")
     return Warp(transform_points(to_scan, voxels.reshape(-1, 3)).reshape(voxels.shape), template.affine)

@@ -56,7 +56,7 @@ def _plan(image: Volume, metadata: Mapping[str, Any], sources: FieldSources) -> 
     encoding = phase_encoding(metadata)
     if encoding is None:
         return _not_corrected("the sidecar lacks PhaseEncodingDirection or TotalReadoutTime")
-    axis = int(image.orientation[encoding.axis, 0])
+    axis = image.array_axis(encoding.axis)
     own = _world_shift(image, encoding)
     reason = "there is no scan of opposite phase encoding and no field map"
 

@@ -56,7 +56,7 @@ def _band_edge(power: np.ndarray, size: int) -> int:
     if max(drops) < 4 or power[cliff + width :].mean() > 0.05 * inner:
         return size
     edge = min(range(cliff - 2, cliff + 2), key=lambda k: abs(power[k] / inner - 0.4))
-    halved = size % 2 == 0 and abs(size - 4 * edge) <= 4
+    halved = size % 2 == 0 and min(abs(size - 4 * edge), abs(size - 4 * cliff)) <= 4
     return size // 2 if halved else min(2 * edge, int(size / MIN_FACTOR))
 
 

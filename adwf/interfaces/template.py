@@ -50,7 +50,6 @@ class _MapsInterface(ArrayInterface):
 
 class _RegisterInputSpec(BaseInterfaceInputSpec):
     fa_file = File(exists=True, mandatory=True, desc="fractional anisotropy")
-    md_file = File(exists=True, desc="mean diffusivity, which tells fluid from tissue")
     mask_file = File(exists=True, desc="brain mask, on any grid; else where FA is not zero")
     template_file = _atlas_file(Atlas.template_file, "FA template")
 
@@ -69,9 +68,8 @@ class RegisterToTemplate(_MapsInterface):
         from adwf.diffusion.atlas import template_grid
         from adwf.diffusion.registration import register_to_template, tissue_fa
 
-        maps, mask, grid = self.load_maps()
-        fa = grid.like(tissue_fa(maps["fa"], maps.get("md"), mask))
-        warp = register_to_template(fa, template_grid(self.inputs.template_file))
+        _, mask, fa = self.load_maps()
+        warp = register_to_template(tissue_fa(fa, mask), template_grid(self.inputs.template_file))
         return {"transform_file": warp.save(output("transform.nii.gz"))}
 
 
@@ -138,9 +136,7 @@ class RegionMeans(_MapsInterface):
         table = region_means(maps, mask, grid.affine, regions, warp)
         details: dict[str, Any] = {"Quality": {}, "Notes": []}
         if warp and "fa" in maps:
-            details = judge_registration(
-                grid, maps.get("md"), mask, warp, template_grid(self.inputs.template_file)
-            )
+            details = judge_registration(grid, mask, warp, template_grid(self.inputs.template_file))
             if not details["Quality"]["registration_ok"]:
                 table[["coverage", *maps]] = np.nan
         details["Quality"]["coverage"] = round(float(table["coverage"].fillna(0).mean()), 4)

@@ -80,7 +80,7 @@ def init_dwi_wf(settings: DwiSettings = DwiSettings(), name: str = "dwi_wf") -> 
     link(workflow, correct, ldh, "dwi_file", "mask_file", "valid_file")
     for step in (tensor, ldh, summary):
         link(workflow, prepare, step, "bval_file")
-    link(workflow, tensor, register, "fa_file", "md_file", "mask_file")
+    link(workflow, tensor, register, "fa_file", "mask_file")
     for step in (warp, regions, outputnode):
         link(workflow, tensor, step, *TENSOR_MAPS, "mask_file")
         link(workflow, ldh, step, *LDH_MAPS)
