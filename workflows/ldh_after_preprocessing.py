@@ -38,7 +38,7 @@ def build(preprocessed_dir: Path, out_dir: Path, participants: list[str]) -> Wor
     workflow.connect([
         (select, tensor, same(*TEMPLATES)),
         (select, ldh, same(*TEMPLATES)),
-        (tensor, register, same("fa_file", "md_file", "mask_file")),
+        (tensor, register, same("fa_file", "mask_file")),
         (tensor, regions, same("fa_file", "md_file", "ad_file", "rd_file", "mask_file")),
         (ldh, regions, same("ldhs_file", "ldhk_file")),
         (register, regions, same("transform_file")),

@@ -1,5 +1,9 @@
 """What readers see in place of column names."""
 
+from collections.abc import Iterable
+
+from adwf.report.rows import joined
+
 CLASSIFIERS = {
     "svm": "Linear SVM",
     "lr": "Logistic regression",
@@ -18,6 +22,7 @@ FEATURE_SETS = {
     "subfield": "Subfields",
     "csf": "CSF",
     "apoe": "APOE",
+    "csf_apoe": "CSF and APOE",
     "combined": "Combined",
     "baseline": "Baseline",
 }
@@ -46,6 +51,10 @@ SIDES = {"lh": "left", "rh": "right"}
 
 def feature_set(name: str) -> str:
     return FEATURE_SETS.get(name, name)
+
+
+def classifiers(keys: Iterable[str]) -> str:
+    return joined(CLASSIFIERS[key] for key in keys)
 
 
 def variable(name: str) -> str:

@@ -76,7 +76,7 @@ def test_the_interfaces_as_mapnodes_give_the_same(reference, scans, tmp_path, pl
         ),
         "tensor": (interfaces.TensorFit(), corrected | taken("correct", "bvec_file")),
         "ldh": (interfaces.LDH(), corrected),
-        "register": (interfaces.RegisterToTemplate(), taken("tensor", "fa_file", "md_file", "mask_file")),
+        "register": (interfaces.RegisterToTemplate(), taken("tensor", "fa_file", "mask_file")),
         "warp": (interfaces.WarpToTemplate(), maps),
         "regions": (interfaces.RegionMeans(), maps),
         "summary": (interfaces.ScanSummary(), summary),

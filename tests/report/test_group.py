@@ -54,6 +54,10 @@ def test_the_reading_claims_no_more_than_the_tests_show(group, p_chance, gain, p
     assert {row[-1].text for row in table.rows} == {reading}
 
 
+def test_too_few_permutations_are_not_read_as_no_effect(hostile_report):
+    assert tables(hostile_report, ANSWER)[0][0]["Reading"] == "Too few permutations to tell"
+
+
 def test_every_figure_is_saved_and_every_table_has_its_file(full_report):
     saved = {path.name for path in full_report.parent.glob("figures/*.svg")}
     per_classifier = (
@@ -128,7 +132,7 @@ def test_a_plain_table_with_coded_groups_and_no_covariates(study_on):
     )
     (rows,) = tables(report, ANSWER)
     assert "Baseline" not in rows[0] and rows[0]["Reading"] == "Not tested against chance"
-    assert len(list(report.parent.glob("figures/top_features*"))) == 1  # the two share their ranking
+    assert len(list(report.parent.glob("figures/[td]*"))) == 2  # the two share their ranking
     assert not list(report.parent.glob("figures/[wc]*"))
 
 

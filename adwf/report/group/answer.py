@@ -21,21 +21,23 @@ _BASELINE: dict[str, Any] = {"marker": "o", "color": GREY, "markerfacecolor": WH
 
 @dataclass(frozen=True)
 class _Answer:
-    """One contrast and classifier. `baseline` and `gain` are empty where there is no baseline."""
+    """One contrast and classifier. `baseline` and `gain` may be empty; `lowest_p` is the least to be had."""
 
     title: str
     combined: Row
     baseline: Row
     gain: Row
+    lowest_p: float
 
     def verdict(self) -> Cell:
         beats_baseline = number(self.gain.get("difference")) > 0 and _significant(self.gain.get("p_value"))
         if not self.combined["p_corrected"]:
-            return Cell(
-                "Above the baseline; chance not tested" if beats_baseline else "Not tested against chance"
-            )
+            # A baseline can score far below chance, and beating that shows nothing.
+            clear = beats_baseline and number(self.combined["balanced_accuracy_low"]) > 0.5
+            return Cell("Above the baseline; chance not tested" if clear else "Not tested against chance")
         if not _significant(self.combined["p_corrected"]):
-            return Cell("Not shown to be above chance")
+            hopeless = self.lowest_p > SIGNIFICANCE
+            return Cell("Too few permutations to tell" if hopeless else "Not shown to be above chance")
         if beats_baseline:
             return Cell("Above chance and the baseline", mark="strong")
         return Cell(
@@ -63,11 +65,9 @@ def _answers(folder: GroupFolder) -> Iterator[_Answer]:
         keys = {key: combined[key] for key in ("contrast", "classifier")}
         baseline = folder.rows("results", feature_set="baseline", **keys)
         gain = folder.rows("comparisons", against="baseline", metric="balanced_accuracy", **keys)
-        yield _Answer(
-            folder.contrasts[keys["contrast"]],
-            combined,
-            *(rows[0] if rows else {} for rows in (baseline, gain)),
-        )
+        lowest_p = len(folder.contrasts) / (1 + number(combined["permutations"]))
+        title = folder.contrasts[combined["contrast"]]
+        yield _Answer(title, combined, next(iter(baseline), {}), next(iter(gain), {}), lowest_p)
 
 
 def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
@@ -92,7 +92,7 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
             row["Gain (95% interval)"] = interval(gain, low, high, "+")
             row["p against baseline"] = p_value(answer.gain.get("p_value", ""))
         rows.append(row | {"Reading": answer.verdict()})
-    caption = "All features combined" + ("" if several else f", {names.CLASSIFIERS[folder.classifiers[0]]}")
+    caption = "The combined features" + ("" if several else f", {names.CLASSIFIERS[folder.classifiers[0]]}")
     caption += ", scored on people whom the model had not seen. "
     if covariates:
         caption += (
@@ -113,7 +113,7 @@ def _forest(answers: list[_Answer], several: bool) -> Figure:
         for answer in answers
     ]
     plot, (axes,) = Plot.of_panels(1, 1, 0.5 + len(answers) * (0.42 if len(answers) <= 6 else 0.3))
-    series = {"All features": ([answer.combined for answer in answers], _COMBINED, -0.15)}
+    series = {"Combined features": ([answer.combined for answer in answers], _COMBINED, -0.15)}
     if any(answer.baseline for answer in answers):
         series["Baseline"] = [answer.baseline for answer in answers], _BASELINE, 0.2
     axes.axvline(0.5, **CHANCE)

@@ -12,12 +12,11 @@ from matplotlib.ticker import MaxNLocator
 
 from adwf.report import names
 from adwf.report.group.folder import GroupFolder
-from adwf.report.group.plots import CHANCE, Plot
+from adwf.report.group.plots import CHANCE, WIDTH, Plot
 from adwf.report.page import Figure
 from adwf.report.rows import Row, fixed, grouped, number, numbers, p_equals
 from adwf.report.style import COLOURS, GREY, INK, SKY, VERMILION, shortened
 
-_COLUMNS = 3
 _DASHES = ("-", "--", "-.")
 _BINS = np.linspace(-0.0125, 1.0125, 42).clip(0, 1)  # round scores, which are common, fall within bins
 
@@ -28,8 +27,8 @@ def curve_figures(folder: GroupFolder) -> Iterator[Figure]:
     styles = _styles(list(grouped(folder.rows("results"), "feature_set")))
     for classifier in folder.classifiers:
         yield _roc(folder, classifier, styles)
-    for classifier in folder.classifiers:
-        yield _dimensions(folder, classifier, styles)
+    for classifiers in folder.alike_classifiers("curves"):
+        yield _dimensions(folder, classifiers, styles)
     if folder.rows("permutations"):
         for classifier in folder.classifiers:
             yield _permutations(folder, classifier)
@@ -51,9 +50,11 @@ def _key(styles: Styles) -> dict[str, Artist]:
 
 
 def _panels(
-    folder: GroupFolder, key: Mapping[str, Artist], height: float, **labels: str
+    folder: GroupFolder, key: Mapping[str, Artist], shape: float, **labels: str
 ) -> tuple[Plot, dict[str, Axes]]:
-    plot, panels = Plot.of_panels(len(folder.contrasts), _COLUMNS, height)
+    """A panel a contrast. `shape` is its height over its width."""
+    columns = 3 if len(folder.contrasts) > 2 else 2
+    plot, panels = Plot.of_panels(len(folder.contrasts), columns, shape * WIDTH / columns)
     plot.legend(key)
     for axes, title in zip(panels, folder.contrasts.values(), strict=True):
         axes.set(title=shortened(title, 36), **labels)
@@ -65,7 +66,7 @@ def _combined(folder: GroupFolder, contrast: str, classifier: str) -> Row:
 
 
 def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
-    plot, panels = _panels(folder, _key(styles), 3.3, xlabel="False positive rate", ylabel="Sensitivity")
+    plot, panels = _panels(folder, _key(styles), 0.98, xlabel="False positive rate", ylabel="Sensitivity")
     for contrast, rows in grouped(folder.rows("roc", classifier=classifier), "contrast").items():
         axes, curves = panels[contrast], grouped(rows, "feature_set")
         axes.plot([0, 1], [0, 1], **CHANCE)
@@ -78,12 +79,12 @@ def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
     return Figure(f"roc_{classifier}", f"ROC curves, {names.CLASSIFIERS[classifier]}", caption, plot)
 
 
-def _dimensions(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
+def _dimensions(folder: GroupFolder, classifiers: list[str], styles: Styles) -> Figure:
     styles = {name: style for name, style in styles.items() if name != "baseline"}
     plot, panels = _panels(
-        folder, _key(styles), 2.7, xlabel="Features kept", ylabel="Inner balanced accuracy"
+        folder, _key(styles), 0.75, xlabel="Features kept", ylabel="Inner balanced accuracy"
     )
-    everything = folder.rows("curves", classifier=classifier)
+    everything = folder.rows("curves", classifier=classifiers[0])
     most, lowest = (
         max(2, *numbers(everything, "n_features")),
         min(0.5, *numbers(everything, "balanced_accuracy")),
@@ -102,13 +103,13 @@ def _dimensions(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
         "The inner cross-validation of the elimination, averaged over the outer folds. It chooses the number "
         "of features, so its peak is no estimate of performance."
     )
-    title = f"Score against the number of features, {names.CLASSIFIERS[classifier]}"
-    return Figure(f"dimensions_{classifier}", title, caption, plot)
+    title = f"Score against the number of features, {names.classifiers(classifiers)}"
+    return Figure(f"dimensions_{classifiers[0]}", title, caption, plot)
 
 
 def _permutations(folder: GroupFolder, classifier: str) -> Figure:
     key = {"Shuffled labels": Patch(color=SKY), "True labels": Line2D([], [], color=VERMILION, linewidth=2)}
-    plot, panels = _panels(folder, key, 2.2, xlabel="Balanced accuracy", ylabel="Permutations")
+    plot, panels = _panels(folder, key, 0.62, xlabel="Balanced accuracy", ylabel="Permutations")
     for contrast, rows in grouped(folder.rows("permutations", classifier=classifier), "contrast").items():
         axes, result = panels[contrast], _combined(folder, contrast, classifier)
         counts, _ = np.histogram(numbers(rows, "balanced_accuracy"), _BINS)

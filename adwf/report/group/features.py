@@ -12,7 +12,7 @@ from adwf.report.group.brains import CORTEX_REGIONS, Mark, draw_cortex, draw_tra
 from adwf.report.group.folder import GroupFolder
 from adwf.report.group.plots import Plot, name_rows
 from adwf.report.page import Block, Figure, Heading, Paragraph, Table
-from adwf.report.rows import Row, fixed, grouped, joined, number, numbers
+from adwf.report.rows import Row, fixed, grouped, number, numbers
 from adwf.report.style import BLUE, GREY, VERMILION
 
 
@@ -23,16 +23,12 @@ def feature_blocks(folder: GroupFolder) -> Iterator[Block]:
         "unstable. Trust those that most folds kept, and none where the contrast is not above chance."
     )
     for position, (contrast, title) in enumerate(folder.contrasts.items(), 1):
-        by_classifier = grouped(folder.rows("top_features", contrast=contrast), "classifier")
-        # Classifiers that share a ranker have the same features, and get one set of figures.
-        alike: dict[str, list[str]] = {}
-        for classifier, rows in by_classifier.items():
-            alike.setdefault(str([list(row.values())[3:] for row in rows]), []).append(classifier)
-        for classifiers in alike.values():
-            subject = f"{title}, {joined(names.CLASSIFIERS[name] for name in classifiers)}"
+        for classifiers in folder.alike_classifiers("top_features", contrast=contrast):
+            rows = folder.rows("top_features", contrast=contrast, classifier=classifiers[0])
+            subject = f"{title}, {names.classifiers(classifiers)}"
             stem = f"{position}_{re.sub(r'[^A-Za-z0-9]+', '-', title)[:60].strip('-')}_{classifiers[0]}"
             yield Heading(subject)
-            yield from _contrast_blocks(folder, by_classifier[classifiers[0]], subject, stem)
+            yield from _contrast_blocks(folder, rows, subject, stem)
     if recurring := folder.rows("recurring_regions"):
         yield Heading("Across contrasts")
         yield Table(

@@ -1,5 +1,6 @@
 """A group folder's files, each read once."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Any
@@ -10,7 +11,7 @@ from adwf.cohort.statistics import SCORES
 from adwf.dataset.derivatives import DwiFiles, report_file
 from adwf.errors import InputError
 from adwf.files import read_json
-from adwf.report.rows import Row, read_rows
+from adwf.report.rows import Row, grouped, read_rows
 from adwf.report.sidecars import is_simulated
 
 
@@ -37,6 +38,13 @@ class GroupFolder:
         if table not in self._tables:
             self._tables[table] = read_rows(self.path / f"{table}.tsv")
         return [row for row in self._tables[table] if wanted.items() <= row.items()]
+
+    def alike_classifiers(self, table: str, **wanted: str) -> Iterable[list[str]]:
+        """The classifiers, in groups with equal rows: those that share a ranker need only one figure."""
+        alike: dict[str, list[str]] = {}
+        for classifier, rows in grouped(self.rows(table, **wanted), "classifier").items():
+            alike.setdefault(str([row | {"classifier": ""} for row in rows]), []).append(classifier)
+        return alike.values()
 
     @cached_property
     def visits(self) -> list[Row]:

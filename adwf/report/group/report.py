@@ -32,16 +32,19 @@ def write_group_report(group_dir: StrPath) -> Path:
         section("Quality", quality_blocks(folder)),
         section("Methods", _methods(folder)),
     ]
-    people, features = len({row["participant_id"] for row in folder.visits}), folder.cohort["Families"]
-    facts = [counted(people, "person", "people"), counted(len(folder.visits), "visit")]
-    if features:
-        facts.append(
-            f"{counted(sum(features.values()), 'feature')} ({', '.join(map(names.feature_set, features))})"
-        )
-    if done:
-        facts.append(f"study: {folder.run['Study']['name']}")
-    page = Page("Group report", "; ".join(facts), sections, folder.simulated)
+    page = Page("Group report", _subtitle(folder), sections, folder.simulated)
     return page.write(folder.path / "report.html", folder.path / "figures")
+
+
+def _subtitle(folder: GroupFolder) -> str:
+    people, families = len({row["participant_id"] for row in folder.visits}), folder.cohort["Families"]
+    facts = [counted(people, "person", "people"), counted(len(folder.visits), "visit")]
+    if sizes := [contrast["FeatureSets"]["combined"] for contrast in folder.run["Contrasts"]]:
+        facts.append(f"{'up to ' * (len(set(sizes)) > 1)}{counted(max(sizes), 'feature')} combined")
+        facts.append(f"study: {folder.run['Study']['name']}")
+    elif families:
+        facts.append(f"features of {joined(map(names.feature_set, families))}")
+    return "; ".join(facts)
 
 
 def _methods(folder: GroupFolder) -> list[Block]:
