@@ -7,6 +7,7 @@ from adwf.diffusion.gradients import quadratic_terms
 
 MIN_SIGNAL = 1e-4  # DIPY's floor
 MIN_VALID_SHARE = 0.5
+_MIN_INFORMATION = 0.45  # per parameter, relative to the whole series
 _CHUNK = 8192  # voxels whose working arrays stay in the processor's cache
 
 
@@ -19,11 +20,11 @@ def design_matrix(bvals: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 def _solve_normal(packed: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Solve many 7x7 systems by Cholesky, in place. Voxels are the last axis, so the loops vectorise.
 
-    `packed` holds the lower triangles by rows. Returns whether each system was regular.
+    `packed` holds the lower triangles by rows. Returns each system's determinant, 0 if it is singular.
     """
     count = right.shape[1]
     regular = np.ones(count, np.bool_)
-    diagonal = np.empty(count)
+    diagonal, determinant = np.empty(count), np.ones(count)
     for i in range(7):
         row = i * (i + 1) // 2
         for v in range(count):
@@ -43,6 +44,7 @@ def _solve_normal(packed: np.ndarray, right: np.ndarray) -> np.ndarray:
             else:
                 for v in range(count):
                     regular[v] &= entry[v] > 1e-11 * diagonal[v]
+                    determinant[v] *= entry[v] if regular[v] else 0.0
                     entry[v] = 1 / np.sqrt(max(entry[v], 1e-200)) if regular[v] else 0.0
                     right[i, v] *= entry[v]
     for i in range(6, -1, -1):
@@ -52,7 +54,7 @@ def _solve_normal(packed: np.ndarray, right: np.ndarray) -> np.ndarray:
                 target[v] -= entry[v] * known[v]
         for v in range(count):
             right[i, v] *= packed[i * (i + 1) // 2 + i, v]
-    return regular
+    return determinant
 
 
 def _least_squares(
@@ -63,19 +65,24 @@ def _least_squares(
     return solution, _solve_normal((design[:, rows] * design[:, columns]).T @ weights.T, solution)
 
 
+def _least_determinant(design: np.ndarray) -> float:
+    """Below it, the directions that are left are too few or too alike, and FA would be noise."""
+    return _MIN_INFORMATION**7 * np.linalg.det(design.T @ design)
+
+
 def _fit_linear(signal: np.ndarray, valid: np.ndarray, design: np.ndarray, weighted: bool) -> np.ndarray:
     """DIPY's OLS and WLS (weights are the squared OLS prediction), with samples left out voxel by voxel."""
-    tensors = np.empty((len(signal), 6))
+    tensors, least = np.empty((len(signal), 6)), _least_determinant(design)
     for start in range(0, len(signal), _CHUNK):
         part = slice(start, start + _CHUNK)
         logs = np.log(np.maximum(signal[part], MIN_SIGNAL, dtype=float))
-        solution, regular = _least_squares(design, logs, valid[part].astype(float))
+        solution, determinant = _least_squares(design, logs, valid[part].astype(float))
         if weighted:
             predicted = solution[:6].T @ design[:, :6].T
             weights = np.exp(np.clip(2 * predicted, -60, 60)) * valid[part]
-            refined, stable = _least_squares(design, logs, weights)
-            solution = np.where(stable, refined, solution)
-        tensors[part] = np.where(regular, solution[:6] / 1000, np.nan).T
+            refined, weighted_determinant = _least_squares(design, logs, weights)
+            solution = np.where(weighted_determinant > 0, refined, solution)
+        tensors[part] = np.where(determinant > least, solution[:6] / 1000, np.nan).T
     return tensors
 
 
@@ -89,9 +96,10 @@ def _fit_with_dipy(
     tensors = np.full((len(signal), 6), np.nan)
     noise = residual_noise(signal, valid, bvals, vectors)
     options = {"sigma": noise} if method == "RESTORE" else {}
+    design = design_matrix(bvals, vectors)
     patterns, groups = np.unique(valid, axis=0, return_inverse=True)
     for index, keep in enumerate(patterns):
-        if np.linalg.matrix_rank(design_matrix(bvals[keep], vectors[keep])) == 7:
+        if np.linalg.det(design[keep].T @ design[keep]) > _least_determinant(design):
             members = groups.ravel() == index
             model = TensorModel(
                 gradient_table(bvals[keep], bvecs=vectors[keep]), fit_method=method, **options
