@@ -112,7 +112,7 @@ def _forest(answers: list[_Answer], several: bool) -> Figure:
         f"{answer.title}, {names.CLASSIFIERS[answer.combined['classifier']]}" if several else answer.title
         for answer in answers
     ]
-    plot, (axes,) = Plot.of_panels(1, 1, 0.5 + len(answers) * (0.42 if len(answers) <= 6 else 0.3))
+    plot, (axes,) = Plot.of_panels(1, 1, 0.8 + len(answers) * (0.38 if len(answers) <= 6 else 0.3))
     series = {"Combined features": ([answer.combined for answer in answers], _COMBINED, -0.15)}
     if any(answer.baseline for answer in answers):
         series["Baseline"] = [answer.baseline for answer in answers], _BASELINE, 0.2

@@ -65,6 +65,10 @@ def _colour(row: Row) -> str:
 def _figures(folder: GroupFolder, sets: dict[str, list[Row]]) -> Iterator[tuple[str, str, str, Plot]]:
     """The kind, title, caption and plot of each figure that applies."""
     caption = "On the right, the share of the outer folds that kept the feature."
+    if any(row["selected"] != "true" for row in sets["combined"]):
+        caption += (
+            " The final model is smaller than this list: pale bars are the last features that it dropped."
+        )
     yield "top_features", "Combined features", caption, _bars(sets["combined"])
 
     source, marks = _marks(sets, METRICS, tract_labels())
@@ -131,7 +135,8 @@ def _marks(
 
 def _bars(rows: list[Row]) -> Plot:
     plot, (axes,) = Plot.of_panels(1, 1, 0.55 + 0.22 * len(rows))
-    axes.barh(range(len(rows)), numbers(rows, "weight"), 0.72, color=list(map(_colour, rows)))
+    colours = [(_colour(row), 1 if row["selected"] == "true" else 0.4) for row in rows]
+    axes.barh(range(len(rows)), numbers(rows, "weight"), 0.72, color=colours)
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_xlabel("Weight")
     name_rows(axes, [f"{_feature_name(row)}  [{row['rank']}]" for row in rows], 72)
