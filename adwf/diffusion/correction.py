@@ -12,7 +12,7 @@ from adwf.diffusion.encoding import named_axis, phase_axis
 from adwf.diffusion.flips import flipped_axis
 from adwf.diffusion.images import Volume, bounding_box
 from adwf.diffusion.interpolation import nearest_voxels, sample_fourier, scaling, voxel_points
-from adwf.diffusion.mask import brain_mask, grow
+from adwf.diffusion.mask import brain_mask, grow, mean_volume
 from adwf.diffusion.motion import Head, Motion
 from adwf.diffusion.susceptibility import ShiftEstimator
 
@@ -60,12 +60,12 @@ def correct_series(
     head, weighted = Head.around(mask[box], image.zooms), vectors.any(axis=1)
     stored_phase, slices = phase_axis(metadata), slice_axis(image, metadata)
     phase = None if stored_phase is None else image.array_axis(stored_phase)
-    raw = [np.ascontiguousarray(image.data[(*box, index)]) for index in range(len(vectors))]
+    raw = [np.ascontiguousarray(image.data[box][..., index]) for index in range(len(vectors))]
     aligned = align_series(raw, vectors, head, phase, slices)
 
     # Only the brain is worth resampling well. To find it, and around it, the nearest raw voxel will do.
     shape, typical = head.mask.shape, head.in_voxels(aligned.motion.transforms[weighted].mean(axis=0))
-    raw_mean = sum(aligned.volumes[index] for index in np.flatnonzero(weighted)) / np.float32(weighted.sum())
+    raw_mean = mean_volume([aligned.volumes[index] for index in np.flatnonzero(weighted)])
     points, pile_up = voxel_points(np.ones(shape, bool)), np.ones(shape, np.float32)
     if estimate_shift:
         corner = scaling(1.0, np.array([part.start for part in box]))

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, cast
 
 import nibabel as nib
 import numpy as np
 from isal import igzip, isal_zlib
+from nibabel.arrayproxy import ArrayProxy
 from nibabel.filebasedimages import ImageFileError
 from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation, ornt_transform
 from nibabel.spatialimages import HeaderDataError
@@ -19,7 +21,15 @@ from adwf.files import StrPath, atomic_path
 MAX_VALUES = 2_000_000_000  # the HCP's 7 T scans hold under a billion
 
 _RAS = np.array([[0, 1], [1, 1], [2, 1]])
-_READ_ERRORS = (OSError, EOFError, ValueError, zlib.error, isal_zlib.error, ImageFileError, HeaderDataError)
+_READ_ERRORS: Any = (
+    OSError,
+    EOFError,
+    ValueError,
+    zlib.error,
+    isal_zlib.error,
+    ImageFileError,
+    HeaderDataError,
+)
 
 
 @dataclass(frozen=True)
@@ -117,7 +127,7 @@ def read_volumes(path: StrPath, indices: Iterable[int]) -> Iterator[np.ndarray]:
     image_class = type(open_image(path))
     with _reading(path), (igzip.open if str(path).endswith(".gz") else open)(path, "rb") as stream:
         image = image_class.from_stream(stream)
-        series = image.dataobj.reshape((*image.shape[:3], -1))
+        series = cast(ArrayProxy, image.dataobj).reshape((*image.shape[:3], -1))
         for index in indices:
             yield np.asarray(series[..., index], dtype=np.float32)
         while stream.read(1 << 24):  # the checksum is at the end

@@ -150,7 +150,7 @@ def sample_spline_gradient(
 
 
 @njit(cache=True)
-def nearest_voxels(shape: tuple[int, int, int], points: np.ndarray, transform: np.ndarray) -> np.ndarray:
+def nearest_voxels(shape: tuple[int, ...], points: np.ndarray, transform: np.ndarray) -> np.ndarray:
     """The flat C index of the voxel that holds each `transform @ point`; -1 outside the field of view."""
     indices = np.empty(len(points), np.int64)
     for n in range(len(points)):

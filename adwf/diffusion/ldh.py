@@ -56,7 +56,7 @@ def _rank(series: np.ndarray, ranks: np.ndarray) -> None:
     for i in range(len(series)):
         balance, value = 0, series[i]
         for j in range(len(series)):
-            balance += np.int64(series[j] < value) - np.int64(series[j] > value)
+            balance += int(series[j] < value) - int(series[j] > value)
         ranks[i] = np.nan if np.isnan(value) else balance / 2
 
 

@@ -1,5 +1,7 @@
 """The brain mask, from the mean weighted image, in which fluid, eyes and most of the scalp are dark."""
 
+from functools import reduce
+
 import numpy as np
 from scipy import ndimage
 
@@ -81,13 +83,16 @@ def brain_mask(b0: np.ndarray, weighted: np.ndarray, zooms: np.ndarray) -> np.nd
     return enlarge(smooth(closed, 0.6), b0.shape, step) > 0.45
 
 
+def mean_volume(volumes: list[np.ndarray]) -> np.ndarray:
+    """Without stacking them, which would copy the whole series."""
+    return reduce(np.add, volumes) / np.float32(len(volumes))
+
+
 def series_mask(series: np.ndarray, weighted: np.ndarray, zooms: np.ndarray) -> np.ndarray:
-    """`brain_mask` of a 4D series. Empty too where the brain would be less than a slice's worth."""
+    """`brain_mask` of a 4D series; empty too if what it finds is far too small for a brain."""
     b0, shell = (
-        np.nan_to_num(
-            sum(series[..., index] for index in np.flatnonzero(group)) / np.float32(max(group.sum(), 1))
-        )
+        mean_volume([series[..., index] for index in np.flatnonzero(group)])
         for group in (~weighted, weighted)
     )
-    mask = brain_mask(b0, shell, zooms)
+    mask = brain_mask(np.nan_to_num(b0), np.nan_to_num(shell), zooms)
     return mask & (mask.sum() * zooms.prod() >= MIN_BRAIN_MM3)

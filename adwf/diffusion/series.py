@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from nibabel.arrayproxy import ArrayProxy
 
 from adwf.diffusion import zero_fill
 from adwf.diffusion.encoding import phase_axis, readout_time
@@ -61,8 +62,8 @@ def check_series(dwi_file: StrPath, bval_file: StrPath, bvec_file: StrPath) -> G
     if zooms.min() < VOXEL_RANGE_MM[0] or zooms.max() > VOXEL_RANGE_MM[1]:
         cause = f"its voxel size {zooms.round(3).tolist()} is outside {VOXEL_RANGE_MM} mm"
         raise InputError(dwi_file, cause, "Check the header's units")
-    stored = image.dataobj
-    if _is_cut_off(Path(dwi_file), stored.offset + int(np.prod(image.shape)) * stored.dtype.itemsize):  # type: ignore[attr-defined]
+    stored = cast(ArrayProxy, image.dataobj)
+    if _is_cut_off(Path(dwi_file), stored.offset + int(np.prod(image.shape)) * stored.dtype.itemsize):
         raise InputError(dwi_file, "the file is cut off", "Copy, fetch or convert it again")
     return gradients
 

@@ -20,9 +20,9 @@ def shape_by_sidecar(
         return None
     in_plane = np.argsort(zooms.round(3), kind="stable")[:2]  # zero-filled voxels are finer than slices
     axis = phase_axis(metadata)
-    stored = shape[axis] if axis in in_plane and axis is not None else min(shape[a] for a in in_plane)
+    stored: float = shape[axis] if axis in in_plane and axis is not None else min(shape[a] for a in in_plane)
     if len({shape[a] for a in in_plane}) == 1:  # a square image may be padded beyond the phase field of view
-        stored *= min((positive_number(metadata, "PercentPhaseFOV") or 100) / 100, 1)  # type: ignore[assignment]
+        stored *= min((positive_number(metadata, "PercentPhaseFOV") or 100) / 100, 1)
     factor = stored / lines
     if not MIN_FACTOR <= factor <= MAX_FACTOR:
         return shape

@@ -78,6 +78,8 @@ class BrainMask(ArrayInterface):
         from adwf.diffusion.mask import series_mask
 
         weighted = read_bvals(self.inputs.bval_file, count_volumes(self.inputs.dwi_file)) > 0
+        if not weighted.any():
+            raise InputError(self.inputs.bval_file, "no volume is weighted", "Use the full diffusion scan")
         image, given = load(self.inputs.dwi_file), self.optional("mask_file")
         mask = load_mask(given, image) if given else series_mask(image.data, weighted, image.zooms)
         if not mask.any():

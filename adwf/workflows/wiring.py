@@ -1,8 +1,10 @@
 """Connecting nodes and nested workflows alike."""
 
+from typing import TypeAlias
+
 from nipype import Node, Workflow
 
-Step = Node | Workflow
+Step: TypeAlias = Node | Workflow
 
 
 def link(workflow: Workflow, source: Step, target: Step, *ports: str | tuple[str, str]) -> None:
