@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from adwf.cli.console import counted
 from adwf.simulate import simulate_scan
 from adwf.simulate.demo import FREESURFER_FOLDER, DemoSpec
 from benchmarks.datasets import ADWF, repeat_dataset, repeat_derivatives, seed_cohort
@@ -60,17 +61,8 @@ def cases(seed: Path, seed_out: Path, root: Path, scale: int) -> Iterator[tuple[
     again = [*ADWF, bids, out, "participant", *CORES]
     yield "adwf participant, all done, inputs copied since", visits, again
     yield "adwf participant, all done", visits, again
-    anatomy = [
-        *ADWF,
-        few_subjects := repeat_dataset(seed, root / "anat", 10 * scale, freesurfer=True),
-        root / "anat-out",
-    ]
-    reading = ["participant", "--modalities", "anat", "--fs-subjects-dir", few_subjects / FREESURFER_FOLDER]
-    yield (
-        "adwf participant, reading FreeSurfer's outputs",
-        f"{10 * scale} visits",
-        [*anatomy, *reading, *CORES],
-    )
+    reading = ["participant", "--modalities", "anat", *subjects, *CORES]
+    yield "adwf participant, FreeSurfer's outputs", visits, [*ADWF, bids, root / "anat-out", *reading]
     yield "adwf group", visits, [*ADWF, bids, out, "group", *STUDY]
     table = out / "group" / "features.tsv"
     yield "adwf classify", visits, [*ADWF, "classify", table, "--out", root / "classified", *STUDY]
@@ -79,17 +71,14 @@ def cases(seed: Path, seed_out: Path, root: Path, scale: int) -> Iterator[tuple[
 
     one = repeat_dataset(seed, root / "one", scale)
     code = python("adwf.workflows", DATASET_WF + RUN, bids_dir=one, out=root / "dataset_wf")
-    yield "init_dataset_wf", f"{scale} scans", code
+    yield "init_dataset_wf", counted(scale, "scan"), code
     spec = DemoSpec().scan
     phantom = simulate_scan(replace(spec, voxel_mm=spec.spacing[0] / scale ** (1 / 3)))
     files = dict(zip(("dwi_file", "bval_file", "bvec_file"), phantom.save(root / "scan"), strict=False))
     size = "x".join(map(str, phantom.data.shape))
     yield "init_dwi_wf", size, python("adwf.workflows", DWI_WF + RUN, out=root / "dwi_wf", **files)
-    yield (
-        "Classify",
-        visits,
-        python("nipype, adwf.interfaces", CLASSIFY + RUN, table=table, out=root / "node"),
-    )
+    code = python("nipype, adwf.interfaces", CLASSIFY + RUN, table=table, out=root / "node")
+    yield "Classify", visits, code
     yield "RFEClassifier.fit", visits, python("adwf.cohort, adwf.learn", ESTIMATOR, table=table)
 
 

@@ -1,6 +1,6 @@
 """How the participant level scales: two cores against one, and ten times the scans.
 
-python -m benchmarks.scaling [--scans 20]
+python -m benchmarks.scaling [--scans 8]
 """
 
 from __future__ import annotations
@@ -39,7 +39,9 @@ def run(seed: Path, root: Path, scans: int, cores: int) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scans", type=int, default=8, help="the smaller size; the larger is ten times that")
+    parser.add_argument(
+        "--scans", type=int, default=20, help="the smaller size; the larger is ten times that"
+    )
     scans = parser.parse_args().scans
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)

@@ -55,6 +55,7 @@ def run_task(task: Task, execution: Execution, wait: bool) -> Outcome:
 
 
 def write_report(out_dir: Path, participant: str) -> Outcome:
+    log = out_dir / "logs" / f"{participant}_report.txt"
     try:
         from adwf.report import write_participant_report
 
@@ -62,7 +63,9 @@ def write_report(out_dir: Path, participant: str) -> Outcome:
             if not report_file(out_dir, participant).exists():
                 write_participant_report(out_dir, participant)
     except Exception:
-        return _diagnose(traceback.format_exc(), out_dir)
+        details = traceback.format_exc()
+        return _logged(_diagnose(details, out_dir), details, log)
+    log.unlink(missing_ok=True)
     return Outcome("done")
 
 
@@ -80,9 +83,7 @@ def _run_locked(task: Task, execution: Execution) -> Outcome:
         outcome = _diagnose(details, outputs.out_dir, execution.scratch)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    if outcome.status == "failed":
-        write_text(outputs.log, details)
-        outcome = Outcome("failed", f"{outcome.reason} (details in logs/{outputs.log.name})")
+    outcome = _logged(outcome, details, outputs.log)
     if outcome.status != "full":
         outputs.record(outcome.status, outcome.reason)
     return outcome
@@ -100,6 +101,14 @@ def _process(task: Task, execution: Execution, scratch: Path) -> None:
         from adwf.workflows.dataset import init_task_wf
 
         run_workflow(init_task_wf(task, execution.bids_dir), scratch, execution.plugin, execution.plugin_args)
+
+
+def _logged(outcome: Outcome, details: str, log: Path) -> Outcome:
+    if outcome.status == "failed":
+        with suppress(OSError):
+            write_text(log, details)
+            return Outcome("failed", f"{outcome.reason} (details in logs/{log.name})")
+    return outcome
 
 
 def _diagnose(details: str, *folders: Path) -> Outcome:

@@ -1,7 +1,5 @@
 """The demo's cohort. The whole demo takes minutes, so it runs only where ADWF_TEST_DEMO is set."""
 
-import os
-
 import pytest
 
 from adwf.errors import InputError
@@ -9,6 +7,7 @@ from adwf.files import read_tsv
 from adwf.simulate.demo import FREESURFER_FOLDER, DemoSpec, simulate_dataset
 from tests.cli.running import SMALL, adwf
 from tests.dataset.builders import put
+from tests.docs.sandbox import shared_demo
 
 
 def test_the_cohort_has_every_modality_and_is_simulated_once(tmp_path):
@@ -31,15 +30,11 @@ def test_a_users_own_bids_folder_is_never_written_into(tmp_path):
     assert [path.name for path in tmp_path.rglob("*")] == ["bids", "README"]
 
 
-@pytest.mark.skipif("ADWF_TEST_DEMO" not in os.environ, reason="ADWF_TEST_DEMO is not set")
-def test_the_demo_finds_the_planted_effect(tmp_path):
-    run = adwf("demo", tmp_path)
-    assert run.returncode == 0, run.stdout
-    results = read_tsv(tmp_path / "derivatives/group/results.tsv").set_index(["contrast", "feature_set"])
+def test_the_demo_finds_the_planted_effect(tmp_path_factory):
+    group = shared_demo(tmp_path_factory) / "derivatives/group"
+    results = read_tsv(group / "results.tsv").set_index(["contrast", "feature_set"])
     assert set(results.index.levels[0]) == {"AD:CN", "MCI:CN", "AD:MCI"}
     assert results.p_corrected["AD:CN", "combined"] <= 0.05
     assert results.auc["AD:CN", "fa"] > 0.9
-    top = read_tsv(tmp_path / "derivatives/group/top_features.tsv").query(
-        "contrast == 'AD:CN' and feature_set == 'fa'"
-    )
-    assert top.region[:3].str.contains("|".join(SMALL.effect_tracts), case=False).all()
+    top = read_tsv(group / "top_features.tsv").query("contrast == 'AD:CN' and feature_set == 'fa'")
+    assert top.region.str.contains("|".join(SMALL.effect_tracts)).sum() >= 5  # of ten; they are 10 of 50
