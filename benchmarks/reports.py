@@ -13,9 +13,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
+from adwf.files import read_tsv, write_tsv
 from adwf.report import write_participant_report
+from adwf.report.group.brains import CORTEX_REGIONS
 from adwf.simulate import ADNI_SPEC, simulate_scan
-from adwf.simulate.demo import FREESURFER_FOLDER
 from adwf.simulate.freesurfer import write_subject
 from benchmarks.datasets import ADWF, repeat_dataset, repeat_derivatives, seed_cohort
 from benchmarks.measure import cpu_seconds, measure, print_table
@@ -49,12 +53,16 @@ def participant_rows(root: Path) -> list[tuple]:
 
 
 def group_row(seed: Path, seed_out: Path, root: Path, visits: int) -> tuple:
-    """Three contrasts on all ten families, with a row a scan in the quality table."""
-    bids, out = repeat_dataset(seed, root / "bids", visits, freesurfer=True), root / "out"
+    """Three contrasts with both kinds of brain figure, and a row a scan in the quality table."""
+    bids, out = repeat_dataset(seed, root / "bids", visits), root / "out"
     repeat_derivatives(seed_out, out, visits)
-    options = ["--modalities", "anat", "--fs-subjects-dir", bids / FREESURFER_FOLDER]
-    measure([*ADWF, bids, out, "participant", *options])
-    measure([*ADWF, bids, out, "group", "--repeats", "1", "--folds", "2", "--permutations", "3"])
+    columns = [f"thickness_{region}" for region in sorted(CORTEX_REGIONS)]
+    thickness = pd.DataFrame(
+        np.random.default_rng(0).normal(2.5, 0.1, (visits, len(columns))), columns=columns
+    )
+    thickness.insert(0, "participant_id", read_tsv(bids / "participants.tsv")["participant_id"])
+    quick = ["--repeats", "1", "--folds", "2", "--permutations", "1"]  # the report's work is the same
+    measure([*ADWF, bids, out, "group", *quick, "--clinical", write_tsv(root / "thickness.tsv", thickness)])
     cost = fresh_process("write_group_report", out / "group")
     return (f"Group, {visits:,} visits", *cost, megabytes(out / "group/report.html"))
 

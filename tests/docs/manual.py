@@ -24,7 +24,7 @@ def blocks(page):
 
 def commands(block):
     """Each line that calls adwf, with the arguments that adwf gets."""
-    lines = (" ".join(line.split()) for line in block.replace("\\\n", " ").splitlines())
+    lines = (" ".join(line.split()) for line in re.split(r"\n|&&", block.replace("\\\n", " ")))
     return [(line, shlex.split(call[1], comments=True)) for line in lines if (call := _CALL.match(line))]
 
 

@@ -32,13 +32,15 @@ class Anywhere(PosixPath):
     is_file = is_dir
 
 
-def steps(page):
+def steps(page, on_demo):
     """The command line of each thing that can be run here, in the page's order."""
+    found = []
     for language, block in blocks(page):
         if language == "python":
-            yield [sys.executable, "-c", block]
+            found.append([sys.executable, "-c", block])
         elif language == "sh":
-            yield from (["sh", "-c", line] for line, _ in commands(block) if not OUT_OF_REACH.search(line))
+            found += [["sh", "-c", line] for line, _ in commands(block) if not OUT_OF_REACH.search(line)]
+    return [step for step in found if (" demo" in step[-1]) == on_demo]
 
 
 def named(pages):
@@ -60,14 +62,22 @@ def test_every_command_and_study_is_understood(page, monkeypatch):
                 assert parsed.command not in ("app", "classify") or study_from(parsed), line
 
 
-@pytest.mark.parametrize("page", named(page for page in PAGES if any(steps(page))))
-def test_a_page_runs_from_top_to_bottom(page, tmp_path, tmp_path_factory):
-    uses_demo = any(step[-1].startswith("adwf demo ") for step in steps(page))
-    folder = shared_demo(tmp_path_factory).parent if uses_demo else tmp_path
-    furnish(folder)
+def run(steps, folder):
     environment = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])}
-    for step in steps(page):
+    for step in steps:
         done = subprocess.run(step, cwd=folder, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, f"{step[-1]}\n{done.stdout[-2000:]}{done.stderr[-2000:]}"
-    promised = re.findall(r"`(demo/[\w./-]+)`", page.read_text(encoding="utf-8")) if uses_demo else []
+
+
+@pytest.mark.parametrize("page", named(page for page in PAGES if steps(page, on_demo=False)))
+def test_a_page_runs_from_top_to_bottom(page, tmp_path):
+    furnish(tmp_path)
+    run(steps(page, on_demo=False), tmp_path)
+
+
+@pytest.mark.parametrize("page", named(page for page in PAGES if steps(page, on_demo=True)))
+def test_a_page_on_the_demo_runs_and_gives_the_files_that_it_names(page, tmp_path_factory):
+    folder = shared_demo(tmp_path_factory).parent
+    run(steps(page, on_demo=True), folder)
+    promised = re.findall(r"`(demo/[\w./-]+)`", page.read_text(encoding="utf-8"))
     assert [path for path in promised if not (folder / path).exists()] == []
