@@ -17,7 +17,7 @@ TOP = 10
 class FinalFit:
     preparation: Preparation
     trained: Trained
-    top_columns: np.ndarray  # the heaviest first
+    top_columns: np.ndarray  # the kept ones by weight, then the last to be dropped
     top_weights: np.ndarray
 
 
@@ -30,6 +30,9 @@ def fit_everyone(sample: Sample, recipe: Recipe, seed: int) -> dict[str, FinalFi
         trained = trainer.train(classifier)
         size = max(len(trained.columns), min(TOP, prepared.shape[1]))
         path = trainer.eliminate(recipe.ranker_for(classifier), size)
-        top = np.argsort(-np.abs(path.weights), kind="stable")[:TOP]
+        by_weight = np.argsort(-np.abs(path.weights), kind="stable")
+        # The kept features all have the last kept place, so that they lead, by weight.
+        place = np.maximum(np.argsort(trained.order)[path.order[by_weight]], len(trained.columns) - 1)
+        top = by_weight[np.argsort(place, kind="stable")][:TOP]
         fits[classifier] = FinalFit(preparation, trained, path.order[top], path.weights[top])
     return fits

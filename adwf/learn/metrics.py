@@ -31,6 +31,16 @@ class Estimate:
     parts: tuple[np.ndarray, ...]
     share: float = 1.0
 
+    def at_least_chance(self) -> "Estimate":
+        """Itself, or chance if it is lower.
+
+        Cross-validation falls below chance where groups are matched on a feature. A coin would do better,
+        so only what exceeds chance is a gain.
+        """
+        if self.value < 0.5:
+            return Estimate(0.5, tuple(np.full(len(part), 0.5) for part in self.parts), self.share)
+        return self
+
     def variance(self) -> float:
         return self.share**2 * sum(part.var(ddof=1) / len(part) for part in self.parts if len(part) > 1)
 

@@ -33,7 +33,9 @@ TABLES = (
     "left_out",
 )
 _KEYS = ["contrast", "feature_set", "classifier"]
-_COMPARISON_COLUMNS = "contrast classifier feature_set against metric difference low high p_value p_corrected"
+_COMPARISON_COLUMNS = (
+    "contrast classifier feature_set against metric difference low high p_value p_corrected against_chance"
+)
 
 
 def metric_columns(
@@ -210,12 +212,15 @@ def _paired_comparisons(cells: list[_Cell]) -> pd.DataFrame:
         others = [name for name in by_set if name == BASELINE or sets[name].columns != sets[COMBINED].columns]
         for metric in ("balanced_accuracy", "auc"):
             tests = [
-                metrics.paired_difference(combined.estimates[metric], by_set[n].estimates[metric])
+                metrics.paired_difference(
+                    combined.estimates[metric], by_set[n].estimates[metric].at_least_chance()
+                )
                 for n in others
             ]
             corrected = holm(np.array([test[-1] for test in tests]))
             for name, test, p in zip(others, tests, corrected, strict=True):
-                rows.append((*keys, COMBINED, name, metric, *test, p))
+                below = "true" if by_set[name].estimates[metric].value < 0.5 else "false"
+                rows.append((*keys, COMBINED, name, metric, *test, p, below))
     return pd.DataFrame(rows, columns=_COMPARISON_COLUMNS.split())
 
 

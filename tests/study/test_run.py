@@ -44,7 +44,7 @@ def test_the_default_study_finds_a_strong_effect_and_its_files_agree(cohort_of, 
     against = (
         read_tsv(tmp_path / "comparisons.tsv").query("against == 'baseline' and metric == 'auc'").iloc[0]
     )
-    assert against["difference"] == pytest.approx(combined["auc"] - results.loc["baseline", "auc"])
+    assert against["difference"] == pytest.approx(combined["auc"] - max(results.loc["baseline", "auc"], 0.5))
 
 
 def test_processes_and_tasks_give_the_files_of_one_process(cohort_of, table, tmp_path, monkeypatch):
@@ -124,6 +124,20 @@ def test_a_missing_modality_does_not_give_away_the_diagnosis(tmp_path):
         scores += results["balanced_accuracy"].tolist()
         assert set(results["n"]) == {60}
     assert max(scores) < 0.75
+
+
+def test_a_baseline_below_chance_in_matched_groups_is_no_gain_to_beat(tmp_path):
+    frame = simulate_table({"CN": 12, "AD": 12}, {"fa": 20}, effect=0).sort_values("diagnosis")
+    pairs = np.tile(np.arange(12), 2)
+    frame = frame.assign(age=60.0 + pairs, sex=np.where(pairs % 2, "F", "M"), site=(pairs // 3).astype(str))
+    results = run_study(Cohort(frame), load_study(permutations=0), tmp_path).set_index("feature_set")
+    assert results.loc["baseline", "balanced_accuracy"] < 0.3
+    gain = read_tsv(tmp_path / "comparisons.tsv").set_index("metric").loc["balanced_accuracy"]
+    assert gain["against_chance"] and gain["p_value"] > 0.05
+    assert gain["difference"] == pytest.approx(results.loc["combined", "balanced_accuracy"] - 0.5)
+
+    selected = read_tsv(tmp_path / "top_features.tsv").query("feature_set == 'fa'")["selected"]
+    assert selected.is_monotonic_decreasing and selected.iloc[0]
 
 
 def test_the_dti_study_with_its_audit(cohort_of, tmp_path):
