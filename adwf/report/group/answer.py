@@ -32,9 +32,9 @@ class _Answer:
     def verdict(self) -> Cell:
         beats_baseline = number(self.gain.get("difference")) > 0 and _significant(self.gain.get("p_value"))
         if not self.combined["p_corrected"]:
-            # A baseline can score far below chance, and beating that shows nothing.
-            clear = beats_baseline and number(self.combined["balanced_accuracy_low"]) > 0.5
-            return Cell("Above the baseline; chance not tested" if clear else "Not tested against chance")
+            return Cell(
+                "Above the baseline; chance not tested" if beats_baseline else "Not tested against chance"
+            )
         if not _significant(self.combined["p_corrected"]):
             hopeless = self.lowest_p > SIGNIFICANCE
             return Cell("Too few permutations to tell" if hopeless else "Not shown to be above chance")
@@ -95,9 +95,9 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
     caption = "The combined features" + ("" if several else f", {names.CLASSIFIERS[folder.classifiers[0]]}")
     caption += ", scored on people whom the model had not seen. "
     if covariates:
-        caption += (
-            f"The baseline knows {joined(covariates)} alone; the paired test against it is uncorrected. "
-        )
+        caption += f"The baseline knows {joined(covariates)} alone; the test against it is uncorrected. "
+    if any(answer.gain.get("against_chance") == "true" for answer in answers):
+        caption += "Where the baseline is below 0.5, the gain is over 0.5. "
     caption += (
         f"The p against chance is corrected for contrasts and classifiers. The level is {SIGNIFICANCE}."
     )

@@ -44,7 +44,8 @@ def results_blocks(folder: GroupFolder) -> Iterator[Block]:
         [
             [
                 *_keys(folder, row),
-                names.feature_set(row["against"]),
+                names.feature_set(row["against"])
+                + " (below 0.5, so taken as 0.5)" * (row["against_chance"] == "true"),
                 _METRICS[row["metric"]],
                 interval(row["difference"], row["low"], row["high"], "+"),
                 p_value(row["p_value"]),
