@@ -32,7 +32,7 @@ from benchmarks.scans import (
     true_regional_fa,
 )
 
-SEEDS = (101, 102, 103)  # none was used while tuning
+SEEDS = (101, 102, 103)
 
 ANTS_SYN = """
 import sys, ants
@@ -52,7 +52,7 @@ def motion(folder, options):
         specs = [
             PhantomSpec(seed=s, directions=directions, motion_mm=3, motion_deg=3, eddy=0.02) for s in SEEDS
         ]
-        errors = [correct_phantom(simulate_scan(spec))[1][1:].mean() for spec in specs]
+        errors = [float(correct_phantom(simulate_scan(spec))[1][1:].mean()) for spec in specs]
         yield f"Residual displacement, {directions} directions, worst phantom (mm)", max(errors)
 
 
@@ -138,6 +138,13 @@ def atrophy(folder, options):
         yield f"Ventricles x3, {name}: regional FA off its truth at the median, worst phantom (%)", max(bias)
 
 
+def regional_truth(folder, options):
+    for voxel_mm in (2.0, 3.0):
+        runs = [run_phantom(PhantomSpec(seed=seed, voxel_mm=voxel_mm), folder) for seed in SEEDS]
+        worst = max(median_change(true_regional_fa(phantom), run.stats.fa) for phantom, run in runs)
+        yield f"Regional FA off its truth at the median, {voxel_mm:g} mm, worst phantom (%)", worst
+
+
 def motion_shifts(spec, folder):
     """How far 2 mm and 2 degrees of motion, and the pipeline itself, move white matter's values."""
     phantom, still = run_phantom(spec, folder)
@@ -168,7 +175,10 @@ def false_biomarker(folder, options):
             )
 
 
-CHECKS = {check.__name__: check for check in (motion, shifted, retest, distortion, atrophy, false_biomarker)}
+CHECKS = {
+    check.__name__: check
+    for check in (motion, shifted, retest, distortion, regional_truth, atrophy, false_biomarker)
+}
 
 
 def main():

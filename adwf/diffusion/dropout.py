@@ -54,8 +54,7 @@ def find_dropout(
         return dropped
     ratios = _slice_ratios(volumes, transforms, head, axis)
     known = np.isfinite(ratios)
-    if not known.any(axis=1).all():
-        return dropped
+    ratios[~known.any(axis=1)] = 0
     ratios -= np.clip(np.nanmedian(ratios, axis=1, keepdims=True), -MIN_LOSS, MIN_LOSS)  # drift in gain
     ratios[~known] = 0
 

@@ -48,11 +48,22 @@ def local_brightness(
     return (total + 1e-8 * image[tissue].mean()) / (share + 1e-8)
 
 
+def _bridge_blank_slices(image: np.ndarray) -> np.ndarray:
+    """A slice that is blank in every volume would cut the brain in two."""
+    image = np.maximum(image, 0)
+    for axis in range(3):
+        planes = image.swapaxes(0, axis)
+        sums = planes.sum(axis=(1, 2))
+        for index in 1 + np.flatnonzero(sums[1:-1] < 0.5 * np.minimum(sums[:-2], sums[2:])):
+            planes[index] = (planes[index - 1] + planes[index + 1]) / 2
+    return image
+
+
 def brain_mask(b0: np.ndarray, weighted: np.ndarray, zooms: np.ndarray) -> np.ndarray:
     """Brain and ventricles, given the mean b0 and the mean weighted volume. Empty if there is no brain."""
     step = np.maximum(WORKING_MM / zooms, 1)
     coarse_zooms = zooms * step
-    image, fluid = (smooth(np.maximum(each, 0), 0.5 * step, step) for each in (weighted, b0))
+    image, fluid = (smooth(_bridge_blank_slices(each), 0.5 * step, step) for each in (weighted, b0))
 
     # Roots keep a bright rim under the coil from setting the first threshold.
     roots = np.sqrt(image)

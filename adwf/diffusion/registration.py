@@ -22,12 +22,12 @@ from adwf.diffusion.warp import Warp, grid_points
 
 # One thread and a fixed seed make a run repeat exactly.
 _COMMON = "-threads 1 -seed 1 -V 0 -float -i fixed moving -gm seen"
-AFFINE = "-a -dof 12 -m WNCC 2x2x2 -n 60 -jitter 0.3 -ia-identity"
-DEFORMABLE = "-m WNCC 2x2x2 -n 12x25x13 -e 0.5x0.7x0.5 -s 1.4vox 0.55vox -wp 0"
+AFFINE = "-a -dof 12 -m WNCC 2x2x2 -n 25 -jitter 0.3 -ia-identity"
+DEFORMABLE = "-m WNCC 2x2x2 -n 20x30x16 -e 1x1x0.5 -s 1.6vox 0.55vox -wp 0"
 AFFINE_MM = 6.0
 DEFORMABLE_MM = 2.5
 _DENOISE_MM = 1.5
-_BLUR = 0.45  # a sampled and interpolated image's point spread, in voxels
+_BLUR = 0.38  # a sampled and interpolated image's point spread, in voxels
 _MARGIN = 3  # voxels of background around the template's brain
 
 

@@ -67,6 +67,15 @@ def test_the_mask_keeps_the_brainstem_and_leaves_out_a_bright_neck(spec):
     assert not mask[~ndimage.binary_dilation(phantom.mask, iterations=4)].any()
 
 
+def test_a_blank_volume_and_a_blank_slice_cost_only_themselves(reference):
+    phantom, data = reference[0], reference[0].data.copy()
+    data[..., 4] = data[:, :, 30] = 0
+    corrected, errors = correct_phantom(replace(phantom, data=data))
+    assert np.delete(errors, 4).max() < 0.5
+    assert turned(phantom, data).stored(corrected.mask)[phantom.labels > 0].mean() > 0.99
+    assert not corrected.valid[..., 4].any()
+
+
 def test_dropped_slices_are_kept_out_of_the_maps(spec, tmp_path):
     clean, lossy = (simulate_scan(replace(spec, directions=30, dropout=share)) for share in (0, 0.04))
     runs = [
