@@ -16,7 +16,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 COPY docker/requirements.txt /source/
 RUN python3 -m venv /opt/adwf \
-    && /opt/adwf/bin/pip install --no-cache-dir --no-deps --requirement /source/requirements.txt
+    && /opt/adwf/bin/pip install --no-cache-dir --no-deps --requirement /source/requirements.txt \
+    && find /opt/adwf/lib -type d -name tests -prune -exec rm -r {} +
 COPY . /source
 COPY --chmod=755 docker/launch.py /opt/adwf/launch/adwf
 # Numba may tie a kernel to its source file's time, of which image layers keep only whole seconds.

@@ -32,19 +32,15 @@ def warm_up(folder: Path) -> None:
         simulate_scan(spec).save(folder / "bids" / name)
     run(folder / "bids", folder / "derivatives", "participant")
 
-    # One family has more features than people and one has fewer, which take different solvers.
-    table = write_tsv(folder / "table.tsv", simulate_table({"CN": 15, "AD": 15}, {"fa": 40, "md": 6}))
-    classifiers = (f"--classifier={name}" for name in CLASSIFIERS)
-    run(
-        "classify",
-        table,
-        "--out",
-        folder / "group",
-        *classifiers,
+    # More features than people, and many more people than features, take different solvers.
+    options = [f"--classifier={name}" for name in CLASSIFIERS] + [
         "--folds=3",
         "--repeats=1",
-        "--permutations=2",
-    )
+        "--permutations=0",
+    ]
+    for people, features in ((15, 40), (250, 4)):
+        table = simulate_table({"CN": people, "AD": people}, {"fa": features})
+        run("classify", write_tsv(folder / "table.tsv", table), "--out", folder / f"group-{people}", *options)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def init_fsl_tensor_wf(settings: DwiSettings, name: str = "fsl_tensor_wf") -> Wo
 def init_fsl_registration_wf(settings: DwiSettings, name: str = "fsl_registration_wf") -> Workflow:
     """The ports of `RegisterToTemplate`."""
     node = Node(FslRegistration(template_file=settings.atlas.template_file), "register", mem_gb=2)
-    return _stage(name, node, ["fa_file", "md_file", "mask_file"])
+    return _stage(name, node, ["fa_file", "mask_file"])
 
 
 def _stage(name: str, node: Node, ports: Sequence[str], unused: Sequence[str] = ()) -> Workflow:
