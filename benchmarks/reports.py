@@ -61,7 +61,9 @@ def group_row(seed: Path, seed_out: Path, root: Path, visits: int) -> tuple:
         np.random.default_rng(0).normal(2.5, 0.1, (visits, len(columns))), columns=columns
     )
     thickness.insert(0, "participant_id", read_tsv(bids / "participants.tsv")["participant_id"])
-    quick = ["--repeats", "1", "--folds", "2", "--permutations", "1"]  # the report's work is the same
+    # The classification is not what is timed here, so it is kept small.
+    quick = ["--repeats", "1", "--folds", "2", "--permutations", "1"]
+    quick += ["--features", "fa_C*", "thickness_lh_[e-i]*"]
     measure([*ADWF, bids, out, "group", *quick, "--clinical", write_tsv(root / "thickness.tsv", thickness)])
     cost = fresh_process("write_group_report", out / "group")
     return (f"Group, {visits:,} visits", *cost, megabytes(out / "group/report.html"))
