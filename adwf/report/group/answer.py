@@ -97,7 +97,7 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
     if covariates:
         caption += f"The baseline knows {joined(covariates)} alone; the test against it is uncorrected. "
     if any(answer.gain.get("against_chance") == "true" for answer in answers):
-        caption += "Where the baseline is below 0.5, the gain is over 0.5. "
+        caption += "A baseline below 0.5 counts as 0.5 in the gain. "
     caption += (
         f"The p against chance is corrected for contrasts and classifiers. The level is {SIGNIFICANCE}."
     )
