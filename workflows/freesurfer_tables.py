@@ -14,13 +14,6 @@ from nipype import DataSink, Node, SelectFiles, Workflow
 from adwf.interfaces import CorticalThickness, HippocampalSubfields
 
 
-def if_any(path: str | None) -> object:
-    """DataSink skips an undefined input, but fails on None. Nipype runs this apart from the module."""
-    from nipype.interfaces.base import Undefined
-
-    return path or Undefined
-
-
 def build(subjects_dir: Path, out_dir: Path) -> Workflow:
     finished = (path.parents[1].name for path in subjects_dir.glob("*/stats/rh.aparc.stats"))
     select = Node(SelectFiles({"subject_dir": "{subject}"}, base_directory=subjects_dir), "select")
@@ -34,7 +27,7 @@ def build(subjects_dir: Path, out_dir: Path) -> Workflow:
         (select, thickness, [("subject_dir", "subject_dir")]),
         (select, subfields, [("subject_dir", "subject_dir")]),
         (thickness, sink, [("thickness_file", "@thickness")]),
-        (subfields, sink, [(("subfields_file", if_any), "@subfields")]),
+        (subfields, sink, [("subfields_file", "@subfields")]),
     ])  # fmt: skip
     return workflow
 

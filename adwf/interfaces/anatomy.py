@@ -43,7 +43,7 @@ class _HippocampalSubfieldsOutputSpec(TraitedSpec):
 
 
 class HippocampalSubfields(SimpleInterface):
-    """12 subfields a side, head and body merged, and the whole hippocampus; None if they were never made."""
+    """12 subfields a side, head and body merged, and the whole hippocampus; undefined if never made."""
 
     input_spec = _SubjectInputSpec
     output_spec = _HippocampalSubfieldsOutputSpec
@@ -51,6 +51,7 @@ class HippocampalSubfields(SimpleInterface):
 
     def _run_interface(self, runtime: Any) -> Any:
         volumes, _ = read_subfield_volumes(Path(self.inputs.subject_dir))
-        table = Path(runtime.cwd, "subfields.tsv")
-        self._results["subfields_file"] = str(write_regional(table, "volume", volumes)) if volumes else None
+        if volumes:
+            table = Path(runtime.cwd, "subfields.tsv")
+            self._results["subfields_file"] = str(write_regional(table, "volume", volumes))
         return runtime

@@ -18,7 +18,7 @@ def init_anat_wf(
 
     inputnode: `subject_id`; `t1_files` and `source_dir` (this subject in somebody's folder) if there are any.
     A finished subject, there or in `settings.existing_dir`, needs neither T1 images nor FreeSurfer.
-    outputnode: `thickness_file`, `subfields_file` (None if they cannot be had) and `summary`.
+    outputnode: `thickness_file`, `subfields_file` (undefined if they cannot be had) and `summary`.
     `mem_gb` is the memory set aside for FreeSurfer; with 32 or more, FreeSurfer 8 takes its default stream.
     """
     inputnode = Node(

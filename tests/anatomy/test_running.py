@@ -229,7 +229,7 @@ def test_the_workflow_reads_without_freesurfer_and_never_from_its_cache(tmp_path
         found = outputs_of(workflow, tmp_path / "work", subject_id="bert")
         thickness = read_tsv(found["thickness"].thickness_file)["thickness"].tolist()
         assert thickness == list(read_subject(subject).thickness.values())
-    assert found["subfields"].subfields_file is None and not (tmp_path / "out").exists()
+    assert not found["subfields"].subfields_file and not (tmp_path / "out").exists()
 
 
 def test_a_real_install(tmp_path):
