@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from adwf.simulate.clinical import SEVERITY, simulate_clinical
-from adwf.simulate.freesurfer import write_subject
 
 from adwf.files import read_tsv, write_tsv
+from adwf.simulate.clinical import SEVERITY, simulate_clinical
 from adwf.simulate.demo import DIAGNOSES, FREESURFER_FOLDER, DemoSpec, simulate_dataset
+from adwf.simulate.freesurfer import write_subject
 
 ADWF = [sys.executable, "-m", "adwf"]
 

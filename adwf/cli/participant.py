@@ -64,9 +64,10 @@ def check_tools(request: Request, plan: Plan, plugin: str) -> None:
 
         require_fsl()
     if (atlas := request.dwi.atlas) != Atlas():
+        from adwf.dataset.region_names import read_region_names
         from adwf.diffusion.atlas import load_regions, template_grid
 
-        load_regions(atlas.labels_file, atlas.names_file)
+        load_regions(atlas.labels_file, read_region_names(atlas.names_file))
         template_grid(atlas.template_file)
 
 

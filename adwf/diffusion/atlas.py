@@ -48,35 +48,21 @@ def _template_grid(stamp: tuple[Path, int]) -> Volume:
     return Volume.from_stored(coarse / np.percentile(coarse[coarse > 0], 99.5), affine @ scaling(step))
 
 
-def load_regions(labels_file: StrPath, names_file: StrPath) -> Regions:
-    return _load_regions(_stamp(labels_file), _stamp(names_file))
+def load_regions(labels_file: StrPath, table: pd.DataFrame) -> Regions:
+    """`table` has a row a region, with the columns `index` and `name`."""
+    image, values, points = _labelled_voxels(_stamp(labels_file))
+    rows = pd.Index(table["index"]).get_indexer(values)
+    if (rows < 0).any():
+        cause = f"its label {values[rows < 0][0]} is not in the table of names"
+        raise InputError(labels_file, cause, "Use the table that belongs to this very image")
+    return Regions(table, image, points, rows)
 
 
 @lru_cache(maxsize=2)
-def _load_regions(labels_stamp: tuple[Path, int], names_stamp: tuple[Path, int]) -> Regions:
-    labels_file, names_file = labels_stamp[0], names_stamp[0]
-    table, image = _read_names(names_file), load(labels_file)
+def _labelled_voxels(stamp: tuple[Path, int]) -> tuple[Volume, np.ndarray, np.ndarray]:
+    image = load(stamp[0])
     labelled = image.data > 0
     values = image.data[labelled]
     if image.data.ndim != 3 or not len(values) or (values != values.round()).any():
-        raise InputError(labels_file, "an atlas must be one volume of whole numbers", "Give a label image")
-    rows = pd.Index(table["index"]).get_indexer(values.astype(int))
-    if (rows < 0).any():
-        cause = f"label {values[rows < 0][0]:.0f} of {labels_file.name} has no name here"
-        raise InputError(names_file, cause, "Use the table that belongs to this very image")
-    return Regions(table, image, transform_points(image.affine, voxel_points(labelled)), rows)
-
-
-def _read_names(path: Path) -> pd.DataFrame:
-    remedy = "Give a tab-separated table with the columns index and name, a row a region"
-    try:
-        table = pd.read_csv(path, sep="\t", dtype=str, keep_default_na=False)
-        table = table.rename(columns=lambda name: name.strip().lower())[["index", "name"]].map(str.strip)
-        table = table[(table != "").any(axis=1)].astype({"index": int})
-    except (KeyError, ValueError) as error:
-        raise InputError(path, f"this is not a table of regions ({str(error).strip()})", remedy) from error
-    table = table[table["index"] != 0].reset_index(drop=True)
-    for column in table:
-        if len(repeated := table[column][table[column].duplicated() | (table[column] == "")]):
-            raise InputError(path, f"the {column} {str(repeated.iloc[0])!r} is empty or repeated", remedy)
-    return table
+        raise InputError(stamp[0], "an atlas must be one volume of whole numbers", "Give a label image")
+    return image, values.astype(int), transform_points(image.affine, voxel_points(labelled))

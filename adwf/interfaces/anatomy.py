@@ -39,7 +39,7 @@ class CorticalThickness(SimpleInterface):
 
 
 class _HippocampalSubfieldsOutputSpec(TraitedSpec):
-    subfields_file = traits.Either(File(exists=True), None, desc="hemisphere, name and volume in mm3")
+    subfields_file = File(exists=True, desc="hemisphere, name and volume in mm3")
 
 
 class HippocampalSubfields(SimpleInterface):

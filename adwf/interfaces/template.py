@@ -125,13 +125,14 @@ class RegionMeans(_MapsInterface):
     output_spec = _RegionMeansOutputSpec
 
     def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
+        from adwf.dataset.region_names import read_region_names
         from adwf.diffusion.atlas import load_regions, template_grid
         from adwf.diffusion.quality import judge_registration
         from adwf.diffusion.regions import region_means
         from adwf.diffusion.warp import Warp, labels_on_scan
 
         maps, mask, grid = self.load_maps()
-        regions = load_regions(self.inputs.labels_file, self.inputs.names_file)
+        regions = load_regions(self.inputs.labels_file, read_region_names(self.inputs.names_file))
         warp = Warp.load(file) if (file := self.optional("transform_file")) else None
         table = region_means(maps, mask, grid.affine, regions, warp)
         details: dict[str, Any] = {"Quality": {}, "Notes": []}

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from adwf.simulate.freesurfer import write_subject
 
 from adwf.files import read_tsv
 from adwf.simulate.demo import FREESURFER_FOLDER
+from adwf.simulate.freesurfer import write_subject
 from tests.cli.running import adwf
 from tests.dataset.builders import put
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from adwf.dataset.region_names import read_region_names
 from adwf.diffusion.atlas import load_regions
 from adwf.diffusion.settings import METRICS, Atlas
 from adwf.errors import InputError
@@ -48,7 +49,7 @@ def test_registration_repeats_to_the_byte(reference):
 
 
 def test_the_atlas_names_its_sides_and_the_uncinate_rightly():
-    regions = load_regions(Atlas.labels_file, Atlas.names_file)
+    regions = load_regions(Atlas.labels_file, read_region_names(Atlas.names_file))
     for row, name in enumerate(regions.table["name"]):
         x, y, z = regions.points[regions.rows == row].mean(axis=0)
         assert not name.endswith(("_R", "_L")) or (x > 0) == name.endswith("_R")
@@ -164,7 +165,7 @@ def test_a_users_atlas_on_another_grid_keeps_left_and_right(reference):
     atlas = nib.as_closest_canonical(nib.load(Atlas.labels_file)).slicer[::2, ::2, ::2]
     labels = np.select([atlas.get_fdata() == 41, atlas.get_fdata() == 42], [700, 3]).astype(np.int16)
     nib.save(nib.Nifti1Image(labels, atlas.affine), "mine.nii")
-    Path("mine.tsv").write_text("index\tname\n0\tbackground\n700\t=right\n3\tleft\n")
+    Path("mine.tsv").write_text("Index;Name\n0;background\n700;=right\n3;left\n")
     node = RegionMeans(
         fa_file=run.tensor.fa_file,
         transform_file=run.register.transform_file,
