@@ -22,7 +22,8 @@ from adwf.diffusion.warp import Warp, grid_points
 
 # One thread and a fixed seed make a run repeat exactly.
 _COMMON = "-threads 1 -seed 1 -V 0 -float -i fixed moving -gm seen"
-AFFINE = "-a -dof 12 -m WNCC 2x2x2 -n 25 -jitter 0.3 -ia-identity"
+# The affine stops early. Run on, it fits the edge of a cut-off brain, and repeated scans agree less.
+AFFINE = "-a -dof 12 -m WNCC 2x2x2 -n 11 -jitter 0.3 -ia-identity"
 DEFORMABLE = "-m WNCC 2x2x2 -n 20x30x16 -e 1x1x0.5 -s 1.6vox 0.55vox -wp 0"
 AFFINE_MM = 6.0
 DEFORMABLE_MM = 2.5

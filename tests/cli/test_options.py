@@ -79,7 +79,7 @@ def test_bad_values_are_named(tmp_path, capsys, options):
         ("participant --participant-label 9", "sub-9"),
         (f"participant --atlas-labels {sys.executable}", "--atlas-names"),
         (f"participant --template {sys.executable}", "misplaced"),
-        (f"participant --atlas-labels {Atlas.labels_file} --atlas-names {__file__}", "table of regions"),
+        (f"participant --atlas-labels {Atlas.labels_file} --atlas-names {__file__}", "test_options.py: "),
         ("participant --nipype-plugin SLURMGraph", "--slurm"),
         ("participant --dwi-engine fsl", "FSL"),
         ("all --participant-task 1/2", "Use it with `participant`"),

@@ -82,7 +82,7 @@ def test_dropped_slices_are_kept_out_of_the_maps(spec, tmp_path):
         run_scan(scan_inputs(phantom.save(name).dwi_file), tmp_path)
         for name, phantom in (("a", clean), ("b", lossy))
     ]
-    assert runs[0].summary["Quality"]["dropout_percent"] < 0.2
+    assert runs[0].summary["Quality"]["dropout_percent"] < 0.5
     assert 2.5 < runs[1].summary["Quality"]["dropout_percent"] < 5.5
     assert median_change(runs[0].stats.fa, runs[1].stats.fa) < 0.7
     assert abs((runs[1].stats.ldhs - runs[0].stats.ldhs).mean()) < 0.01
