@@ -22,10 +22,10 @@ from adwf.diffusion.warp import Warp, grid_points
 
 # One thread and a fixed seed make a run repeat exactly.
 _COMMON = "-threads 1 -seed 1 -V 0 -float -i fixed moving -gm seen"
-# The affine stops early. Run on, it fits the edge of a cut-off brain, and repeated scans agree less.
-AFFINE = "-a -dof 12 -m WNCC 2x2x2 -n 11 -jitter 0.3 -ia-identity"
+# The affine runs to convergence: stopped early, it turns rounding errors into changes of a percent.
+AFFINE = "-a -dof 12 -m WNCC 2x2x2 -n 100 -jitter 0.3 -ia-identity"
 DEFORMABLE = "-m WNCC 2x2x2 -n 20x30x16 -e 1x1x0.5 -s 1.6vox 0.55vox -wp 0"
-AFFINE_MM = 6.0
+AFFINE_MM = 8.0
 DEFORMABLE_MM = 2.5
 _DENOISE_MM = 1.5
 _BLUR = 0.38  # a sampled and interpolated image's point spread, in voxels

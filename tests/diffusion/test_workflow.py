@@ -62,7 +62,7 @@ def test_storage_order_and_flipped_vectors_change_nothing(reference, save_scan, 
     phantom, expected = reference
     image, bvecs, metadata = (
         nib.load(expected.prepare.dwi_file),
-        phantom.bvecs,
+        np.loadtxt(phantom.save("same").bvec_file).T,
         dict(phantom.metadata),
     )
     if form == "positive determinant":  # by FSL's rule the table stays as it is
@@ -77,8 +77,7 @@ def test_storage_order_and_flipped_vectors_change_nothing(reference, save_scan, 
         | {"metadata": metadata},
         tmp_path,
     )
-    np.testing.assert_allclose(run.stats[list(METRICS)], expected.stats[list(METRICS)], rtol=0.01)
-    assert median_change(expected.stats.fa, run.stats.fa) < 0.1
+    np.testing.assert_allclose(run.stats[list(METRICS)], expected.stats[list(METRICS)], rtol=1e-5)
     np.testing.assert_allclose(nib.load(run.tensor.fa_file).affine, image.affine, atol=1e-4)
     assert any("mirrored" in note for note in run.summary["Notes"]) == (form == "flipped b-vectors")
 
