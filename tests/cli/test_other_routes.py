@@ -30,7 +30,6 @@ def test_init_dataset_wf_gives_the_commands_files_and_then_has_nothing_to_do(pro
     build().run()
     made = {name for name in contents(out) if name.startswith("sub-")}
     assert len(made) == 18 and made <= set(contents(processed.out))
-    # Not to the byte: only the command's own processes are sure to share their numerical state.
     stats = "sub-01/ses-a/dwi/sub-01_ses-a_atlas-JHU_stats.tsv"
     assert np.nanmedian(np.abs(read_tsv(out / stats).fa / read_tsv(processed.out / stats).fa - 1)) < 0.01
     (gather,) = build().run().nodes
