@@ -112,11 +112,6 @@ def load_b0s(path: StrPath, bval_file: StrPath | None, metadata: Mapping[str, An
     return load_acquired(path, np.flatnonzero(bvals == 0), metadata)
 
 
-def load_mean_b0(path: StrPath, bval_file: StrPath | None, metadata: Mapping[str, Any]) -> Volume:
-    image = load_b0s(path, bval_file, metadata).image
-    return image.like(image.data.mean(axis=3))
-
-
 def vectors_to_array_axes(bvecs: np.ndarray, image: Volume) -> np.ndarray:
     """From FSL's convention for the file to the axes of `image.data`."""
     return swap_fsl_convention(bvecs, image.stored_affine) @ image.stored_axes

@@ -43,7 +43,7 @@ class FslCorrection(ArrayInterface):
         image = load(inputs.dwi_file)
         reverse, notes = self._reverse_b0(image, metadata)
         stored_phase = phase_axis(metadata)
-        phase = None if stored_phase is None else int(image.orientation[stored_phase, 0])
+        phase = None if stored_phase is None else image.array_axis(stored_phase)
 
         # topup and eddy share a frame only if the series starts with the b0 that topup saw.
         order = np.argsort(np.arange(len(gradients.bvals)) != gradients.bvals.argmin(), kind="stable")

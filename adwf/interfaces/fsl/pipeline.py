@@ -134,7 +134,7 @@ def _eddy(series: Series, mask: np.ndarray, topup: dict[str, str]) -> Corrected:
         Series(image, series.bvals, bvecs),
         _in_view(image, mask),
         space.read_eddy_parameters(found.outputs.out_parameter, staged),
-        np.moveaxis(outliers.T[None, None], 2, int(staged.orientation[2, 0])),
+        np.moveaxis(outliers.T[None, None], 2, staged.array_axis(2)),
         _corrected_with("eddy") + ".",
     )
 
