@@ -1,5 +1,7 @@
 """The error that users are meant to read."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 
@@ -12,3 +14,12 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.source}: {self.cause.rstrip('.')}. {self.remedy.rstrip('.')}."
+
+
+@contextmanager
+def gathered(problems: list) -> Iterator[None]:
+    """End the block at an InputError and add it to `problems`, so that a check can name them all."""
+    try:
+        yield
+    except InputError as problem:
+        problems.append(problem)

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import csv
 import json
+import math
+import os
 import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
-from os import PathLike
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from adwf.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-StrPath = str | PathLike[str]
+StrPath = str | os.PathLike[str]
+Row = dict[str, str]
 
 PARTIAL_PREFIX = ".partial-"
 MISSING = "n/a"
+_TRUTH = {"true": True, "True": True, "false": False, "False": False}
 
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 
@@ -49,6 +55,14 @@ def read_json(source: StrPath) -> Any:
     return json.loads(Path(source).read_bytes())
 
 
+def require_content(path: Path) -> None:
+    """Refuse a file that is listed but cannot be read."""
+    if not path.exists():
+        raise InputError(path, "it is a link to a file that is not there", "Fetch it, as by `datalad get`")
+    if not path.is_file() or not os.access(path, os.R_OK):
+        raise InputError(path, "it is not a readable file", "Check its permissions")
+
+
 def guard_text(cell: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA_START.match(cell) else cell
@@ -60,25 +74,46 @@ def unguard_text(cell: Any) -> Any:
     return cell[1:] if guarded else cell
 
 
-def _map_text(table: pd.DataFrame, change: Any) -> pd.DataFrame:
-    table = table.copy()
-    for column in table.select_dtypes(exclude=["number", "bool", "datetime"]):
-        table[column] = table[column].map(change)
-    return table.rename(columns=change)
-
-
 def write_tsv(target: StrPath, table: pd.DataFrame, float_format: str = "%.10g") -> Path:
     """Write a BIDS-style table in which text stays text."""
-    text = _map_text(table, guard_text).to_csv(
+    table = table.copy()
+    for column in table.select_dtypes(exclude=["number", "bool", "datetime"]):
+        table[column] = table[column].map(guard_text)
+    text = table.rename(columns=guard_text).to_csv(
         sep="\t", index=False, na_rep=MISSING, float_format=float_format, lineterminator="\n"
     )
     return write_text(target, text)
 
 
+def _read_cells(source: StrPath) -> list[list[str]]:
+    # The csv module, because pandas would spend ten times as long on each of thousands of small files.
+    with Path(source).open(encoding="utf-8", newline="") as lines:
+        return [
+            ["" if cell == MISSING else unguard_text(cell) if "'" in cell else cell for cell in cells]
+            for cells in csv.reader(lines, delimiter="\t")
+        ]
+
+
+def read_rows(source: StrPath, only: Iterable[str] | None = None) -> list[Row]:
+    """A table that `write_tsv` wrote, as text, so that the label 01 stays. A missing value is empty."""
+    header, *rows = _read_cells(source)
+    kept = {name: header.index(name) for name in only or header if name in header}
+    return [{name: cells[index] for name, index in kept.items()} for cells in rows]
+
+
+def number(cell: str | float | None) -> float:
+    return math.nan if cell is None or cell == "" else float(cell)
+
+
 def read_tsv(source: StrPath) -> pd.DataFrame:
-    """Read a table that `write_tsv` wrote. Users' tables go through `adwf.cohort.read_table`."""
+    """The same with numbers and truth values. Users' tables go through `adwf.cohort.read_table`."""
     import pandas as pd
 
-    identifiers = {"participant_id": str, "session_id": str}
-    table = pd.read_csv(source, sep="\t", na_values=[MISSING], keep_default_na=False, dtype=identifiers)
-    return _map_text(table, unguard_text)
+    header, *rows = _read_cells(source)
+    table = pd.DataFrame([[cell or None for cell in cells] for cells in rows], columns=header)
+    for name in table.columns.difference(["participant_id", "session_id"]):
+        with suppress(ValueError):
+            table[name] = pd.to_numeric(table[name])
+        if (cells := set(table[name].dropna())) and cells <= _TRUTH.keys():
+            table[name] = table[name].map(_TRUTH)
+    return table

@@ -1,6 +1,9 @@
 """Pieces of the messages that every layer writes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+Say: TypeAlias = Callable[[str], object]
 
 
 def listing(items: Iterable[object], limit: int = 10) -> str:
@@ -8,3 +11,25 @@ def listing(items: Iterable[object], limit: int = 10) -> str:
     words = [str(item) for item in items]
     rest = f" and {len(words) - limit} more" if len(words) > limit else ""
     return ", ".join(words[:limit]) + rest
+
+
+def joined(items: Iterable[str]) -> str:
+    """The distinct items as "a, b and c"."""
+    *first, last = dict.fromkeys(items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def span(values: Iterable[float]) -> str:
+    """The one value, or the lowest "to" the highest."""
+    known = list(values)
+    return " to ".join(f"{value:g}" for value in sorted({min(known), max(known)}))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"

@@ -17,7 +17,7 @@ from typing import Any
 
 import pandas as pd
 
-from adwf.anatomy import read_subject
+from adwf.anatomy.subject import read_subject
 from adwf.files import write_json, write_text, write_tsv
 from adwf.simulate import simulate_scan
 from adwf.simulate.clinical import SEVERITY, simulate_clinical

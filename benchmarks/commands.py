@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from adwf.cli.console import counted
+from adwf.phrases import counted
 from adwf.simulate import simulate_scan
 from adwf.simulate.demo import FREESURFER_FOLDER, DemoSpec
 from benchmarks.datasets import ADWF, repeat_dataset, repeat_derivatives, seed_cohort

@@ -1,7 +1,8 @@
 """adwf's whole diffusion command against the fastest tools put together by hand, on one thread.
 
 Needs MRtrix3 on PATH, and for `bangalore` and `prisma` the real scans in ADWF_TEST_DATA. adwf's time counts
-everything, from starting Python to the report. A peer's counts only its stages.
+everything, from starting Python to the report. The hand assembly's counts only its stages. Stock DIPY is
+the same command with `--dwi-engine dipy`.
 """
 
 import argparse
@@ -29,7 +30,6 @@ REAL_CASES = {
 }
 MOVING = {"motion_mm": 1.0, "motion_deg": 1.0, "eddy": 0.01, "coil_bias": 0.4}
 SIMULATED_CASES = {"3mm": PhantomSpec(**MOVING), "adni": replace(ADNI_SPEC, **MOVING)}
-PEERS = {"hand": "hand assembly", "dipy": "stock DIPY"}
 
 
 def real_scans() -> Path:
@@ -44,37 +44,38 @@ def scan_files(case: str, folder: Path) -> list[Path]:
     return list(simulate_scan(SIMULATED_CASES[case]).save(folder / case))
 
 
-def run_adwf(files: list[Path], copies: int, scratch: Path) -> Usage:
+def run_adwf(files: list[Path], copies: int, scratch: Path, engine: str = "adwf") -> Usage:
     folder = Path(tempfile.mkdtemp(dir=scratch))
     write_json(folder / "bids/dataset_description.json", {"Name": "Benchmark", "BIDSVersion": "1.10.0"})
     for copy in range(copies):
         (dwi := folder / f"bids/sub-{copy}/dwi").mkdir(parents=True)
         for file, ending in zip(files, ENDINGS, strict=True):
             (dwi / f"sub-{copy}_dwi.{ending}").symlink_to(file)
-    return measure(
-        [sys.executable, "-m", "adwf", folder / "bids", folder / "out", "participant", "--nprocs", 1]
-    )
+    options = ["--nprocs", 1, "--dwi-engine", engine]
+    return measure([sys.executable, "-m", "adwf", folder / "bids", folder / "out", "participant", *options])
 
 
-def run_peer(peer: str, files: list[Path], scratch: Path) -> tuple[dict[str, float], Usage]:
+def run_hand_assembly(files: list[Path], scratch: Path) -> tuple[dict[str, float], Usage]:
     folder = Path(tempfile.mkdtemp(dir=scratch))
     scan, weighted = images.load(files[0]), np.loadtxt(files[1]) > 50
     means = (scan.data[..., volumes].mean(axis=3) for volumes in (~weighted, weighted))
     scan.save(folder / "mask.nii", brain_mask(*means, scan.zooms))
     template = nib.load(Atlas().template_file).slicer[::2, ::2, ::2]
     images.write_image(folder / "template.nii", template.get_fdata(dtype=np.float32) / 255, template.affine)
-    usage = measure([sys.executable, "-m", "benchmarks.peer_pipelines", peer, *files[:3], folder])
+    usage = measure([sys.executable, "-m", "benchmarks.hand_assembly", *files[:3], folder])
     return read_json(folder / "stages.json"), usage
 
 
 def compare(case: str, peers: list[str], cohort: int, scratch: Path) -> Iterator[list[object]]:
     files = scan_files(case, scratch)
-    peer_seconds = []
-    for peer in peers:
-        stages, usage = run_peer(peer, files, scratch)
-        peer_seconds.append(sum(stages.values()))
-        parts = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in stages.items())
-        yield [case, f"{PEERS[peer]} ({parts})", peer_seconds[-1], round(usage.peak_mb), *[""] * len(peers)]
+    stages, usage = run_hand_assembly(files, scratch)
+    peer_seconds, blank = [sum(stages.values())], [""] * len(peers)
+    parts = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in stages.items())
+    yield [case, f"hand assembly ({parts})", peer_seconds[0], round(usage.peak_mb), *blank]
+    if "stock DIPY" in peers:
+        usage = run_adwf(files, 1, scratch, "dipy")
+        peer_seconds.append(usage.cpu)
+        yield [case, "stock DIPY", usage.cpu, round(usage.peak_mb), *blank]
     for copies, title in ((1, "adwf, one scan"), (cohort, f"adwf, cohort of {cohort}")):
         usage = run_adwf(files, copies, scratch)
         seconds = usage.cpu / copies
@@ -86,14 +87,14 @@ def main() -> None:
     cases = [*REAL_CASES, *SIMULATED_CASES]
     parser.add_argument("--cases", nargs="+", choices=cases, default=["bangalore", "prisma"])
     parser.add_argument("--cohort", type=int, default=5, help="copies of the scan in the cohort")
-    parser.add_argument("--stock-dipy", action="store_true", help="also time DIPY's defaults: many minutes")
+    parser.add_argument("--stock-dipy", action="store_true", help="also time the DIPY engine: minutes")
     options = parser.parse_args()
-    peers = ["hand", "dipy"] if options.stock_dipy else ["hand"]
+    peers = ["hand assembly", *["stock DIPY"] * options.stock_dipy]
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         run_adwf(scan_files("3mm", scratch), 1, scratch)  # compiles the kernels, as a first run does once
         rows = [row for case in options.cases for row in compare(case, peers, options.cohort, scratch)]
-    ratios = (f"Times faster than {PEERS[peer]}" for peer in peers)
+    ratios = (f"Times faster than {peer}" for peer in peers)
     print_table(["Scan", "Pipeline", "CPU s a scan", "Peak MB", *ratios], rows)
 
 

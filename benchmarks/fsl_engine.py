@@ -11,11 +11,13 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from adwf.diffusion.settings import METRICS
+from adwf.diffusion.fsl_install import find_fsl
 from adwf.files import read_json, read_tsv, write_json
-from adwf.interfaces.fsl import require_fsl
+from adwf.measures import MapFamily, families_of
 from benchmarks.diffusion_peers import real_scans
 from benchmarks.measure import measure, print_table
+
+METRICS = [family.name for family in families_of(MapFamily)]
 
 
 def cpu_of(engine: str, participant: str, out_dir: Path) -> float:
@@ -25,11 +27,11 @@ def cpu_of(engine: str, participant: str, out_dir: Path) -> float:
 
 
 def compare(participant: str, folder: Path) -> Iterator[list[object]]:
-    fsl_dir, default_dir = (folder / f"{engine}-{participant}" for engine in ("fsl", "dipy"))
+    fsl_dir, default_dir = (folder / f"{engine}-{participant}" for engine in ("fsl", "adwf"))
     if not (timing := folder / f"fsl-{participant}.json").exists():
         write_json(timing, cpu_of("fsl", participant, fsl_dir))
     fsl_cpu = read_json(timing)
-    default_cpu = min(cpu_of("dipy", participant, default_dir) for _ in range(2))  # the first may compile
+    default_cpu = min(cpu_of("adwf", participant, default_dir) for _ in range(2))  # the first may compile
     tables = sorted(fsl_dir.glob("sub-*/**/*_stats.tsv"))
     for table in tables:
         theirs, ours = read_tsv(table), read_tsv(default_dir / table.relative_to(fsl_dir))
@@ -48,7 +50,7 @@ def main() -> None:
     parser.add_argument("--participants", nargs="+", default=["bangalore", "xa30"])
     parser.add_argument("--keep", type=Path, help="a folder for both engines' outputs")
     options = parser.parse_args()
-    print(f"FSL {require_fsl().version}\n")
+    print(f"FSL {find_fsl().version}\n")
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         rows = [row for participant in options.participants for row in compare(participant, folder)]

@@ -12,7 +12,8 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from adwf.cohort import column_roles, feature_matrix, load_cohort, match_features
+from adwf.cohort import column_roles, load_cohort
+from adwf.cohort.matrix import feature_matrix
 from adwf.learn import ComBat
 from adwf.study import load_study, run_study
 from benchmarks.classification_speed import RANKERS
@@ -28,7 +29,7 @@ def csf_auc(folder, classifier, seed):
     with tempfile.TemporaryDirectory() as out_dir:
         ours = run_study(cohort, study, out_dir).set_index("feature_set").loc["combined", "auc"]
 
-    table = feature_matrix(cohort.frame, match_features(cohort, ["*"]))
+    table = feature_matrix(cohort.frame, cohort.match(["*"]))
     inner, outer = (StratifiedKFold(folds, shuffle=True, random_state=seed) for folds in (5, 10))
     peer = make_pipeline(StandardScaler(), RFECV(RANKERS[classifier], cv=inner, scoring="balanced_accuracy"))
     impaired = cohort.frame["diagnosis"] == "Impaired"

@@ -6,13 +6,15 @@ import tempfile
 from pathlib import Path
 
 from adwf.files import write_tsv
+from adwf.measures import MapFamily, families_of
 from adwf.simulate import tables
 from benchmarks.measure import measure, print_table
 
+DTI_FAMILIES = {family.name: 50 for family in families_of(MapFamily)}
 TABLES = {
-    "default": ({"CN": 51, "AD": 48}, tables.DTI_FAMILIES),
-    "dti": (tables.DTI_GROUPS, tables.DTI_FAMILIES),
-    "multimodal": (tables.MULTIMODAL_GROUPS, tables.MULTIMODAL_FAMILIES),
+    "default": ({"CN": 51, "AD": 48}, DTI_FAMILIES),
+    "dti": ({"CN": 51, "EMCI": 75, "LMCI": 39, "AD": 48}, DTI_FAMILIES),
+    "multimodal": ({"CN": 61, "MCI": 103, "AD": 53}, {"thickness": 68, "subfield": 24, "csf": 3, "apoe": 1}),
 }
 
 

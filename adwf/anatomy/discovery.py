@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from adwf.derivatives.participant import VisitName
 from adwf.errors import InputError
 from adwf.phrases import listing
-
-VisitName = tuple[str, str | None]
 
 # Flat, a folder a session, and Clinica's CAPS.
 _LAYOUTS = (
@@ -20,21 +18,17 @@ _LAYOUTS = (
 _NAME = re.compile(r"(.+?)(?:_(ses-[A-Za-z0-9]+))?(?:_[a-z]+-[A-Za-z0-9]+)*(?:_T1w)?")
 _TEMPLATES = re.compile(r"fsaverage.*|[lr]h\.EC_average|cvs_avg35.*|V1_average|\..*")
 
-
-@dataclass
-class Found:
-    """`folders` has several entries for a visit only where it is unclear which to read."""
-
-    folders: dict[VisitName, list[Path]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+Folders = dict[VisitName, list[Path]]  # several for a visit only where it is unclear which to read
 
 
 def is_subject(folder: Path) -> bool:
     return (folder / "stats").is_dir() or (folder / "mri").is_dir()
 
 
-def find_subjects(subjects_dir: Path, t1_files: Mapping[VisitName, Sequence[Path]]) -> Found:
-    """Match the folders to a dataset's visits. A longitudinal run replaces its cross-sectional one."""
+def find_subjects(
+    subjects_dir: Path, t1_files: Mapping[VisitName, Sequence[Path]]
+) -> tuple[Folders, list[str]]:
+    """Each visit's folders, and notes. A longitudinal run replaces its cross-sectional one."""
     if not subjects_dir.is_dir():
         raise InputError(subjects_dir, "there is no such folder", "Give FreeSurfer's subjects directory")
     folders = [
@@ -52,7 +46,8 @@ def find_subjects(subjects_dir: Path, t1_files: Mapping[VisitName, Sequence[Path
         raise InputError(subjects_dir, "it holds no FreeSurfer subject", remedy)
     bases = {folder.name.partition(".long.")[2] for folder in folders}
     people = {_bare(person): person for person, _ in t1_files}
-    found, strangers = Found(), []
+    found: Folders = {}
+    strangers = []
     for folder in folders:
         if folder.name in bases or (folder / "base-tps").exists():
             continue  # a longitudinal template is an average of visits
@@ -61,18 +56,18 @@ def find_subjects(subjects_dir: Path, t1_files: Mapping[VisitName, Sequence[Path
         written, session = _NAME.fullmatch(name).groups()  # type: ignore[union-attr]
         own_name = written if re.fullmatch(r"sub-[A-Za-z0-9]+", written) else None
         if person := own_name or people.get(_bare(written)):
-            found.folders.setdefault((person, session), []).append(folder)
+            found.setdefault((person, session), []).append(folder)
         else:
             strangers.append(folder.name)
-    for visit, candidates in found.folders.items():
-        found.folders[visit] = [folder for folder in candidates if ".long." in folder.name] or candidates
-    _match_sessions(found, t1_files)
+    for visit, candidates in found.items():
+        found[visit] = [folder for folder in candidates if ".long." in folder.name] or candidates
+    notes = _match_sessions(found, t1_files)
     if strangers:
-        found.notes.append(
+        notes.append(
             f"Folders of {subjects_dir} that are named like no participant are not read ({len(strangers)}): "
             f"{listing(strangers)}. Name them sub-<label> or sub-<label>_ses-<label>."
         )
-    return found
+    return found, notes
 
 
 def _bare(name: str) -> str:
@@ -80,11 +75,11 @@ def _bare(name: str) -> str:
     return re.sub(r"^sub-(ADNI(?=\d{3}S))?|[\W_]", "", name)
 
 
-def _match_sessions(found: Found, t1_files: Mapping[VisitName, Sequence[Path]]) -> None:
+def _match_sessions(found: Folders, t1_files: Mapping[VisitName, Sequence[Path]]) -> list[str]:
     """Where only the dataset or only FreeSurfer names a person's one session, the two are the same visit."""
     in_dataset: dict[str, list[VisitName]] = {}
     in_folder: dict[str, list[VisitName]] = {}
-    for visits, names in ((in_dataset, t1_files), (in_folder, found.folders)):
+    for visits, names in ((in_dataset, t1_files), (in_folder, found)):
         for visit in names:
             visits.setdefault(visit[0], []).append(visit)
     unclear = []
@@ -98,11 +93,11 @@ def _match_sessions(found: Found, t1_files: Mapping[VisitName, Sequence[Path]]) 
             len(list(t1.parents[2].glob("ses-*/anat"))) for t1 in t1_files[scanned[0]] if scanned[0][1]
         ]
         if len(scanned) == 1 and max(on_disk, default=1) <= 1:
-            found.folders[scanned[0]] = found.folders.pop(visit)
+            found[scanned[0]] = found.pop(visit)
         else:
             unclear.append(person)
-    if unclear:
-        found.notes.append(
-            f"The FreeSurfer folders of {listing(unclear)} name no session, and these people have several. "
-            "Each is kept as a visit of its own; name it sub-<label>_ses-<label> to join a session."
-        )
+    note = (
+        f"The FreeSurfer folders of {listing(unclear)} name no session, and these people have several. "
+        "Each is kept as a visit of its own; name it sub-<label>_ses-<label> to join a session."
+    )
+    return [note] if unclear else []

@@ -63,29 +63,14 @@ class FreeSurfer:
     def subfield_command(self, subject: Path, threads: int) -> list[str]:
         name, folder = subject.name, str(subject.parent)
         if self._has_python_subfields:
-            words = [
-                "segment_subregions",
-                "hippo-amygdala",
-                "--cross",
-                name,
-                "--sd",
-                folder,
-                "--threads",
-                str(threads),
-            ]
+            program, words = "segment_subregions", ["hippo-amygdala", "--cross", name, "--sd", folder]
+            words += ["--threads", str(threads)]
         elif self.release >= (7,):
-            words = ["segmentHA_T1.sh", name, folder]
+            program, words = "segmentHA_T1.sh", [name, folder]
         else:
-            words = [
-                "recon-all",
-                "-s",
-                name,
-                "-sd",
-                folder,
-                "-hippocampal-subfields-T1",
-                *_thread_flags(threads),
-            ]
-        return [str(self.home / "bin" / words[0]), *words[1:]]
+            program, words = "recon-all", ["-s", name, "-sd", folder, "-hippocampal-subfields-T1"]
+            words += _thread_flags(threads)
+        return [str(self.home / "bin" / program), *words]
 
     def environment(self, subjects_dir: Path, threads: int) -> dict[str, str]:
         """What SetUpFreeSurfer.sh would set, where the user has not, and what this run decides."""

@@ -6,11 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from adwf.anatomy import discovery, state
-from adwf.anatomy.discovery import VisitName
+from adwf.anatomy import state
+from adwf.anatomy.discovery import find_subjects
 from adwf.anatomy.install import CLASSIC_GB, SYNTHSEG_GB, FreeSurfer, find_freesurfer
 from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import require_thickness_files, subfield_files, subject_sources
+from adwf.derivatives.participant import VisitName
 from adwf.errors import InputError
 from adwf.phrases import listing
 
@@ -31,12 +32,6 @@ class AnatJob:
     @property
     def subject_id(self) -> str:
         return "_".join(filter(None, (self.participant_id, self.session_id)))
-
-
-@dataclass(frozen=True)
-class AnatPlan:
-    jobs: list[AnatJob]
-    notes: list[str]
 
 
 @dataclass
@@ -115,35 +110,28 @@ class _Planner:
 def plan_anatomy(
     t1_files: Mapping[VisitName, Sequence[Path]],
     settings: AnatSettings,
-    *,
     mem_gb: float | None = None,
     participants: Sequence[str] | None = None,
     sessions: Sequence[str] | None = None,
-) -> AnatPlan:
-    """A job for each visit that has a T1 image or a FreeSurfer folder. Writes nothing.
+) -> tuple[list[AnatJob], list[str]]:
+    """A job for each visit that has a T1 image or a FreeSurfer folder, and notes. Writes nothing.
 
     `t1_files` has every visit of the dataset, as (`sub-X`, `ses-Y` or None), with or without images.
     """
-    found = (
-        discovery.find_subjects(settings.existing_dir, t1_files)
-        if settings.existing_dir
-        else discovery.Found()
-    )
+    found, notes = find_subjects(settings.existing_dir, t1_files) if settings.existing_dir else ({}, [])
     people = {f"sub-{label.removeprefix('sub-')}" for label in participants or ()}
     labels = {f"ses-{label.removeprefix('ses-')}" for label in sessions or ()}
     planner, jobs = _Planner(settings, mem_gb), []
-    for visit in sorted({*t1_files, *found.folders}, key=lambda visit: (visit[0], visit[1] or "")):
+    for visit in sorted({*t1_files, *found}, key=lambda visit: (visit[0], visit[1] or "")):
         job = AnatJob(*visit, t1_files=tuple(t1_files.get(visit, ())))
         wanted = (not people or visit[0] in people) and (not labels or visit[1] in labels)
-        if wanted and (
-            job.t1_files or visit in found.folders or (settings.subjects_dir / job.subject_id).is_dir()
-        ):
+        if wanted and (job.t1_files or visit in found or (settings.subjects_dir / job.subject_id).is_dir()):
             try:
-                jobs.append(planner.decide(job, found.folders.get(visit, [])))
+                jobs.append(planner.decide(job, found.get(visit, [])))
             except InputError as problem:
                 jobs.append(replace(job, action="refuse", reason=str(problem)))
     remarks = [f"{sentence} ({_visits(names)})." for sentence, names in planner.remarks.items()]
-    return AnatPlan(jobs, ([] if people else found.notes) + remarks)
+    return jobs, ([] if people else notes) + remarks
 
 
 def _visits(names: list[str]) -> str:

@@ -12,6 +12,7 @@ from adwf.anatomy import images, state
 from adwf.anatomy.install import FreeSurfer, find_freesurfer
 from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import require_thickness_files, stamped_version, subject_sources
+from adwf.derivatives.records import SubjectRecord
 from adwf.errors import InputError
 
 # Besides the stats. FreeSurfer 6 segments subfields by way of recon-all, which wants an imported image.
@@ -42,15 +43,15 @@ def reconstruct(
     staging = own.parent / ".adwf" / f"{subject_id}.staging"
     try:
         inputs = _begin(found, own, t1_files, freesurfer, staging)
-        record = state.read_record(own)
-        freesurfer = replace(freesurfer, synthseg=record.get("SynthSeg", freesurfer.synthseg))
+        if (record := state.read_record(own)) and record.synth_seg is not None:
+            freesurfer = replace(freesurfer, synthseg=record.synth_seg)
         wide = bool(t1_files) and images.is_wide(t1_files)
         _run(freesurfer.recon_command(own, inputs, settings.threads, wide), freesurfer, own, settings.threads)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     if not state.recon_finished(own):
         raise FreeSurferError(f"recon-all ended without finishing {own}. See scripts/recon-all.log there")
-    state.write_record(own, record | {"Finished": True})
+    _mark_finished(own)
     return own
 
 
@@ -73,11 +74,10 @@ def add_subfields(
             *_COPIED_FOR_SUBFIELDS,
             *(str(path.relative_to(subject)) for path in subject.glob("stats/*")),
         ]
-        _copy(
-            subject, own, names, {"Copied": state.describe_files(subject_sources(subject)), "Finished": True}
-        )
+        copied = state.describe_files(subject_sources(subject))
+        _copy(subject, own, names, SubjectRecord(copied=copied, finished=True))
     else:  # FreeSurfer 6 is about to overwrite the markers that prove it
-        state.write_record(own, state.read_record(own) | {"Finished": True})
+        _mark_finished(own)
     _run(freesurfer.subfield_command(own, settings.threads), freesurfer, own, settings.threads)
     if not state.subfields_finished(own):
         raise FreeSurferError(f"the subfield program ended without both sides' volumes for {own}")
@@ -110,14 +110,22 @@ def _begin(
     if found.needs == "resume" and not _of_another_release(found, freesurfer):
         if found.folder != own:
             names = [str(path.relative_to(found.folder)) for path in found.folder.rglob("*")]
-            _copy(found.folder, own, names, {"SynthSeg": freesurfer.synthseg})
+            _copy(found.folder, own, names, SubjectRecord(synth_seg=freesurfer.synthseg))
         return []
     staging.mkdir(parents=True, exist_ok=True)
     inputs = images.stage_images(t1_files, staging)
     _set_aside(own)
-    record = {"T1": state.describe_files(t1_files), "Inputs": len(inputs), "SynthSeg": freesurfer.synthseg}
-    state.write_record(own, record)
+    record = SubjectRecord(
+        t1=state.describe_files(t1_files), inputs=len(inputs), synth_seg=freesurfer.synthseg
+    )
+    record.write(state.record_file(own))
     return inputs
+
+
+def _mark_finished(own: Path) -> None:
+    record = state.read_record(own) or SubjectRecord()
+    record.finished = True
+    record.write(state.record_file(own))
 
 
 def _set_aside(own: Path) -> None:
@@ -128,7 +136,7 @@ def _set_aside(own: Path) -> None:
         own.rename(next(name for name in names if not name.exists()))
 
 
-def _copy(source: Path, own: Path, names: Sequence[str], record: dict[str, object]) -> None:
+def _copy(source: Path, own: Path, names: Sequence[str], record: SubjectRecord) -> None:
     """Real, writable copies: through a link, FreeSurfer would write in the user's folder."""
     partial = own.parent / ".adwf" / f"{own.name}.copying"
     shutil.rmtree(partial, ignore_errors=True)
@@ -144,7 +152,7 @@ def _copy(source: Path, own: Path, names: Sequence[str], record: dict[str, objec
     for lock in state.locks(partial):
         lock.unlink()
     _set_aside(own)
-    state.write_record(own, record)
+    record.write(state.record_file(own))
     partial.rename(own)
 
 

@@ -14,10 +14,9 @@ from typing import Any, Literal
 import psutil
 
 from adwf.anatomy.subject import read_subfield_volumes, subfield_files, subject_sources, thickness_files
+from adwf.derivatives.records import SubjectRecord
 from adwf.errors import InputError
-from adwf.files import read_json, write_json
 
-FORMAT_VERSION = 1
 SUBFIELD_INPUTS = ("mri/norm.mgz", "mri/aseg.mgz", "mri/wmparc.mgz", "mri/transforms/talairach.xfm")
 IMPORTED = "mri/orig/001.mgz"
 # A process on another machine cannot be asked. No step of recon-all leaves its log alone this long.
@@ -88,22 +87,13 @@ def subfields_finished(subject: Path) -> bool:
         return False
 
 
-def _record_file(subject: Path) -> Path:
+def record_file(subject: Path) -> Path:
     # Beside the subject, because recon-all refuses new images for a folder that exists.
     return subject.parent / ".adwf" / f"{subject.name}.json"
 
 
-def read_record(subject: Path) -> dict[str, Any]:
-    """What adwf made this subject from (`T1` or `Copied`), its stream, and whether recon-all `Finished`."""
-    path = _record_file(subject)
-    record = read_json(path) if path.exists() else {}
-    if record.get("FormatVersion", 0) > FORMAT_VERSION:
-        raise InputError(path, "a newer adwf wrote it", "Upgrade adwf")
-    return record
-
-
-def write_record(subject: Path, record: dict[str, Any]) -> None:
-    write_json(_record_file(subject), record | {"FormatVersion": FORMAT_VERSION})
+def read_record(subject: Path) -> SubjectRecord | None:
+    return SubjectRecord.read(record_file(subject)) if record_file(subject).exists() else None
 
 
 def describe_files(paths: Sequence[Path], earlier: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
@@ -128,11 +118,12 @@ def assess(own: Path, t1_files: Sequence[Path], source: Path | None) -> State:
         source = None
     if source and (waiting := _waiting(source)):
         return waiting
-    record = read_record(own) if own.is_dir() else {}
+    stored = read_record(own) if own.is_dir() else None
+    record = stored or SubjectRecord()
     if source and thickness_files(source):
         if subfield_files(source) or ".long." in source.name:
             return State("nothing", source)
-        if not ("Copied" in record and _unchanged(subject_sources(source), record["Copied"])):
+        if not (record.copied and _unchanged(subject_sources(source), record.copied)):
             return _waiting(own) or State(
                 "subfields" if has_files(source, SUBFIELD_INPUTS) else "nothing", source
             )
@@ -141,15 +132,15 @@ def assess(own: Path, t1_files: Sequence[Path], source: Path | None) -> State:
     if not own.is_dir():
         resumable = source and has_files(source, [IMPORTED]) and ".long." not in source.name
         return State("resume", source) if source and resumable else State("start", own)
-    if t1_files and "T1" in record and not _unchanged(t1_files, record["T1"]):
+    if t1_files and record.t1 and not _unchanged(t1_files, record.t1):
         return State("start", own, "its T1 images have changed since FreeSurfer ran")
     # Stats that somebody put here, with no trace of a run, count as finished.
-    untouched = not record and not any(own.glob("scripts/recon-all.[de]*")) and not locks(own)
-    if thickness_files(own) and (record.get("Finished") or untouched or recon_finished(own)):
+    untouched = not stored and not any(own.glob("scripts/recon-all.[de]*")) and not locks(own)
+    if thickness_files(own) and (record.finished or untouched or recon_finished(own)):
         return State(
             "nothing" if subfields_finished(own) or not has_files(own, SUBFIELD_INPUTS) else "subfields", own
         )
-    imported = _is_whole(own / "mri" / "orig" / f"{record.get('Inputs', 1):03d}.mgz")
+    imported = _is_whole(own / "mri" / "orig" / f"{record.inputs:03d}.mgz")
     return State("resume" if imported else "start", own, "FreeSurfer has not finished it")
 
 

@@ -10,6 +10,7 @@ from adwf.anatomy import stats
 from adwf.anatomy.regions import HEMISPHERES
 from adwf.errors import InputError
 from adwf.files import MISSING, StrPath, write_text
+from adwf.measures import AnatomyFamily, families_of
 
 # FreeSurfer's own first; the others are FastSurfer's.
 _PARCELLATIONS = ("aparc", "aparc.DKTatlas.mapped")
@@ -20,17 +21,9 @@ Regional = dict[tuple[str, str], float]
 
 @dataclass(frozen=True)
 class Morphometry:
-    """Thickness (mm) and subfield volumes (mm3) by hemisphere and name, and a summary for the sidecar."""
+    """The values of each family that a subject has, by hemisphere and name, and a summary for the sidecar."""
 
-    thickness: Regional
-    subfields: Regional | None
-    summary: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Extracted:
-    thickness_file: Path
-    subfields_file: Path | None
+    values: dict[str, Regional]
     summary: dict[str, Any]
 
 
@@ -119,7 +112,7 @@ def read_subject(subject_dir: StrPath) -> Morphometry:
     }
     if "Simulated" in left.header:
         summary["Simulated"] = True
-    return Morphometry(thickness, subfields, summary)
+    return Morphometry({"thickness": thickness} | ({"subfield": subfields} if subfields else {}), summary)
 
 
 def read_subfield_volumes(subject_dir: Path) -> tuple[Regional | None, str | None]:
@@ -163,18 +156,13 @@ def _stream(subject_dir: Path, aseg: stats.Stats) -> str:
     return " ".join(name for name, used in ways.items() if used) or "classic"
 
 
-def write_regional(target: Path, measure: str, values: Regional) -> Path:
-    rows = [f"{s}\t{name}\t{MISSING if math.isnan(v) else f'{v:.10g}'}\n" for (s, name), v in values.items()]
-    return write_text(target, f"hemisphere\tname\t{measure}\n{''.join(rows)}")
-
-
-def extract_subject(subject_dir: StrPath, out_dir: StrPath) -> Extracted:
-    """Write a subject's tables as thickness.tsv and, if it has subfields, subfields.tsv."""
+def extract_subject(subject_dir: StrPath, out_dir: StrPath) -> dict[str, Any]:
+    """Write a table for each family that the subject has. Returns the outputs of `init_anat_wf`, by port."""
     found = read_subject(subject_dir)
-    return Extracted(
-        write_regional(Path(out_dir) / "thickness.tsv", "thickness", found.thickness),
-        write_regional(Path(out_dir) / "subfields.tsv", "volume", found.subfields)
-        if found.subfields
-        else None,
-        found.summary,
-    )
+    outputs: dict[str, Any] = {"summary": found.summary}
+    for family in families_of(AnatomyFamily):
+        if values := found.values.get(family.name):
+            rows = [f"{s}\t{name}\t{MISSING if v != v else f'{v:.10g}'}\n" for (s, name), v in values.items()]
+            text = f"hemisphere\tname\t{family.quantity}\n{''.join(rows)}"
+            outputs[family.port] = str(write_text(Path(out_dir, f"{family.table}.tsv"), text))
+    return outputs

@@ -1,1 +1,1 @@
-"""The command line: argument parsing, worker processes and progress."""
+"""The command line: arguments, progress and exit status. It decides nothing else."""

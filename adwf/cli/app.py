@@ -1,20 +1,16 @@
 """The BIDS App's levels, and the demo that runs them."""
 
-from __future__ import annotations
-
-from argparse import Namespace
-from contextlib import nullcontext
+from argparse import ArgumentParser, Namespace
 
 from adwf.cli.console import ALL_DONE, NOTHING_DONE, SOME_FAILED, say
-from adwf.cli.parser import parse_arguments
-from adwf.cli.participant import run_participants
-from adwf.cli.request import request_from
-from adwf.cli.study_options import study_from
-from adwf.dataset.audit import audit_derivatives
-from adwf.dataset.description import check_output_folder, describe_derivatives
-from adwf.dataset.locks import active_run, lock_for, scratch_folder
-from adwf.dataset.plan import Request
+from adwf.cli.parser import add_slurm_options, parse_arguments
+from adwf.cli.progress import JobProgress
+from adwf.cli.request import request_from, study_from
 from adwf.errors import InputError
+from adwf.run.participant import run_participant_level
+from adwf.run.plan import Request
+from adwf.run.slurm import Submission
+from adwf.workflows.runner import GraphRunner
 
 
 def run_app(args: Namespace) -> int:
@@ -23,21 +19,20 @@ def run_app(args: Namespace) -> int:
         ("--permutation-task", args.permutation_task, "group"),
     ):
         if share and (args.level != level or args.slurm):
-            raise InputError(
-                flag, "it is one task's share of one level", f"Use it with `{level}`, without --slurm"
-            )
-    request = request_from(args)
-    check_output_folder(request)
-    if args.level != "participant":
-        study_from(args)  # a mistake in it should not wait for hours of scans
+            remedy = f"Use it with `{level}`, without --slurm"
+            raise InputError(flag, "it is one task's share of one level", remedy)
+    request, runner = request_from(args), GraphRunner(args.nipype_plugin, args.nipype_plugin_args)
+    # A mistake in the study should not wait for hours of scans.
+    permutes = args.level != "participant" and study_from(args).permutations != 0
     if args.slurm:
-        from adwf.cli.slurm import submit
-
-        return submit(request, args)
+        resources = args.slurm, args.sbatch, args.nprocs, args.mem_gb
+        Submission(request, _options_of_jobs(args), *resources, say).submit(args.level, runner, permutes)
+        return ALL_DONE
     if args.level == "group":
         return _run_group(request, args)
 
-    tally = run_participants(request, args)
+    with JobProgress(args.nprocs) as progress:
+        tally = run_participant_level(request, runner, progress, args.nprocs, args.mem_gb, args.work_dir)
     troubled = tally["refused"] + tally["failed"]
     if troubled and not tally["done"]:
         return NOTHING_DONE
@@ -65,11 +60,13 @@ def run_demo(args: Namespace) -> int:
 def _run_group(request: Request, args: Namespace) -> int:
     from adwf.cli.classify import run_group
 
-    out_dir = request.out_dir
-    with active_run(out_dir, scratch_folder(out_dir, args.work_dir)):
-        for note in audit_derivatives(request.bids_dir, out_dir, request.selection):
-            say(note)
-        describe_derivatives(request.bids_dir, out_dir)
-        # Permutation tasks write files of their own, and are meant to run at once.
-        with nullcontext() if args.permutation_task else lock_for(out_dir, "group"):
-            return run_group(args)
+    return run_group(request, args)
+
+
+def _options_of_jobs(args: Namespace) -> list[str]:
+    """The user's options without those that ask for submission."""
+    if args.argv[2] != args.level:
+        raise InputError("--slurm", "options come before the level", "Begin with BIDS_DIR OUT_DIR LEVEL")
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    add_slurm_options(parser)
+    return parser.parse_known_args(args.argv[3:])[1]

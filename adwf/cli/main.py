@@ -1,7 +1,5 @@
 """The `adwf` command. Each command's module is imported only when it runs, so that `--help` is quick."""
 
-from __future__ import annotations
-
 import os
 import pkgutil
 import signal
@@ -11,16 +9,9 @@ from types import FrameType
 
 from adwf.cli.console import NOTHING_DONE, say
 from adwf.cli.parser import parse_arguments
-from adwf.cli.resources import ONE_THREAD, limit_cores
 from adwf.errors import InputError
-
-_COMMANDS = {
-    "app": "adwf.cli.app:run_app",
-    "check": "adwf.cli.check:run_check",
-    "classify": "adwf.cli.classify:run_classify",
-    "predict": "adwf.cli.classify:run_predict",
-    "demo": "adwf.cli.app:run_demo",
-}
+from adwf.phrases import counted
+from adwf.run.resources import ONE_THREAD, available_cores
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,10 +20,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Before NumPy or Nipype load. Work is spread over processes, so more threads would only contend.
     os.environ.update(ONE_THREAD, NIPYPE_NO_ET="1", NO_ET="1")
     if "nprocs" in args and not getattr(args, "slurm", None):
-        args.nprocs = limit_cores(args.nprocs)
+        if (args.nprocs or 0) > (cores := available_cores()):
+            say(f"--nprocs {args.nprocs} is more than this job may use: using {counted(cores, 'core')}.")
+        args.nprocs = min(args.nprocs or cores, cores)
     previous_handler = signal.signal(signal.SIGTERM, _interrupt)
     try:
-        return int(pkgutil.resolve_name(_COMMANDS[args.command])(args))
+        return int(pkgutil.resolve_name(f"adwf.cli.{args.run}")(args))
     except InputError as error:
         say(f"adwf: {error}")
     except OSError as error:

@@ -1,7 +1,5 @@
 """Progress with the time remaining: a bar on a terminal, and plain lines in a log."""
 
-from __future__ import annotations
-
 import statistics
 import sys
 import time
@@ -9,27 +7,48 @@ from collections import Counter, deque
 
 from tqdm import tqdm
 
-from adwf.cli.console import duration
-from adwf.cli.jobs import Job
+from adwf.phrases import duration
+from adwf.run.jobs import Job
 
 # Stand-ins until a job of the kind has been timed.
 _TYPICAL_SECONDS = {"diffusion": 10.0, "anatomy": 0.01, "FreeSurfer": 6 * 3600.0, "report": 1.0}
-_SECONDS_BETWEEN_LINES = 5
 
 
-class Progress:
-    def __init__(self, kinds: list[str], nprocs: int) -> None:
-        self._left, self._total, self._nprocs = Counter(kinds), len(kinds), nprocs
+class _Bar(tqdm):
+    def __init__(self) -> None:
+        super().__init__(total=1.0, bar_format="{bar} {desc}", leave=False, disable=None, delay=1)
+        self._last_line = time.monotonic()
+
+    def say(self, message: str) -> None:
+        self.write(message, file=sys.stderr)
+
+    def show(self, share: float, status: str, quiet_seconds: float) -> None:
+        """A log gets the status only if its last line is `quiet_seconds` old."""
+        if not self.disable:
+            self.set_description_str(status, refresh=False)
+            self.update(min(share, 1.0) - self.n)
+        elif time.monotonic() - self._last_line >= quiet_seconds:
+            self._last_line = time.monotonic()
+            self.say(status)
+
+
+class StudyProgress(_Bar):
+    def __call__(self, share: float, seconds_left: float) -> None:
+        if share:
+            self.show(share, f"{share:.0%} done; about {duration(seconds_left)} left", 20)
+        else:
+            self.say(f"Classifying. This will take about {duration(seconds_left)}.")
+
+
+class JobProgress(_Bar):
+    def __init__(self, nprocs: int) -> None:
+        super().__init__()
+        self._nprocs = nprocs
         self._timings: dict[str, deque[float]] = {kind: deque(maxlen=25) for kind in _TYPICAL_SECONDS}
         self._started: dict[str, float] = {}
-        self._last_line = time.monotonic()
-        self._bar = tqdm(total=self._total, bar_format="{bar} {n}/{total} {desc}", leave=False, disable=None)
 
-    def __enter__(self) -> Progress:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._bar.close()
+    def expect(self, kinds: list[str]) -> None:
+        self._left, self._count = Counter(kinds), len(kinds)
 
     def start(self, job: Job) -> None:
         self._started[str(job)] = time.monotonic()
@@ -37,25 +56,16 @@ class Progress:
             self.say(f"{job}: started. This takes hours.")
 
     def finish(self, job: Job, succeeded: bool) -> None:
-        now = time.monotonic()
-        seconds = now - self._started.pop(str(job))
+        seconds = time.monotonic() - self._started.pop(str(job))
+        self._left[job.kind] -= 1
         if succeeded:
             self._timings[job.kind].append(seconds)
-        self._left[job.kind] -= 1
-        remaining = f"about {duration(self.seconds_left())} left" if self._left.total() else "none left"
-        self._bar.set_description_str(remaining, refresh=False)
-        self._bar.update()
-        is_news = job.kind in ("diffusion", "FreeSurfer") or now - self._last_line > _SECONDS_BETWEEN_LINES
-        if self._bar.disable and succeeded and is_news:
-            self._last_line = now
-            self.say(
-                f"[{self._total - self._left.total()}/{self._total}] {job}: {duration(seconds)}; {remaining}"
-            )
+            done = self._count - self._left.total()
+            remaining = f"about {duration(self._seconds_left())} left" if done < self._count else "none left"
+            status = f"[{done}/{self._count}] {job}: {duration(seconds)}; {remaining}"
+            self.show(done / self._count, status, 0 if job.kind in ("diffusion", "FreeSurfer") else 5)
 
-    def say(self, message: str) -> None:
-        self._bar.write(message, file=sys.stderr)
-
-    def seconds_left(self) -> float:
+    def _seconds_left(self) -> float:
         """By the lower median, since a process's first job also loads or compiles the code."""
         return sum(
             statistics.median_low(self._timings[kind] or [_TYPICAL_SECONDS[kind]])

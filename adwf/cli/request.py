@@ -1,20 +1,21 @@
 """From the options to the settings objects of the layers below."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from adwf.anatomy.settings import AnatSettings
 from adwf.dataset.index import Selection
-from adwf.dataset.plan import Request
 from adwf.diffusion.settings import Atlas, DwiSettings
 from adwf.errors import InputError
+from adwf.options import Options
+from adwf.run.plan import Request
+from adwf.study.settings import Study, load_study
 
 
 def request_from(args: Namespace) -> Request:
-    dwi = _dwi_settings(args) if "dwi" in args.modalities else None
+    dwi = DwiSettings(atlas=_atlas(args), **_given(args, DwiSettings)) if "dwi" in args.modalities else None
     selection = replace(selection_from(args), batch=args.participant_task or (1, 1))
     return Request(args.bids_dir, args.out_dir, dwi, anat_settings(args, args.out_dir), selection)
 
@@ -26,35 +27,27 @@ def selection_from(args: Namespace) -> Selection:
 def anat_settings(args: Namespace, out_dir: Path) -> AnatSettings | None:
     if "anat" not in args.modalities:
         return None
-    subjects_dir = out_dir / "sourcedata" / "freesurfer"
-    return AnatSettings(
-        subjects_dir=subjects_dir, existing_dir=args.fs_subjects_dir, license_file=args.fs_license_file
-    )
+    return AnatSettings(out_dir / "sourcedata" / "freesurfer", args.fs_subjects_dir, args.fs_license_file)
 
 
-def _dwi_settings(args: Namespace) -> DwiSettings:
-    return DwiSettings(
-        engine=args.dwi_engine,
-        fit_method=args.fit_method,
-        neighborhood=args.ldh_neighborhood,
-        correct_distortion=not args.no_distortion_correction,
-        denoise=args.denoise,
-        unring=args.unring,
-        preprocessed=args.preprocessed,
-        save_corrected=args.save_corrected,
-        atlas=_atlas(args),
-    )
+def study_from(args: Namespace) -> Study:
+    return load_study(args.study, **_given(args, Study))
+
+
+def _given(args: Namespace, options: type[Options]) -> dict[str, Any]:
+    return {each.name: value for each in options.flags() if (value := getattr(args, each.name)) is not None}
 
 
 def _atlas(args: Namespace) -> Atlas:
+    flags = {f"--{name.replace('_', '-')}" for name, value in vars(args).items() if value}
     for given, needed in (
-        ("atlas_labels", "atlas_names"),
-        ("atlas_names", "atlas_labels"),
-        ("atlas_name", "atlas_labels"),
-        ("template_space", "template"),
+        ("--atlas-labels", "--atlas-names"),
+        ("--atlas-names", "--atlas-labels"),
+        ("--atlas-name", "--atlas-labels"),
+        ("--template-space", "--template"),
     ):
-        if getattr(args, given) and not getattr(args, needed):
-            raise InputError(_flag(given), f"it goes with {_flag(needed)}", "Give both")
+        if given in flags and needed not in flags:
+            raise InputError(given, f"it goes with {needed}", "Give both")
     atlas = Atlas()
     if args.atlas_labels:
         name = args.atlas_name or "custom"
@@ -68,7 +61,3 @@ def _atlas(args: Namespace) -> Atlas:
             )
         atlas = replace(atlas, template_file=args.template, space=args.template_space or "custom")
     return atlas
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"

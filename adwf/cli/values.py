@@ -1,12 +1,12 @@
 """Turning an option's text into its value, for argparse."""
 
-from __future__ import annotations
-
 import json
 import re
 from argparse import ArgumentTypeError
 from pathlib import Path
 from typing import Any
+
+from adwf.options import Option
 
 
 def path(text: str) -> Path:
@@ -52,6 +52,15 @@ def share(text: str) -> tuple[int, int]:
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N")
     return int(match[1]), int(match[2])
+
+
+def choice(option: Option, text: str) -> Any:
+    """In any letter case."""
+    if option.kind is int and not re.fullmatch(r"-?\d+", text):
+        raise ArgumentTypeError(f"{text!r} is not a whole number")
+    return next(
+        (each for each in option.choices or () if str(each).lower() == text.lower()), option.kind(text)
+    )
 
 
 def json_object(text: str) -> dict[str, Any]:

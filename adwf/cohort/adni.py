@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from adwf.cohort.cells import Cells
 from adwf.cohort.identifiers import is_adni
-from adwf.cohort.names import CSF_COLUMNS, find_columns, identifier_columns, plain
-from adwf.cohort.reader import Table
+from adwf.tables.cells import Cells
+from adwf.tables.headings import CSF_COLUMNS, find_columns, identifier_columns, plain
+from adwf.tables.reader import TypedTable
 
 MISSING_CODES = ("-4", "-1", "-4.0", "-1.0")
 ELECSYS, ALZBIO3 = "Elecsys", "AlzBio3"
@@ -92,12 +92,12 @@ def _without(cells: Cells, unwanted: list[bool], results: set[int]) -> Cells:
     return replace(cells, rows=rows, places=places)
 
 
-def years_since_baseline(table: Table) -> np.ndarray | None:
+def years_since_baseline(table: TypedTable) -> np.ndarray | None:
     column = next((name for name in table.columns if plain(name) == "yearsbl"), None)
     return table.numbers(column) if column else None
 
 
-def rosters(table: Table) -> dict[str, str]:
+def rosters(table: TypedTable) -> dict[str, str]:
     """The PTID of each RID, where the table gives both."""
     columns = {plain(name): name for name in table.columns}
     if not {"rid", "ptid"} <= columns.keys():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from adwf.cohort.reader import Table
+from adwf.tables.reader import TypedTable
 
 APOE_INPUTS = ("apoe_allele1", "apoe_allele2", "apoe", "apoe_e4_count", "apoe_e4_carrier")
 
@@ -50,7 +50,7 @@ _FORMS_OF = {
 }
 
 
-def _read(table: Table, column: str, forms: list[str]) -> tuple[str, np.ndarray]:
+def _read(table: TypedTable, column: str, forms: list[str]) -> tuple[str, np.ndarray]:
     """The form that fits most cells, which then must fit all."""
     cells = [re.sub(r"^(\d+)[.,]0+$", r"\1", (cell or "").casefold()) for cell in table.text(column)]
     distinct = set(cells) - {"", *_UNKNOWN}
@@ -64,12 +64,12 @@ def _read(table: Table, column: str, forms: list[str]) -> tuple[str, np.ndarray]
     return form, np.array([readings[form].get(cell, np.nan) for cell in cells], dtype=float)
 
 
-def looks_like_genotypes(table: Table, column: str) -> bool:
+def looks_like_genotypes(table: TypedTable, column: str) -> bool:
     cells = [cell.casefold() for cell in table.text(column) if cell]
     return sum(_genotype(cell) is not None for cell in cells) > len(cells) / 2
 
 
-def read_apoe(table: Table, columns: Mapping[str, str]) -> dict[str, np.ndarray]:
+def read_apoe(table: TypedTable, columns: Mapping[str, str]) -> dict[str, np.ndarray]:
     """The APOE features from `columns`, keyed by `APOE_INPUTS`. Forms given together must agree."""
     read = {name: _read(table, column, _FORMS_OF[name]) for name, column in columns.items()}
     counts = {columns[name]: found for name, (form, found) in read.items() if form in ("genotype", "count")}
@@ -84,7 +84,7 @@ def read_apoe(table: Table, columns: Mapping[str, str]) -> dict[str, np.ndarray]
     return {name: _agreed(table, forms) for name, forms in features.items() if forms}
 
 
-def _agreed(table: Table, forms: Mapping[str, np.ndarray]) -> np.ndarray:
+def _agreed(table: TypedTable, forms: Mapping[str, np.ndarray]) -> np.ndarray:
     first, *others = forms
     agreed = forms[first]
     for column in others:

@@ -10,29 +10,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adwf.cohort import bids_tables, methods, names, statistics
-from adwf.cohort.cells import Cells, read_cells
-from adwf.cohort.cohort import EXCLUDED_COLUMNS, Cohort, refuse_newer_format
-from adwf.cohort.derivatives import QUALITY_COLUMNS, QUALITY_FIGURES, VisitName, list_visits, read_derivatives
+from adwf.cohort import bids_tables, methods, statistics
+from adwf.cohort.cohort import EXCLUDED_COLUMNS, Cohort
+from adwf.cohort.collect import QUALITY_COLUMNS, Collected, list_visits
 from adwf.cohort.exclusions import Exclusions, read_exclusions
 from adwf.cohort.identifiers import exact_key, session_label
 from adwf.cohort.join import join_sources
 from adwf.cohort.labelling import apply_label, unlabelled_notes
-from adwf.cohort.roles import family_columns
+from adwf.cohort.roles import by_family
 from adwf.cohort.source import Source, read_source
-from adwf.errors import InputError
-from adwf.files import StrPath, read_json
+from adwf.derivatives.group import declared_measures, features_beside
+from adwf.derivatives.participant import VisitName
+from adwf.errors import InputError, gathered
+from adwf.files import StrPath
+from adwf.measures import QUALITY, Measure
+from adwf.tables import headings
+from adwf.tables.cells import Cells, read_cells
 
 _KEYS = ["participant_id", "session_id"]
-
-
-@dataclass(frozen=True)
-class TableCheck:
-    """`visits` has participant_id, session_id, diagnosis, and whether there is `csf` and `apoe`."""
-
-    problems: list[InputError]
-    notes: list[str]
-    visits: pd.DataFrame
+_TRAVELS = {"Diffusion", "Simulated", "csf_assay"}  # what features.json knows and the table does not
 
 
 @dataclass
@@ -45,14 +41,20 @@ class _Assembly:
     problems: list[InputError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     excluded: list[tuple] = field(default_factory=list)
+    measures: dict[str, Measure] = field(default_factory=dict)
+    provenance: dict[str, Any] = field(default_factory=dict)
 
     def add(self, read: Callable[[], Cells | None], dated: bool = True) -> None:
-        try:
+        with gathered(self.problems):
             if cells := read():
-                self.sources.append(read_source(cells, self.label, self.mapping, dated))
+                record = features_beside(Path(cells.source))
+                declared = declared_measures(record) if record else {}
+                if record:
+                    self.provenance |= {
+                        key: record.provenance[key] for key in _TRAVELS & record.provenance.keys()
+                    }
+                self.sources.append(read_source(cells, self.label, self.mapping, declared, dated))
                 self.problems += self.sources[-1].problems
-        except InputError as problem:
-            self.problems.append(problem)
 
     def add_dataset(self, bids_dir: Path, people: Iterable[str], clinical: Sequence[StrPath]) -> None:
         if (participants := bids_dir / "participants.tsv").exists():
@@ -72,15 +74,13 @@ class _Assembly:
         tables = [source for source in self.sources if source.identifiers]
         if not tables and dataset is None:
             self.raise_problems()
-        joined = join_sources([dataset, *tables] if dataset else tables, closed=dataset is not None)
-        self.problems += joined.problems
-        self.notes += joined.notes
-        try:
-            frame, notes = apply_label(joined.frame, self.label, self.renamed)
-        except InputError as problem:
-            self.problems.append(problem)
-            return joined.frame
-        self.notes += notes
+        sources = [dataset, *tables] if dataset else tables
+        frame = join_sources(sources, dataset is not None, self.notes, self.problems)
+        for source in sources:
+            self.measures |= source.measures
+        with gathered(self.problems):
+            frame, notes = apply_label(frame, self.label, self.renamed, self.measures)
+            self.notes += notes
         return frame
 
     def _check_keys(self, alone: bool) -> None:
@@ -116,19 +116,28 @@ class _Assembly:
         self.notes += exclusions.notes()
         return kept
 
+    def measures_in(self, frame: pd.DataFrame) -> dict[str, Measure]:
+        return {column: self.measures[column] for column in frame if column in self.measures}
+
     def finish(self, frame: pd.DataFrame, quality: pd.DataFrame, provenance: dict[str, Any]) -> Cohort:
-        frame, notes, excluded = methods.keep_one_cortical_atlas(frame.reset_index(drop=True))
+        cortical = [
+            c for c, each in self.measures_in(frame).items() if "cortical_atlas" in each.family.methods
+        ]
+        frame, notes, excluded = methods.keep_one_cortical_atlas(frame.reset_index(drop=True), cortical)
+        provenance = dict(sorted(self.provenance.items())) | provenance
         notes += methods.mixed_version_notes(frame) + unlabelled_notes(frame)
         notes += statistics.confound_notes(statistics.confounds(frame, quality))
-        features = [column for columns in family_columns(frame).values() for column in columns]
-        leading = [column for column in names.CLINICAL_COLUMNS if column in frame]
+        features = [column for columns in by_family(self.measures_in(frame)).values() for column in columns]
+        leading = [column for column in headings.CLINICAL_COLUMNS if column in frame]
         provenance |= {"Label": self.label, "Tables": [source.name for source in self.sources]}
-        provenance |= {c: frame[c].value_counts().to_dict() for c in names.METHOD_COLUMNS if c in frame}
+        provenance |= {c: frame[c].value_counts().to_dict() for c in headings.METHOD_COLUMNS if c in frame}
         if assays := {source.assay for source in self.sources if source.assay}:
             provenance["csf_assay"] = max(assays)
         left_out = pd.DataFrame(self.excluded + excluded, columns=EXCLUDED_COLUMNS)
         frame = frame[list(dict.fromkeys([*leading, *features, *frame]))]
-        return Cohort(frame, self.notes + notes, left_out, quality, provenance, self.renamed)
+        return Cohort(
+            frame, self.notes + notes, left_out, quality, provenance, self.renamed, self.measures_in(frame)
+        )
 
 
 def load_cohort(
@@ -141,8 +150,6 @@ def load_cohort(
     """Join any tables on person and visit. `columns` maps adwf's names to the tables' own."""
     assembly = _Assembly(label, columns or {})
     for path in _distinct([tables] if isinstance(tables, str | PathLike) else tables):
-        if path.name == "features.tsv" and path.with_suffix(".json").exists():
-            refuse_newer_format(path.with_suffix(".json"), read_json(path.with_suffix(".json")))
         assembly.add(partial(read_cells, path))
     for source in assembly.sources:
         if not source.places:
@@ -170,25 +177,27 @@ def collect_cohort(
     if not visits:
         raise InputError(out_dir, "no participant is found here or in the dataset", "Check paths and labels")
     exclusions = read_exclusions(exclude)
-    found = read_derivatives(out_dir, visits, exclusions)
-    methods.refuse_mixed_settings(str(out_dir), found.methods)
+    found = Collected(out_dir, exclusions)
+    for visit in visits:
+        found.add(visit)
+    methods.refuse_mixed_settings(str(out_dir), found.diffusion | found.anatomy)
     assembly = _Assembly(label, columns or {}, excluded=list(found.excluded))
     assembly.add_dataset(bids_dir, dict.fromkeys(person for person, _ in visits), clinical)
-    frame = assembly.join(_dataset_source(str(out_dir), bids_dir, visits, found.rows))
+    frame = assembly.join(_dataset_source(str(out_dir), bids_dir, visits, found.rows, found.measures))
     assembly.raise_problems()
 
-    quality = pd.DataFrame(found.scans, columns=QUALITY_COLUMNS).astype(dict.fromkeys(QUALITY_FIGURES, float))
+    quality = pd.DataFrame(found.scans, columns=QUALITY_COLUMNS).astype(dict.fromkeys(QUALITY, float))
     label_of = dict(zip(_visit_names(frame), frame.get("diagnosis", []), strict=False))
     quality.insert(3, "diagnosis", [label_of.get(visit) for visit in _visit_names(quality)])
     frame = assembly.exclude(frame, exclusions)
     if found.rows:  # APOE alone is true of the person, and makes no visit
-        measures = [c for f, columns in family_columns(frame).items() if f != "apoe" for c in columns]
+        measures = [c for c, each in assembly.measures_in(frame).items() if each.family.name != "apoe"]
         measured = zip(_visit_names(frame), frame[measures].notna().any(axis=1), strict=True)
         reasons = [
             None if any_ or visit in found.rows else "no scan is processed" for visit, any_ in measured
         ]
         frame = assembly.drop(frame, reasons)
-    settings = {setting: next(iter(values)) for setting, values in found.methods.items()}
+    settings = {setting: next(iter(values)) for setting, values in found.diffusion.items()}
     provenance = {"Diffusion": settings, "Simulated": found.simulated}
     return assembly.finish(frame, quality, {key: value for key, value in provenance.items() if value})
 
@@ -201,21 +210,18 @@ def check_tables(
     exclude: StrPath | None = None,
     label: str = "diagnosis",
     columns: Mapping[str, str] | None = None,
-) -> TableCheck:
-    """Every problem of a dataset's tables at once, and what they hold for each visit."""
+) -> tuple[pd.DataFrame, list[InputError], list[str]]:
+    """Each visit's diagnosis and whether it has `csf` and `apoe`; every problem of the tables; and notes."""
     bids_dir, visits = Path(bids_dir), list(dict.fromkeys(visits))
     assembly = _Assembly(label, columns or {})
     assembly.add_dataset(bids_dir, dict.fromkeys(person for person, _ in visits), clinical)
-    frame = assembly.join(_dataset_source(str(bids_dir), bids_dir, visits, {}))
-    try:
-        exclusions = read_exclusions(exclude)
-        assembly.exclude(frame, exclusions)
-    except InputError as problem:
-        assembly.problems.append(problem)
-    families = family_columns(frame)
+    frame = assembly.join(_dataset_source(str(bids_dir), bids_dir, visits, {}, {}))
+    with gathered(assembly.problems):
+        assembly.exclude(frame, read_exclusions(exclude))
+    families = by_family(assembly.measures_in(frame))
     has = {family: frame[families.get(family, [])].notna().any(axis=1) for family in ("csf", "apoe")}
     summary = frame.reindex(columns=[*_KEYS, "diagnosis"]).assign(**has)
-    return TableCheck(assembly.problems, assembly.notes + unlabelled_notes(frame), summary)
+    return summary, assembly.problems, assembly.notes + unlabelled_notes(frame)
 
 
 def _distinct(paths: Iterable[StrPath], but: Path | None = None) -> list[Path]:
@@ -245,11 +251,12 @@ def _dataset_source(
     bids_dir: Path,
     visits: Sequence[VisitName],
     rows: Mapping[VisitName, Mapping[str, Any]],
+    measures: dict[str, Measure],
 ) -> Source:
     """The dataset's visits with their derivatives."""
     table = pd.DataFrame([rows.get(visit, {}) for visit in visits]).infer_objects()
     # A region that no scan covers keeps its column.
-    table = table[[name for name in table if names.split_family(name) or table[name].notna().any()]]
+    table = table[[name for name in table if name in measures or table[name].notna().any()]]
     values = {
         column: cells.to_numpy(float)
         if pd.api.types.is_numeric_dtype(cells)
@@ -263,4 +270,5 @@ def _dataset_source(
         sessions=[session for _, session in visits],
         dates=[bids_tables.scan_date(bids_dir, visit) for visit in visits],
         values=values,
+        measures=measures,
     )

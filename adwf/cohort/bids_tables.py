@@ -5,11 +5,11 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from adwf.cohort import values
-from adwf.cohort.cells import Cells, read_cells, stack_cells
-from adwf.cohort.derivatives import VisitName
-from adwf.cohort.names import identifier_columns
-from adwf.errors import InputError
+from adwf.derivatives.participant import VisitName
+from adwf.errors import InputError, gathered
+from adwf.tables import values
+from adwf.tables.cells import Cells, read_cells, stack_cells
+from adwf.tables.headings import identifier_columns
 
 
 def phenotype_files(bids_dir: Path) -> list[Path]:
@@ -23,10 +23,8 @@ def read_sessions(bids_dir: Path, people: Iterable[str], problems: list[InputErr
     for person in people:
         for name in (f"{person}_sessions.tsv", "sessions.tsv"):
             if (path := bids_dir / person / name).exists():
-                try:
+                with gathered(problems):
                     tables.append(_with_person(read_cells(path), person))
-                except InputError as problem:
-                    problems.append(problem)
     return stack_cells(str(bids_dir / "sub-*" / "sub-*_sessions.tsv"), tables) if tables else None
 
 

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from adwf.cohort.cells import WORKBOOKS, read_cells, read_text
 from adwf.cohort.identifiers import loose_key, roster_number, split_identifier, visit_key
-from adwf.cohort.names import columns_named, identifier_columns, plain
-from adwf.cohort.reader import Table
 from adwf.errors import InputError
 from adwf.files import StrPath
 from adwf.phrases import listing
+from adwf.tables.cells import WORKBOOKS, read_cells, read_text
+from adwf.tables.headings import columns_named, identifier_columns, plain
+from adwf.tables.reader import TypedTable
 
 _ENTITY = re.compile(r"_((?!ses-)[a-z]+-[A-Za-z0-9]+)")
 _SUFFIX = re.compile(r"_(dwi|T1w)(\.nii(\.gz)?)?$")
@@ -55,9 +55,6 @@ class Exclusions:
                 found = found or entry.reason
         return found
 
-    def covers(self, participant_id: str, session_id: str | None = None, scan: str | None = None) -> bool:
-        return self.reason(participant_id, session_id, scan) is not None
-
     def notes(self) -> list[str]:
         """Names the entries that have matched nothing so far: a typing error excludes nobody."""
         idle = [e.written for entries in self.by_person.values() for e in entries if e not in self._used]
@@ -85,7 +82,7 @@ def read_exclusions(path: StrPath | None) -> Exclusions:
             for words in lines:
                 _add_line(exclusions, words)
             return exclusions
-    table = Table(read_cells(path))
+    table = TypedTable(read_cells(path))
     header = table.cells.header
     if not (people := identifier_columns(header)):
         raise InputError(path, "no column names the people", "Head the first column participant_id")

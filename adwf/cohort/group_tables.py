@@ -6,37 +6,42 @@ from pathlib import Path
 import numpy as np
 
 from adwf.anatomy import regions
-from adwf.cohort.names import is_group_table
-from adwf.cohort.reader import Table
+from adwf.measures import FAMILIES, Measure
+from adwf.tables.headings import is_group_table
+from adwf.tables.reader import TypedTable
 
 _THICKNESS = re.compile(r"([lr]h)[_ ](?!meanthickness)(.+)[_ ]thickness", re.IGNORECASE)
 _SIDES = {"lh": "(?:left|lh)", "rh": "(?:right|rh)"}
 
-Features = dict[str, tuple[list[str], np.ndarray]]
+_Found = dict[Measure | str, tuple[list[str], np.ndarray]]
 
 
-def read_group_table(table: Table) -> Features:
+def read_group_table(table: TypedTable) -> _Found:
     """Each feature that the table holds under FreeSurfer's names, with the columns it was made from."""
     return _thickness(table) | _subfields(table)
 
 
-def _thickness(table: Table) -> Features:
-    features: Features = {}
+def _thickness(table: TypedTable) -> _Found:
+    features: _Found = {}
     spellings = {name.casefold(): name for name in regions.DESIKAN_REGIONS}
     for column in table.columns:
         if match := _THICKNESS.fullmatch(column):
             thickness = table.numbers(column)
             thickness[thickness == 0] = np.nan  # FreeSurfer's filler for a region that a subject lacks
             region = spellings.get(match[2].casefold(), match[2])
-            features[f"thickness_{match[1].lower()}_{region}"] = ([column], thickness)
+            features[Measure(FAMILIES["thickness"], f"{match[1].lower()}_{region}")] = ([column], thickness)
     if features:
         features["cortical_atlas"] = ([], _cortical_atlas(table, features))
     return features
 
 
-def _cortical_atlas(table: Table, features: Features) -> np.ndarray:
+def _cortical_atlas(table: TypedTable, features: _Found) -> np.ndarray:
     corner = table.cells.header[0].casefold()
-    measured = {name.split("_", 2)[2]: ~np.isnan(values) for name, (_, values) in features.items()}
+    measured = {
+        measure.region.partition("_")[2]: ~np.isnan(values)
+        for measure, (_, values) in features.items()
+        if isinstance(measure, Measure)
+    }
     atlas = np.full(len(table.cells.rows), None, dtype=object)
     anything = np.any(list(measured.values()), axis=0)
     if "a2009s" in corner or not measured.keys() & set(regions.DESIKAN_REGIONS):
@@ -51,8 +56,8 @@ def _cortical_atlas(table: Table, features: Features) -> np.ndarray:
     return atlas
 
 
-def _subfields(table: Table) -> Features:
-    features: Features = {}
+def _subfields(table: TypedTable) -> _Found:
+    features: _Found = {}
     for hemisphere, side in _SIDES.items():
         prefix = re.compile(rf"{side}[_. -](.+)", re.IGNORECASE)
         columns = {match[1]: name for name in table.columns if (match := prefix.fullmatch(name))}
@@ -68,7 +73,7 @@ def _subfields(table: Table) -> Features:
             sources = [columns[part] for part in parts]
             volume = np.sum([table.numbers(source) for source in sources], axis=0)
             volume[volume == 0] = np.nan
-            features[f"subfield_{hemisphere}_{subfield}"] = (sources, volume)
+            features[Measure(FAMILIES["subfield"], f"{hemisphere}_{subfield}")] = (sources, volume)
             if subfield == "CA1":
                 atlas = np.where(np.isnan(volume), np.array(None), regions.subfield_atlas(columns))
                 features["subfield_atlas"] = ([], atlas)

@@ -2,23 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from adwf.cohort import names
-from adwf.cohort.identifiers import (
-    baseline_rank,
-    loose_key,
-    natural_order,
-    person_keys,
-    visit_key,
-)
+from adwf.cohort.identifiers import baseline_rank, loose_key, natural_order, person_keys, visit_key
 from adwf.cohort.merge import Merger
-from adwf.cohort.roles import family_columns
 from adwf.cohort.source import Source
-from adwf.cohort.visits import WINDOW_DAYS, Visit, find_partner, in_time_order
+from adwf.cohort.visits import WINDOW_DAYS, TableVisit, find_partner, in_time_order
 from adwf.errors import InputError
 from adwf.phrases import listing
 
@@ -28,34 +19,28 @@ _HOW_JOINED = {
 }
 
 
-@dataclass
-class Joined:
-    frame: pd.DataFrame
-    notes: list[str] = field(default_factory=list)
-    problems: list[InputError] = field(default_factory=list)
-
-
-def join_sources(sources: Sequence[Source], closed: bool = False) -> Joined:
+def join_sources(
+    sources: Sequence[Source], closed: bool, notes: list[str], problems: list[InputError]
+) -> pd.DataFrame:
     """Join on person and visit. If `closed`, the first source lists the visits and no table adds any."""
-    result = Joined(pd.DataFrame())
     _choose_identifiers(sources)
     rosters = {number: ptid for source in sources for number, ptid in source.rosters.items()}
     keys = person_keys([source.people for source in sources], rosters)
     members = {keys[name] for name in sources[0].people} if closed else set(keys.values())
-    offered = {id(source): _visits_of(source, keys, members, result.problems) for source in sources}
-    _note_strangers(sources, keys, closed, result)
+    offered = {id(source): _visits_of(source, keys, members, problems) for source in sources}
+    _note_strangers(sources, keys, closed, notes, problems)
 
-    people: dict[str, list[Visit]] = {}
-    partners: dict[int, dict[int, Visit]] = {}
+    people: dict[str, list[TableVisit]] = {}
+    partners: dict[int, dict[int, TableVisit]] = {}
     tables = sorted(sources[closed:], key=lambda source: _precision(source, closed), reverse=True)
     for source in [*sources[:closed], *tables]:
         grow = not closed or source is sources[0]
-        partners[id(source)] = _attach(source, offered[id(source)], people, grow, result.notes)
+        partners[id(source)] = _attach(source, offered[id(source)], people, grow, notes)
 
     visits = [(person, visit) for person, found in people.items() for visit in found]
     spelling = _spellings(sources, keys, closed)
     titles = [_visit_name(spelling[person], visit.session) for person, visit in visits]
-    merger = Merger(visits, titles, result.notes, result.problems)
+    merger = Merger(visits, titles, notes, problems)
     for source in sources:
         merger.add(source, partners[id(source)], offered[id(source)])
     columns, inherited = merger.columns()
@@ -66,10 +51,10 @@ def join_sources(sources: Sequence[Source], closed: bool = False) -> Joined:
     if any(visit.day for _, visit in visits):
         frame["visit_date"] = np.array([v.day and v.day.isoformat() for _, v in visits], dtype=object)
     order = _row_order(people, spelling, columns.get("age"))
-    result.frame = pd.DataFrame(frame | columns).iloc[order].reset_index(drop=True)
+    joined = pd.DataFrame(frame | columns).iloc[order].reset_index(drop=True)
     if inherited.any():
-        _forget_outdated_diagnoses(result.frame, inherited[order])
-    return result
+        _forget_outdated_diagnoses(joined, inherited[order])
+    return joined
 
 
 def _forget_outdated_diagnoses(frame: pd.DataFrame, inherited: np.ndarray) -> None:
@@ -78,13 +63,9 @@ def _forget_outdated_diagnoses(frame: pd.DataFrame, inherited: np.ndarray) -> No
     frame.loc[inherited & last_own.notna() & (last_own != frame["diagnosis"]), "diagnosis"] = None
 
 
-def _defines_visits(source: Source) -> bool:
-    return any(names.MODALITY_OF[family] != "fluid" for family in family_columns(source.values))
-
-
 def _precision(source: Source, closed: bool) -> tuple[bool, ...]:
     """Scans define the visits. Tables with both names and dates go next, to bridge those with only one."""
-    scans = not closed and _defines_visits(source)
+    scans = not closed and any(measure.family.modality != "fluid" for measure in source.measures.values())
     return scans, not source.per_person, any(source.sessions), any(source.dates)
 
 
@@ -107,7 +88,7 @@ def _spellings(sources: Sequence[Source], keys: dict[str, str], closed: bool) ->
 
 def _visits_of(
     source: Source, keys: dict[str, str], members: set[str], problems: list[InputError]
-) -> dict[str, list[Visit]]:
+) -> dict[str, list[TableVisit]]:
     rows: dict[tuple[str, object], list[int]] = {}
     visit_keys = {session: visit_key(session) for session in set(source.sessions)}
     named = zip(source.people, source.sessions, source.dates, strict=True)
@@ -115,7 +96,7 @@ def _visits_of(
         if keys[name] in members:
             unscheduled = row if session else None
             rows.setdefault((keys[name], visit_keys[session] or day or unscheduled), []).append(row)
-    visits: dict[str, list[Visit]] = {}
+    visits: dict[str, list[TableVisit]] = {}
     repeated = []
     for (person, _), found in rows.items():
         if len(found) > 1:
@@ -125,7 +106,7 @@ def _visits_of(
                 repeated.append(f"{who} ({' and '.join(source.places[row] for row in found[:4])})")
         session = source.sessions[found[0]]
         day = next((source.dates[row] for row in found if source.dates[row]), None)
-        visits.setdefault(person, []).append(Visit(visit_keys[session], session, day, found))
+        visits.setdefault(person, []).append(TableVisit(visit_keys[session], session, day, found))
     if repeated and not source.per_person:
         remedy = "Keep one row a visit, or tell visits apart in a session_id column"
         problems.append(InputError(source.name, f"duplicate rows for {listing(repeated)}", remedy))
@@ -136,7 +117,13 @@ def _visit_name(person: str, session: str | None) -> str:
     return f"{person} {session}" if session else person
 
 
-def _note_strangers(sources: Sequence[Source], keys: dict[str, str], closed: bool, result: Joined) -> None:
+def _note_strangers(
+    sources: Sequence[Source],
+    keys: dict[str, str],
+    closed: bool,
+    notes: list[str],
+    problems: list[InputError],
+) -> None:
     present = [{keys[name] for name in source.people} for source in sources]
     tables_with = Counter(person for found in present for person in found)
     for source, found in list(zip(sources, present, strict=True))[closed:]:
@@ -147,22 +134,22 @@ def _note_strangers(sources: Sequence[Source], keys: dict[str, str], closed: boo
             continue
         strangers = listing(dict.fromkeys(name for name in source.people if keys[name] in alone))
         where = "with no visit in this run" if closed else "in no other table"
-        result.notes.append(f"{source.name}: unmatched people, {where} ({len(alone)}): {strangers}.")
+        notes.append(f"{source.name}: unmatched people, {where} ({len(alone)}): {strangers}.")
         if alone == found and not closed and others.isdisjoint(source.values):
             cause = f"none of its identifiers ({listing(source.people, 3)}) is in another table"
             remedy = (
                 "Name people alike in all tables, or map participant_id to the right column in a study file"
             )
-            result.problems.append(InputError(source.name, cause, remedy))
+            problems.append(InputError(source.name, cause, remedy))
 
 
 def _attach(
     source: Source,
-    offered: dict[str, list[Visit]],
-    people: dict[str, list[Visit]],
+    offered: dict[str, list[TableVisit]],
+    people: dict[str, list[TableVisit]],
     grow: bool,
     notes: list[str],
-) -> dict[int, Visit]:
+) -> dict[int, TableVisit]:
     """Each visit's partner in this source, by the visit's `id`. With `grow`, spare rows become visits."""
     partners, spare = {}, []
     ways: Counter[str] = Counter()
@@ -182,7 +169,7 @@ def _attach(
             continue
         for row in rows:
             if id(row) not in used and grow:
-                visits.append(Visit(row.key, row.session, row.day, []))
+                visits.append(TableVisit(row.key, row.session, row.day, []))
                 partners[id(visits[-1])] = row
             elif id(row) not in used:
                 spare.append(_visit_name(source.people[row.rows[0]], row.session or str(row.day or "")))
@@ -194,7 +181,7 @@ def _attach(
 
 
 def _row_order(
-    people: dict[str, list[Visit]], spelling: dict[str, str], ages: np.ndarray | None
+    people: dict[str, list[TableVisit]], spelling: dict[str, str], ages: np.ndarray | None
 ) -> list[int]:
     blocks, start = {}, 0
     for person, visits in people.items():

@@ -1,20 +1,20 @@
 """Putting the label that the user asked for into the `diagnosis` column."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from adwf.cohort import names
 from adwf.cohort.identifiers import visit_key, visit_month
 from adwf.cohort.labels import canonical_label, order_labels
 from adwf.errors import InputError
 from adwf.phrases import listing
+from adwf.tables import headings
 
 _LIKELY_LABELS = ("group", "class", "label", "status", "outcome", "condition", "cohort")
 
 
 def apply_label(
-    frame: pd.DataFrame, label: str, renamed: Mapping[str, list[str]]
+    frame: pd.DataFrame, label: str, renamed: Mapping[str, list[str]], measures: Collection[str]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The frame with `label` as its diagnosis, and notes on the visits that have none."""
     frame = _unify_spellings(frame)
@@ -36,14 +36,14 @@ def apply_label(
         labels = baseline.where(baseline.notna(), recorded.groupby(people).transform("first"))
     else:
         labels = frame[column].map(lambda cell: canonical_label(str(cell)), na_action="ignore")
-        if column in names.APOE_COLUMNS:  # what is predicted can be no feature or covariate
-            frame = frame.drop(columns=frame.columns.intersection(names.APOE_COLUMNS))
-        elif column in names.SPELLINGS or names.split_family(column):
+        if column in headings.APOE_COLUMNS:  # what is predicted can be no feature or covariate
+            frame = frame.drop(columns=frame.columns.intersection(headings.APOE_COLUMNS))
+        elif column in headings.SPELLINGS or column in measures:
             frame = frame.drop(columns=column)
         else:
             frame[column] = labels
     if labels.isna().all():
-        likely = [name for name in frame if names.plain(name) in _LIKELY_LABELS]
+        likely = [name for name in frame if headings.plain(name) in _LIKELY_LABELS]
         hints = [f"No column is named diagnosis. If {name} holds it, add --label {name}." for name in likely]
         return frame.drop(columns="diagnosis", errors="ignore"), hints
     if column != "diagnosis" and "diagnosis" in frame:
@@ -64,7 +64,7 @@ def _label_column(frame: pd.DataFrame, label: str, renamed: Mapping[str, list[st
     if label in ("diagnosis", "diagnosis_baseline") or label in frame:
         return label
     spellings = {name.casefold(): [name] for name in frame} | {k.casefold(): v for k, v in renamed.items()}
-    found = [*spellings.get(label.casefold(), []), *names.find_columns([label])]
+    found = [*spellings.get(label.casefold(), []), *headings.find_columns([label])]
     if column := next((name for name in found if name in frame), None):
         return column
     few_values = [name for name in frame.columns[2:] if 1 < frame[name].nunique() <= 10]
@@ -75,7 +75,7 @@ def _label_column(frame: pd.DataFrame, label: str, renamed: Mapping[str, list[st
 def _unify_spellings(frame: pd.DataFrame) -> pd.DataFrame:
     """Labels and sites that differ only in letter case take their commonest spelling."""
     frame = frame.copy()
-    for column in frame.columns.intersection(names.TEXT_COLUMNS):
+    for column in frame.columns.intersection(headings.TEXT_COLUMNS):
         counts = frame[column].value_counts()
         rarest_first = sorted(counts.index, key=lambda cell: (counts[cell], cell))
         spelling = {cell.casefold(): cell for cell in rarest_first}

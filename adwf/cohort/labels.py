@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from adwf.cohort.names import plain
+from adwf.tables.headings import plain
 
 # Healthiest first.
 _SYNONYMS = {

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from adwf.cohort import names
 from adwf.cohort.identifiers import visit_month
-from adwf.cohort.roles import family_columns
 from adwf.cohort.source import Source
-from adwf.cohort.visits import Visit
+from adwf.cohort.visits import TableVisit
 from adwf.errors import InputError
 from adwf.phrases import listing
+from adwf.tables import headings
 
 # Where tables overlap, the lowest tier gives the value. Within a tier they must agree.
 _PER_VISIT, _FALLBACK, _PER_PERSON = range(3)
@@ -35,13 +34,16 @@ class _Offer:
 class Merger:
     """Gathers the tables' columns for `visits`: pairs of a person's key and a visit, with their `titles`."""
 
-    visits: Sequence[tuple[str, Visit]]
+    visits: Sequence[tuple[str, TableVisit]]
     titles: Sequence[str]
     notes: list[str]
     problems: list[InputError]
     _offers: dict[str, list[_Offer]] = field(default_factory=dict)
+    _known: set[str] = field(default_factory=lambda: set(headings.SPELLINGS))
 
-    def add(self, source: Source, partners: Mapping[int, Visit], offered: Mapping[str, list[Visit]]) -> None:
+    def add(
+        self, source: Source, partners: Mapping[int, TableVisit], offered: Mapping[str, list[TableVisit]]
+    ) -> None:
         """`offered` are the table's own visits by person; `partners` leads to them from a visit's `id`."""
         matched = [partners.get(id(visit)) for _, visit in self.visits]
         by_visit = _padded([partner.rows if partner else [] for partner in matched])
@@ -50,8 +52,9 @@ class Merger:
             person: [row for visit in found for row in visit.rows] for person, found in offered.items()
         }
         by_person = _padded([rows_of.get(person, []) for person, _ in self.visits])
+        self._known.update(source.measures)
         for name, values in source.values.items():
-            if name in names.CONSTANT_COLUMNS:
+            if name in headings.CONSTANT_COLUMNS:
                 self._check_constant(source, name, rows_of)
                 offer = _Offer(source.name, _first_known(values, by_person), np.full_like(tiers, _PER_PERSON))
             else:
@@ -61,14 +64,12 @@ class Merger:
 
     def columns(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """The merged columns, and where the diagnosis is the person's rather than the visit's."""
-        features = (column for columns in family_columns(self._offers).values() for column in columns)
-        known = {*names.SPELLINGS, *features}
         merged: dict[str, np.ndarray] = {}
         inherited = np.zeros(len(self.visits), dtype=bool)
         for name, (settled, *rivals) in self._offers.items():
             for rival in rivals:
                 differ = _differ(name, settled.values, rival.values)
-                if differ.any() and name not in known:  # two tables' own columns that share a name
+                if differ.any() and name not in self._known:  # two tables' own columns that share a name
                     merged[f"{name}_{Path(rival.source).stem}"] = rival.values
                 else:
                     settled = self._settle(name, settled, rival, differ)
@@ -79,7 +80,7 @@ class Merger:
         return merged, inherited
 
     def _check_constant(self, source: Source, name: str, rows_of: Mapping[str, list[int]]) -> None:
-        if name not in ("sex", *names.APOE_COLUMNS):
+        if name not in ("sex", *headings.APOE_COLUMNS):
             return
         values, known = source.values[name], ~pd.isna(source.values[name])
         torn = [rows[0] for rows in rows_of.values() if len({values[row] for row in rows if known[row]}) > 1]

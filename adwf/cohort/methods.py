@@ -7,25 +7,27 @@ import numpy as np
 import pandas as pd
 
 from adwf.anatomy.regions import DESIKAN
-from adwf.cohort import adni, names
-from adwf.cohort.derivatives import describe_methods
+from adwf.cohort import adni
 from adwf.cohort.source import Source
+from adwf.derivatives.records import AnatomyRecord
 from adwf.errors import InputError
 from adwf.phrases import listing
+from adwf.tables import headings
 
 
 def keep_assays_apart(sources: Sequence[Source]) -> list[str]:
     """Beside any other CSF results, those of ADNI's older assay get columns of their own."""
     measured = [
-        s for s in sources if any(not np.isnan(s.values.get(c, np.nan)).all() for c in names.CSF_COLUMNS)
+        s for s in sources if any(not np.isnan(s.values.get(c, np.nan)).all() for c in headings.CSF_COLUMNS)
     ]
     older = [source for source in measured if source.assay == adni.ALZBIO3]
     if len(older) == len(measured):
         return []
     for source in older:
-        new = {column: column.replace("csf_", "alzbio3_") for column in names.CSF_COLUMNS}
+        new = {column: column.replace("csf_", "alzbio3_") for column in headings.CSF_COLUMNS}
         source.values = {new.get(name, name): values for name, values in source.values.items()}
         source.renamed = {old: [new.get(c, c) for c in columns] for old, columns in source.renamed.items()}
+        source.measures = {name: each for name, each in source.measures.items() if name not in new}
         source.assay = None
     return [
         f"{source.name}: its {adni.ALZBIO3} results are on another scale than the other tables' "
@@ -34,15 +36,16 @@ def keep_assays_apart(sources: Sequence[Source]) -> list[str]:
     ]
 
 
-def keep_one_cortical_atlas(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str], list[tuple]]:
-    """Regions of two atlases share names but not borders: only the commoner atlas gives thickness."""
+def keep_one_cortical_atlas(
+    frame: pd.DataFrame, columns: list[str]
+) -> tuple[pd.DataFrame, list[str], list[tuple]]:
+    """Regions of two atlases share names but not borders: only the commoner atlas gives these `columns`."""
     if "cortical_atlas" not in frame or frame["cortical_atlas"].nunique() < 2:
         return frame, [], []
     atlas = frame["cortical_atlas"]
     counts = atlas.value_counts()
     kept = max(counts.index, key=lambda name: (counts[name], name == DESIKAN))
     others = atlas.notna() & (atlas != kept)
-    columns = [column for column in frame if column.startswith("thickness_")]
     frame = frame.copy()
     frame.loc[others, [*columns, "cortical_atlas"]] = np.nan
     frame = frame.drop(columns=[column for column in columns if frame[column].isna().all()])
@@ -57,9 +60,20 @@ def keep_one_cortical_atlas(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str
     return frame, [note], excluded
 
 
+def describe_methods(record: AnatomyRecord) -> dict[str, str | None]:
+    stream = "" if record.stream == "classic" else f" {record.stream}"
+    return {
+        "freesurfer_version": record.freesurfer_version + stream,
+        "cortical_atlas": record.atlas,
+        "subfield_atlas": record.subfield_atlas,
+    }
+
+
 def mixed_subject_notes(summaries: Iterable[Mapping[str, Any]]) -> list[str]:
-    """For a check ahead of the run: what the summaries of `adwf.anatomy.read_subject` mix."""
-    return mixed_version_notes(pd.DataFrame([describe_methods(summary) for summary in summaries]))
+    """For a check ahead of the run: what the summaries of `read_subject` mix."""
+    return mixed_version_notes(
+        pd.DataFrame([describe_methods(AnatomyRecord.of(summary)) for summary in summaries])
+    )
 
 
 def mixed_version_notes(frame: pd.DataFrame) -> list[str]:
@@ -74,12 +88,12 @@ def mixed_version_notes(frame: pd.DataFrame) -> list[str]:
 
 
 def refuse_mixed_settings(out_dir: str, methods: Mapping[str, Mapping[str, list[str]]]) -> None:
-    """Diffusion scans processed with different settings are not comparable, and cheap to redo."""
+    """Results of different settings or algorithms are not comparable, and cheap to redo."""
     for setting, scans in methods.items():
         if len(scans) > 1:
             ways = "; ".join(f"{value} for {listing(found, 3)}" for value, found in scans.items())
             remedy = "Run the participant level again on everyone with the same options"
-            raise InputError(out_dir, f"the diffusion scans differ in their {setting} ({ways})", remedy)
+            raise InputError(out_dir, f"the scans differ in their {setting} ({ways})", remedy)
 
 
 def _counted(counts: pd.Series) -> str:

@@ -3,27 +3,27 @@
 from pathlib import Path
 
 from adwf.cohort import statistics
-from adwf.cohort.cohort import FORMAT_VERSION, Cohort
-from adwf.cohort.roles import column_roles
-from adwf.files import StrPath, write_json, write_tsv
+from adwf.cohort.cohort import Cohort
+from adwf.derivatives.group import GroupFiles, declarations
+from adwf.derivatives.records import FeaturesRecord
+from adwf.files import StrPath
 
 
 def write_cohort(cohort: Cohort, folder: StrPath) -> Path:
-    """Write features.tsv, whose path is returned, and the tables that go with it."""
-    folder = Path(folder)
+    """Write features.tsv, whose path is returned, and those tables that go with it and have rows."""
+    files = GroupFiles(Path(folder))
     tables = {
         "quality": cohort.quality,
         "demographics": statistics.demographics(cohort.frame),
         "score_tests": statistics.score_tests(cohort.frame),
         "confounds": statistics.confounds(cohort.frame, cohort.quality),
     }
-    for name, table in tables.items():
-        if table.empty:
-            (folder / f"{name}.tsv").unlink(missing_ok=True)  # an earlier run's would pass for this one's
-        else:
-            write_tsv(folder / f"{name}.tsv", table)
-    write_tsv(folder / "excluded.tsv", cohort.excluded)
-    families = {family: len(columns) for family, columns in column_roles(cohort.frame).families.items()}
-    sidecar = {"FormatVersion": FORMAT_VERSION, "Notes": cohort.notes, "Provenance": cohort.provenance}
-    write_json(folder / "features.json", sidecar | {"Families": families})
-    return write_tsv(folder / "features.tsv", cohort.frame)
+    roles = cohort.roles
+    families = {family: len(columns) for family, columns in roles.families.items()}
+    measures = declarations(cohort.measures or roles.known)
+    FeaturesRecord(cohort.notes, cohort.provenance, families, measures).write(files.features)
+    for name in [name for name, table in tables.items() if table.empty]:
+        files.table(name).unlink(missing_ok=True)  # an earlier cohort's
+        del tables[name]
+    files.write_tables(tables | {"excluded": cohort.excluded, "features": cohort.frame})
+    return files.table("features")

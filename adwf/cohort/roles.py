@@ -1,17 +1,14 @@
 """What each column of a feature table is for, and which columns may be features."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
-from adwf.cohort import names, values
-from adwf.cohort.cohort import Cohort
-from adwf.errors import InputError
-from adwf.phrases import listing
+from adwf.measures import FAMILIES, Measure
+from adwf.tables import headings, values
 
 _COVARIATES = ("age", "sex", "education", "site", "scanner", "protocol", "icv")
 
@@ -41,19 +38,20 @@ _NOT_A_TRACT = re.compile(r"\b(onset|age|risk|prs|score|history|stage|prob\w*|du
 _NOT_A_MARKER = re.compile(r"\b(vol|volume|mm 3|fraction)\b")
 _VOLUME = re.compile(
     r"(left|right)[-_.](?!.*thickness).+|[345]\w\w.ventricle|brain.stem|csf|cc_.+|optic.chiasm"
-    r"|.*hypointensities|.*vol(ume)?(notvent\w*)?|hippocampus|ventricles|wholebrain|subfield_.+",
+    r"|.*hypointensities|.*vol(ume)?(notvent\w*)?|hippocampus|ventricles|wholebrain",
     re.IGNORECASE,
 )
 
 
 @dataclass(frozen=True)
 class Roles:
-    """`families` and `measures` (the other numeric columns) may be features.
+    """`known` columns, which make up `families`, and `measures` (other numeric ones) may be features.
 
     `withheld` columns, each with its reason, are features only when named one by one. `volumes` are the
     columns that grow with head size.
     """
 
+    known: dict[str, Measure]
     families: dict[str, list[str]]
     measures: list[str]
     covariates: list[str]
@@ -66,24 +64,33 @@ def _words(column: str) -> str:
 
 
 def _why_withheld(column: str) -> str | None:
-    if names.identifier_columns([column]):
+    if headings.identifier_columns([column]):
         return "an identifier"
     spellings = (_words(column), " ".join(re.findall(r"[a-z]+|\d+", column.casefold())))
     return next((why for why, found in _WITHHELD_PATTERNS.items() if any(map(found.search, spellings))), None)
 
 
-def family_columns(columns: Iterable[str]) -> dict[str, list[str]]:
-    """The columns of each family, by name. `AD_status` and `CSF_date` belong to none."""
-    families: dict[str, list[str]] = {family: [] for family in names.FAMILIES}
+def guess_measures(columns: Iterable[str]) -> dict[str, Measure]:
+    """What the names of a foreign table's columns suggest. `AD_status` and `CSF_date` are no measures."""
+    measures = {}
     for column in columns:
-        if split := names.split_family(column):
-            family, region = split
-            unlike = {"ad": _NOT_A_TRACT, "csf": _NOT_A_MARKER}.get(family)
-            # Atlases number their regions, as in `fa_label_12`, which names no label.
-            numbered = re.fullmatch(r"(label|class|group|id)?_?\d+|\w", region)
-            if numbered or not (_why_withheld(region) or (unlike and unlike.search(_words(region)))):
-                families[family].append(column)
-    return {family: found for family, found in families.items() if found}
+        prefix, _, region = column.partition("_")
+        if not (family := FAMILIES.get(prefix.lower())) or column in headings.METHOD_COLUMNS:
+            continue
+        unlike = {"ad": _NOT_A_TRACT, "csf": _NOT_A_MARKER}.get(family.name)
+        # Atlases number their regions, as in `fa_label_12`, which names no label.
+        numbered = re.fullmatch(r"(label|class|group|id)?_?\d+|\w", region)
+        if numbered or (region and not (_why_withheld(region) or (unlike and unlike.search(_words(region))))):
+            measures[column] = Measure(family, region)
+    return measures
+
+
+def by_family(measures: Mapping[str, Measure]) -> dict[str, list[str]]:
+    """The columns of each family, with the families in the order of their declaration."""
+    families: dict[str, list[str]] = {name: [] for name in FAMILIES}
+    for column, measure in measures.items():
+        families.setdefault(measure.family.name, []).append(column)
+    return {name: columns for name, columns in families.items() if columns}
 
 
 def _holds_numbers(column: pd.Series) -> bool:
@@ -114,16 +121,16 @@ def _codes_diagnosis(column: pd.Series, diagnosis: pd.Series) -> bool:
     )
 
 
-def column_roles(frame: pd.DataFrame) -> Roles:
-    """Sort the columns of a `Cohort.frame`."""
+def column_roles(frame: pd.DataFrame, declared: Mapping[str, Measure] | None = None) -> Roles:
+    """Sort the columns of a `Cohort.frame`. Without `declared` measures, their names are guessed at."""
     numeric = [column for column in frame if _holds_numbers(frame[column])]
-    families = family_columns(numeric)
-    in_family = {column for columns in families.values() for column in columns}
+    declared = guess_measures(numeric) if declared is None else declared
+    known = {column: declared[column] for column in numeric if column in declared}
     covariates = [column for column in _COVARIATES if column in frame and frame[column].notna().any()]
     withheld = {"participant_id": "an identifier", "session_id": "an identifier"}
-    withheld |= dict.fromkeys(names.METHOD_COLUMNS, "a record of the method")
+    withheld |= dict.fromkeys(headings.METHOD_COLUMNS, "a record of the method")
     for column in frame:
-        if column in in_family or column in covariates or column in withheld:
+        if column in known or column in covariates or column in withheld:
             continue
         if why := _why_withheld(column):
             withheld[column] = why
@@ -131,73 +138,9 @@ def column_roles(frame: pd.DataFrame) -> Roles:
             withheld[column] = "an identifier"
         elif "diagnosis" in frame and _codes_diagnosis(frame[column], frame["diagnosis"]):
             withheld[column] = "a coding of the diagnosis"
-    taken = {*in_family, *covariates, *withheld}
+    taken = {*known, *covariates, *withheld}
     measures = [column for column in numeric if column not in taken]
-    volumes = [c for c in numeric if (c in in_family or c not in taken) and _VOLUME.fullmatch(c)]
-    return Roles(
-        families, measures, covariates, {c: why for c, why in withheld.items() if c in frame}, volumes
-    )
-
-
-def match_features(cohort: Cohort, patterns: Sequence[str]) -> list[str]:
-    """The columns that `--features` names, in the table's order.
-
-    A pattern is a family, a column (by its name here or in the user's table), or a glob, in any letter case.
-    A glob takes no withheld column.
-    """
-    frame, roles = cohort.frame, column_roles(cohort.frame)
-    spellings: dict[str, list[str]] = {}
-    for written, columns in [*((column, [column]) for column in frame), *cohort.renamed.items()]:
-        spellings.setdefault(written.casefold(), []).extend(c for c in columns if c in frame)
-    open_to_globs = {*roles.measures, *(c for columns in roles.families.values() for c in columns)}
-    open_to_globs |= {"age", "education", "icv"} & set(roles.covariates)
-    if "sex" in roles.covariates and frame["sex"].nunique() == 2:
-        open_to_globs.add("sex")
-    chosen: set[str] = set()
-    for pattern in patterns:
-        key = pattern.casefold()
-        globbed = [c for name, cs in spellings.items() if fnmatchcase(name, key) for c in cs]
-        found = [pattern] if pattern in frame else roles.families.get(key) or spellings.get(key)
-        found = found or [column for column in globbed if column in open_to_globs]
-        if not found:
-            remedy = f"Name these one by one: {listing(dict.fromkeys(globbed))}"
-            remedy = remedy if globbed else f"The table has {listing(frame.columns[2:], 20)}"
-            raise InputError("--features", f"no feature matches {pattern!r}", remedy)
-        chosen.update(found)
-    if "diagnosis" in chosen:
-        raise InputError("--features", "the label cannot be a feature", "Leave it out")
-    return [column for column in frame if column in chosen]
-
-
-def feature_matrix(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
-    """Rows by columns as floats, NaN where missing. Text with two levels, such as sex, becomes 0 and 1."""
-    if absent := [column for column in columns if column not in frame]:
-        raise InputError("the tables", f"these columns are missing: {listing(absent)}", "Add them")
-    matrix = np.empty((len(frame), len(columns)))
-    for index, name in enumerate(columns):
-        column = frame[name]
-        matrix[:, index] = column if pd.api.types.is_numeric_dtype(column) else _coded(frame, name)
-        if (infinite := np.flatnonzero(np.isinf(matrix[:, index]))).size:
-            raise _bad_cell(frame, name, infinite[0], "is infinite")
-    return matrix
-
-
-def _coded(frame: pd.DataFrame, name: str) -> list[float]:
-    cells = [None if pd.isna(cell) else str(cell) for cell in frame[name]]
-    levels = sorted({cell for cell in cells if cell is not None})
-    mark = "," if values.decimal_marks(levels) == {","} else "."
-    codes = {level: values.parse_number(level, mark) for level in levels}
-    if set(levels) <= {"F", "M"}:  # the same coding when a table to predict holds only one of them
-        codes = {"F": 0.0, "M": 1.0}
-    elif len(levels) == 2 and set(codes.values()) == {None}:
-        codes = {levels[0]: 0.0, levels[1]: 1.0}
-    numbers = [np.nan if cell is None else codes[cell] for cell in cells]
-    if None in numbers:
-        raise _bad_cell(frame, name, numbers.index(None), "is text, not a number")
-    return [number for number in numbers if number is not None]
-
-
-def _bad_cell(frame: pd.DataFrame, name: str, row: int, cause: str) -> InputError:
-    cell, person = frame[name].iloc[row], frame["participant_id"].iloc[row]
-    remedy = "Correct it, write n/a, or leave the column out of --features"
-    return InputError(f"column {name!r}", f"'{cell}' for {person} {cause}", remedy)
+    volumes = [column for column, measure in known.items() if measure.family.grows_with_head]
+    volumes += filter(_VOLUME.fullmatch, measures)
+    withheld = {column: why for column, why in withheld.items() if column in frame}
+    return Roles(known, by_family(known), measures, covariates, withheld, volumes)

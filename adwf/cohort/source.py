@@ -7,14 +7,16 @@ from datetime import date
 
 import numpy as np
 
-from adwf.cohort import adni, apoe, names, values
-from adwf.cohort.cells import Cells
+from adwf.cohort import adni, apoe
 from adwf.cohort.group_tables import read_group_table
 from adwf.cohort.identifiers import split_identifier, visit_key, visit_month
 from adwf.cohort.labels import canonical_label
-from adwf.cohort.reader import Table
-from adwf.cohort.roles import family_columns
+from adwf.cohort.roles import guess_measures
 from adwf.errors import InputError
+from adwf.measures import FAMILIES, Measure
+from adwf.tables import headings, values
+from adwf.tables.cells import Cells
+from adwf.tables.reader import TypedTable
 
 _SEXES = dict.fromkeys(["m", "male", "man"], "M") | dict.fromkeys(["f", "female", "woman", "w"], "F")
 _YES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
@@ -35,6 +37,7 @@ class Source:
     sessions: list[str | None]
     dates: list[date | None]
     values: dict[str, np.ndarray]
+    measures: dict[str, Measure] = field(default_factory=dict)
     renamed: dict[str, list[str]] = field(default_factory=dict)
     fallback: set[str] = field(default_factory=set)
     per_person: bool = False
@@ -48,11 +51,16 @@ class Source:
         return next(iter(self.identifiers.values()))
 
 
-def read_source(cells: Cells, label: str, mapping: Mapping[str, str], dated: bool = True) -> Source:
-    """Recognise a table's columns. `mapping` is the user's own, canonical name to column, and comes first."""
+def read_source(
+    cells: Cells, label: str, mapping: Mapping[str, str], declared: Mapping[str, Measure], dated: bool = True
+) -> Source:
+    """Recognise a table's columns. `mapping` is the user's own, canonical name to column, and comes first.
+
+    `declared` are the measures that came with the table. This is the one place where others are guessed.
+    """
     from_adni = adni.is_adni_table(cells)
     cells, assay, notes = adni.one_assay(cells, from_adni)
-    table = Table(cells, adni.MISSING_CODES if from_adni else ())
+    table = TypedTable(cells, adni.MISSING_CODES if from_adni else ())
     found = _find(table, mapping, from_adni)
     if not dated:
         found.pop("visit_date", None)
@@ -61,29 +69,29 @@ def read_source(cells: Cells, label: str, mapping: Mapping[str, str], dated: boo
     )
     _read_keys(source, table, found)
     _read_known(source, table, found, from_adni)
-    _read_others(source, table, label)
+    _read_others(source, table, label, declared)
     for column, count in table.censored.items():
         notes.append(f"{cells.source}: out-of-range values of {column} ({count}) are taken at their limit.")
     return source
 
 
-def _find(table: Table, mapping: Mapping[str, str], from_adni: bool) -> dict[str, list[str]]:
+def _find(table: TypedTable, mapping: Mapping[str, str], from_adni: bool) -> dict[str, list[str]]:
     written = {name.casefold(): name for name in table.columns}
     mapped = {new: [written[old.casefold()]] for new, old in mapping.items() if old.casefold() in written}
     free = [name for name in table.columns if [name] not in mapped.values()]
-    found = names.find_columns(free)
+    found = headings.find_columns(free)
     if "apoe" in found:  # `Genotype` may be of another gene, and `APOE` the protein's concentration
         found["apoe"] = [name for name in found["apoe"] if _holds_apoe(table, name)]
     if not {"apoe_allele1", "apoe_allele2"} <= found.keys() | mapped.keys():
         found["apoe_allele1"] = found["apoe_allele2"] = []
     if from_adni:  # SITEID is a key of ADNI's database, not the site's number
-        found["site"] = [name for name in found.get("site", []) if names.plain(name) != "siteid"]
-    people = [name for name in names.identifier_columns(free) if not _is_flag(table, name)]
+        found["site"] = [name for name in found.get("site", []) if headings.plain(name) != "siteid"]
+    people = [name for name in headings.identifier_columns(free) if not _is_flag(table, name)]
     found["participant_id"] = people or _unnamed_identifier(table, found)
     return {name: columns for name, columns in (found | mapped).items() if columns}
 
 
-def _is_flag(table: Table, column: str) -> bool:
+def _is_flag(table: TypedTable, column: str) -> bool:
     """A column `case` or `patient` of yes and no is a label, not an identifier."""
     cells = table.columns[column]
     return len(cells) > 2 and {cell.casefold() for cell in cells} <= {
@@ -95,12 +103,12 @@ def _is_flag(table: Table, column: str) -> bool:
     }
 
 
-def _holds_apoe(table: Table, column: str) -> bool:
+def _holds_apoe(table: TypedTable, column: str) -> bool:
     few_values = len(set(table.columns[column])) <= 12
-    return apoe.looks_like_genotypes(table, column) or (few_values and "apoe" in names.plain(column))
+    return apoe.looks_like_genotypes(table, column) or (few_values and "apoe" in headings.plain(column))
 
 
-def _unnamed_identifier(table: Table, found: Mapping[str, list[str]]) -> list[str]:
+def _unnamed_identifier(table: TypedTable, found: Mapping[str, list[str]]) -> list[str]:
     """A first column of codes, most of them different, names the people whatever its heading."""
     first = table.cells.header[0]
     cells = table.columns[first]
@@ -110,7 +118,7 @@ def _unnamed_identifier(table: Table, found: Mapping[str, list[str]]) -> list[st
     return [first] if codes and not values.decimal_marks(cells) else []
 
 
-def _read_keys(source: Source, table: Table, found: dict[str, list[str]]) -> None:
+def _read_keys(source: Source, table: TypedTable, found: dict[str, list[str]]) -> None:
     count = len(source.places)
     source.sessions, source.dates = [None] * count, [None] * count
     candidates = found.pop("participant_id", [])
@@ -146,14 +154,20 @@ def _scheduled(codes: list[str | None]) -> str | None:
     return next((code for code in codes if visit_month(visit_key(code)) is not None), None)
 
 
-def _read_known(source: Source, table: Table, found: dict[str, list[str]], from_adni: bool) -> None:
-    def keep(name: str, columns: list[str], read: np.ndarray) -> None:
+def _read_known(source: Source, table: TypedTable, found: dict[str, list[str]], from_adni: bool) -> None:
+    markers = {f.column(name): Measure(f, name) for f in FAMILIES.values() for name in f.members}
+    markers |= guess_measures(found)  # the user's mapping may name any region
+
+    def keep(what: Measure | str, columns: list[str], read: np.ndarray) -> None:
+        name = what if isinstance(what, str) else what.column
         source.values[name] = read
+        if measure := markers.get(what) if isinstance(what, str) else what:
+            source.measures[name] = measure
         for column in columns:
             source.renamed.setdefault(column, []).append(name)
 
-    for name, (columns, read) in read_group_table(table).items():
-        keep(name, columns, read)
+    for what, (columns, read) in read_group_table(table).items():
+        keep(what, columns, read)
     forms = {name: found.pop(name)[0] for name in apoe.APOE_INPUTS if name in found}
     for name, read in apoe.read_apoe(table, forms).items():
         keep(name, list(forms.values()), read)
@@ -164,11 +178,11 @@ def _read_known(source: Source, table: Table, found: dict[str, list[str]], from_
             keep(name, columns, _diagnoses(table, columns, from_adni))
         elif name == "sex":
             keep(name, columns[:1], _sexes(table, columns[0]))
-        elif name in names.TEXT_COLUMNS + names.METHOD_COLUMNS:
-            keep(name, columns[:1], _categories(table, columns[0], name in names.METHOD_COLUMNS))
+        elif name in headings.TEXT_COLUMNS + headings.METHOD_COLUMNS:
+            keep(name, columns[:1], _categories(table, columns[0], name in headings.METHOD_COLUMNS))
         elif name in ("age", "education", "birth_year") and not _mostly_numbers(table, columns[0]):
             source.notes.append(f"{source.name}: {columns[0]} is not in numbers, and is not used as {name}.")
-        elif name in names.NUMBER_COLUMNS or names.split_family(name):
+        elif name in headings.NUMBER_COLUMNS or name in markers:
             keep(name, columns[:1], table.numbers(columns[0]))
         else:
             keep(name, columns[:1], table.guess(columns[0]))
@@ -176,16 +190,16 @@ def _read_known(source: Source, table: Table, found: dict[str, list[str]], from_
         _read_adni(source, table)
 
 
-def _read_adni(source: Source, table: Table) -> None:
+def _read_adni(source: Source, table: TypedTable) -> None:
     source.rosters = adni.rosters(table)
     if not adni.is_download(table.cells.header):
         return
-    known = {name for name in source.values if name in names.SPELLINGS}
-    source.per_person = bool(known) and known <= set(names.CONSTANT_COLUMNS)
-    source.per_person &= not family_columns(table.columns).keys() - {"apoe"}
+    known = {name for name in source.values if name in headings.SPELLINGS}
+    source.per_person = bool(known) and known <= set(headings.CONSTANT_COLUMNS)
+    source.per_person &= all(each.family.name == "apoe" for each in guess_measures(table.columns).values())
     if "age" not in source.values or not adni.is_merged_table(table.cells.header):
         return
-    source.fallback = {"age", *names.CSF_COLUMNS}
+    source.fallback = {"age", *headings.CSF_COLUMNS}
     ages = {pair for pair in zip(source.people, source.values["age"], strict=True) if not np.isnan(pair[1])}
     if len(ages) == len(dict(ages)):  # one age a person: nobody has worked out the age at each visit
         source.values["age_baseline"] = source.values.pop("age")
@@ -193,23 +207,27 @@ def _read_adni(source: Source, table: Table) -> None:
             source.values["age"] = source.values["age_baseline"] + years
 
 
-def _read_others(source: Source, table: Table, label: str) -> None:
+def _read_others(source: Source, table: TypedTable, label: str, declared: Mapping[str, Measure]) -> None:
     others = [column for column in table.columns if column not in source.renamed]
-    family_of = {column: family for family, columns in family_columns(others).items() for column in columns}
+    measures = guess_measures(column for column in others if column not in declared) | dict(declared)
     for column in others:
+        measure = None
         if column.casefold() == label.casefold() or column in source.identifiers:
             name, read = column, table.text(column)
-        elif column in family_of and _mostly_numbers(table, column):
-            name, read = f"{family_of[column]}_{column.split('_', 1)[1]}", table.numbers(column)
+        elif column in measures and _mostly_numbers(table, column):
+            measure = measures[column]
+            name, read = measure.column, table.numbers(column)
         else:
             name, read = column, table.guess(column)
-        if name in source.values or name in names.SPELLINGS or name == "participant_id":
+        if name in source.values or name in headings.SPELLINGS or name == "participant_id":
             name = f"{name}_other"
+        elif measure:
+            source.measures[name] = measure
         source.values[name] = read
         source.renamed[column] = [name]
 
 
-def _mostly_numbers(table: Table, column: str) -> bool:
+def _mostly_numbers(table: TypedTable, column: str) -> bool:
     read = table.guess(column)
     if read.dtype != object:
         return True
@@ -217,7 +235,7 @@ def _mostly_numbers(table: Table, column: str) -> bool:
     return sum(values.parse_number(cell.replace(",", ".")) is not None for cell in cells) >= len(cells) / 2
 
 
-def _diagnoses(table: Table, columns: list[str], from_adni: bool) -> np.ndarray:
+def _diagnoses(table: TypedTable, columns: list[str], from_adni: bool) -> np.ndarray:
     labels = np.full(len(table.cells.rows), None, dtype=object)
     for column in reversed(columns):
         cells = table.text(column)
@@ -228,19 +246,19 @@ def _diagnoses(table: Table, columns: list[str], from_adni: bool) -> np.ndarray:
     return labels
 
 
-def _categories(table: Table, column: str, verbatim: bool) -> np.ndarray:
+def _categories(table: TypedTable, column: str, verbatim: bool) -> np.ndarray:
     """Text in which 002, 2 and 2.0 are one site."""
     cells = table.text(column)
     tidy = {cell: re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", cell) for cell in set(cells) - {None}}
     return cells if verbatim else np.array([tidy.get(cell) for cell in cells], dtype=object)
 
 
-def _sexes(table: Table, column: str) -> np.ndarray:
+def _sexes(table: TypedTable, column: str) -> np.ndarray:
     """F and M where the table says which is which; other codes stay as they are."""
-    codes, name = dict(_SEXES), names.plain(column)
+    codes, name = dict(_SEXES), headings.plain(column)
     if name in ("male", "female"):
         codes |= {code: "M" if yes == (name == "male") else "F" for code, yes in _YES.items()}
     elif name == "ptgender":
         codes |= {"1": "M", "2": "F"}
     cells = _categories(table, column, verbatim=False)
-    return np.array([cell and codes.get(names.plain(cell), cell) for cell in cells], dtype=object)
+    return np.array([cell and codes.get(headings.plain(cell), cell) for cell in cells], dtype=object)

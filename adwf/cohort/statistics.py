@@ -10,7 +10,7 @@ import pandas as pd
 import scipy  # loads scipy.stats only when a test is run
 
 from adwf.cohort.labels import order_labels
-from adwf.cohort.names import METHOD_COLUMNS
+from adwf.tables.headings import METHOD_COLUMNS
 
 SCORES = ("mmse", "cdr", "cdr_sb")
 SIGNIFICANCE = 0.05

@@ -10,7 +10,7 @@ WINDOW_DAYS = 90
 
 
 @dataclass
-class Visit:
+class TableVisit:
     """A visit of one person. `rows` are its rows in the table it came from: baseline, then screening."""
 
     key: str | None
@@ -19,7 +19,7 @@ class Visit:
     rows: list[int]
 
 
-def in_time_order(visits: Sequence[Visit], ages: Sequence[float] = ()) -> list[int]:
+def in_time_order(visits: Sequence[TableVisit], ages: Sequence[float] = ()) -> list[int]:
     """Indices by month of the study if all visits have one, else by date, else by age, else by name."""
     order = sorted(range(len(visits)), key=lambda index: natural_order(visits[index].key))
     known_ages = [age if age == age else None for age in ages]
@@ -34,8 +34,8 @@ def in_time_order(visits: Sequence[Visit], ages: Sequence[float] = ()) -> list[i
 
 
 def find_partner(
-    visit: Visit, siblings: Sequence[Visit], offered: Sequence[Visit]
-) -> tuple[Visit | None, str]:
+    visit: TableVisit, siblings: Sequence[TableVisit], offered: Sequence[TableVisit]
+) -> tuple[TableVisit | None, str]:
     """The one of a table's `offered` visits that is `visit`, and how that was decided.
 
     `siblings` are all the visits that the person has.

@@ -1,1 +1,1 @@
-"""Finding BIDS inputs, checking them, and naming and guarding their derivatives."""
+"""Finding the inputs of a BIDS dataset, and checking them."""

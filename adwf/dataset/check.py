@@ -1,29 +1,16 @@
 """Finding what would refuse a diffusion scan, from headers and gradient tables alone."""
 
-from __future__ import annotations
-
 import math
-from dataclasses import dataclass
 
 from adwf.dataset.index import Scan, Visit
-from adwf.dataset.names import require_content
 from adwf.diffusion.encoding import phase_encoding
-from adwf.errors import InputError
+from adwf.files import require_content
 
 ONLY_A_REVERSE = (
     "It has too few directions for maps of its own, and serves to correct another scan's distortion."
 )
 
 _DIRECTIONS_FOR_A_TENSOR = 6
-
-
-@dataclass(frozen=True)
-class ScanCheck:
-    """`distortion` says how a usable scan's distortion would be corrected, or why not."""
-
-    problem: InputError | None = None
-    notes: tuple[str, ...] = ()
-    distortion: str = ""
 
 
 def is_only_a_reverse(scan: Scan, visit: Visit) -> bool:
@@ -41,22 +28,20 @@ def is_only_a_reverse(scan: Scan, visit: Visit) -> bool:
         return False
 
 
-def check_scan(scan: Scan) -> ScanCheck:
+def check_scan(scan: Scan) -> tuple[str, ...]:
+    """Raise InputError for a scan that would be refused, or return its notes."""
     from adwf.diffusion.series import check_series  # not at the top: planning needs no numerical library
 
     if scan.problem:
-        return ScanCheck(scan.problem)
+        raise scan.problem
     assert scan.image.bval_file and scan.bvec_file
-    try:
-        for path in (scan.path, scan.image.bval_file, scan.bvec_file):
-            require_content(path)
-        gradients = check_series(scan.path, scan.image.bval_file, scan.bvec_file)
-        return ScanCheck(None, tuple(gradients.notes), _distortion(scan))
-    except InputError as problem:
-        return ScanCheck(problem)
+    for path in (scan.path, scan.image.bval_file, scan.bvec_file):
+        require_content(path)
+    return check_series(scan.path, scan.image.bval_file, scan.bvec_file).notes
 
 
-def _distortion(scan: Scan) -> str:
+def distortion_of(scan: Scan) -> str:
+    """How it would be corrected, or why not."""
     if scan.preprocessed:
         return "corrected already"
     if not phase_encoding(scan.image.metadata):

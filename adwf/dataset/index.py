@@ -1,7 +1,5 @@
 """Finding the scans of a BIDS dataset, by listing only the folders of the participants asked for."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,11 +14,10 @@ from adwf.dataset.names import (
     list_folder,
     merged_metadata,
     nearest_file,
-    require_content,
 )
 from adwf.dataset.pairing import FieldMap, Image, find_field_map, find_reverse
-from adwf.errors import InputError
-from adwf.files import StrPath
+from adwf.errors import InputError, gathered
+from adwf.files import StrPath, require_content
 
 # Entities that tell forms of one acquisition apart. Derivative names leave them out.
 _FORM_ENTITIES = ("part", "space", "res", "desc")
@@ -64,6 +61,10 @@ class Visit:
     t1_files: tuple[Path, ...] = ()
 
     @property
+    def name(self) -> tuple[str, str | None]:
+        return self.participant, self.session
+
+    @property
     def stem(self) -> str:
         return f"{self.participant}_{self.session}" if self.session else self.participant
 
@@ -91,12 +92,10 @@ def index_dataset(bids_dir: StrPath, selection: Selection = Selection()) -> Data
     first, step = selection.batch
     chosen = [name for name in dataset.participants if is_selected(name, selection.participants)]
     for participant in chosen[first - 1 :: step]:
-        try:
+        with gathered(dataset.problems):
             for session, folders in _visit_folders(root, participant, dataset):
                 if is_selected(session, selection.sessions):
                     dataset.visits.append(_read_visit(Visit(participant, session), folders, dataset))
-        except InputError as problem:
-            dataset.problems.append(problem)
     return dataset
 
 
@@ -123,10 +122,8 @@ def _visit_folders(
     if has_own_scans or not sessions:
         yield None, [root, top]
     for session in sessions:
-        try:
+        with gathered(dataset.problems):
             yield session, [root, top, _labelled_folder(top.path / session)]
-        except InputError as problem:
-            dataset.problems.append(problem)
 
 
 def _labelled_folder(path: Path) -> Folder:
@@ -180,10 +177,7 @@ def _read_visit(visit: Visit, above: list[Folder], dataset: Dataset) -> Visit:
 
 def _is_filed_rightly(file: BidsFile, visit: Visit) -> bool:
     session = file.entities.get("ses")
-    return (f"sub-{file.entities.get('sub')}", session and f"ses-{session}") == (
-        visit.participant,
-        visit.session,
-    )
+    return (f"sub-{file.entities.get('sub')}", session and f"ses-{session}") == visit.name
 
 
 def _is_magnitude(file: BidsFile) -> bool:

@@ -1,7 +1,5 @@
 """BIDS file names, and the files that apply to an image by the inheritance principle."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence
@@ -10,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from adwf.errors import InputError
-from adwf.files import read_json
+from adwf.files import read_json, require_content
 
 IMAGE_EXTENSIONS = (".nii", ".nii.gz")
 LABEL = r"[^_.]+"
@@ -33,7 +31,7 @@ class BidsFile:
         """The entities as a name begins with them: `sub-01_ses-02_dir-AP`."""
         return "_".join(f"{key}-{value}" for key, value in self.entities.items() if key not in without)
 
-    def applies_to(self, image: BidsFile) -> bool:
+    def applies_to(self, image: "BidsFile") -> bool:
         return self.entities.items() <= image.entities.items()
 
 
@@ -102,11 +100,3 @@ def _read_sidecar(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError(path, "it holds no JSON object", "Write the sidecar as {...}")
     return content
-
-
-def require_content(path: Path) -> None:
-    """Refuse a file that is listed but cannot be read."""
-    if not path.exists():
-        raise InputError(path, "it is a link to a file that is not there", "Fetch it, as by `datalad get`")
-    if not path.is_file() or not os.access(path, os.R_OK):
-        raise InputError(path, "it is not a readable file", "Check its permissions")

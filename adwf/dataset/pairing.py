@@ -1,7 +1,5 @@
 """Choosing, within one visit, the images that measure a diffusion scan's susceptibility distortion."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

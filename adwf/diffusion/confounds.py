@@ -13,6 +13,13 @@ def rotations(transforms: np.ndarray) -> np.ndarray:
     return left @ right
 
 
+def rigid_parts(transforms: np.ndarray) -> np.ndarray:
+    """The transforms without their scales and shears, which are the eddy currents."""
+    rigid = transforms.copy()
+    rigid[:, :3, :3] = rotations(transforms)
+    return rigid
+
+
 def rms_displacement(change: np.ndarray) -> np.ndarray:
     """Jenkinson's root mean square over a ball, from differences of transforms."""
     turned = (change[..., :3, :3] ** 2).sum(axis=(-2, -1))

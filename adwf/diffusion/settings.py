@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, get_args
 
-from adwf.errors import InputError
+from adwf.options import Options, option
 
 # Raise it whenever a change alters a scan's outputs: finished scans are then redone.
 ALGORITHM_VERSION = 1
 
-TENSOR_METRICS = ("fa", "md", "ad", "rd")
-LDH_METRICS = ("ldhs", "ldhk")
-METRICS = TENSOR_METRICS + LDH_METRICS
-
-ENGINES = ("dipy", "fsl")
-FIT_METHODS = ("WLS", "OLS", "NLLS", "RESTORE")
-NEIGHBORHOODS = (7, 19, 27)
+FitMethod = Literal["WLS", "OLS", "NLLS", "RESTORE"]
+Neighborhood = Literal[7, 19, 27]
+FIT_METHODS, NEIGHBORHOODS = get_args(FitMethod), get_args(Neighborhood)
 
 _DATA = Path(__file__).parent / "data"
 
@@ -31,25 +28,23 @@ class Atlas:
 
 
 @dataclass(frozen=True)
-class DwiSettings:
-    """Choices for `init_dwi_wf`.
+class DwiSettings(Options):
+    """Choices for `init_dwi_wf`."""
 
-    `preprocessed` takes the series as corrected already (as QSIPrep's is). `denoise` and `unring` reach the
-    tensor fit alone, never LDH. `save_corrected` adds the corrected series, its gradients and the transforms.
-    """
-
-    engine: str = "dipy"
-    fit_method: str = "WLS"
-    neighborhood: int = 7
-    correct_distortion: bool = True
-    denoise: bool = False
-    unring: bool = False
-    preprocessed: bool = False
-    save_corrected: bool = False
-    atlas: Atlas = Atlas()
-
-    def __post_init__(self) -> None:
-        choices = {"engine": ENGINES, "fit_method": FIT_METHODS, "neighborhood": NEIGHBORHOODS}
-        for field, allowed in choices.items():
-            if (value := getattr(self, field)) not in allowed:
-                raise InputError(field, f"{value!r} is not known", f"Choose one of {allowed}")
+    engine: Literal["adwf", "dipy", "fsl"] = option(
+        "adwf", "Whose steps to run: adwf's own fast ones, DIPY's, or an installed FSL's", "--dwi-engine"
+    )
+    fit_method: FitMethod = option("WLS", "The tensor fit, as DIPY defines it", "--fit-method")
+    neighborhood: Neighborhood = option(7, "Voxels in LDH, with the centre", "--ldh-neighborhood")
+    correct_distortion: bool = option(
+        True, "Leave reverse phase-encoded scans and field maps unused", "--no-distortion-correction"
+    )
+    denoise: bool = option(False, "MP-PCA denoising before the tensor fit. LDH never sees it", "--denoise")
+    unring: bool = option(False, "Gibbs unringing before the tensor fit. LDH never sees it", "--unring")
+    preprocessed: bool = option(
+        False, "Take every scan as corrected already. Those named `desc-preproc` always are", "--preprocessed"
+    )
+    save_corrected: bool = option(
+        False, "Also write the corrected series, its gradients and the transform", "--save-corrected"
+    )
+    atlas: Atlas = option(Atlas(), "The template and its regions")

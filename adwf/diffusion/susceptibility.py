@@ -1,7 +1,7 @@
 """Deciding from the metadata whether, and from what, a scan's susceptibility distortion can be corrected."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,28 +15,21 @@ from adwf.diffusion.motion import Head
 from adwf.diffusion.series import load_b0s
 from adwf.errors import InputError
 
+Ports = Mapping[str, Any]
 ShiftEstimator = Callable[[Volume, np.ndarray, Head], np.ndarray]
 
 
 @dataclass(frozen=True)
-class FieldSources:
-    """The files that may tell a scan's field: a scan of opposite phase encoding, or a field map."""
-
-    reverse_file: str | None = None
-    reverse_bval_file: str | None = None
-    reverse_metadata: Mapping[str, Any] = field(default_factory=dict)
-    fieldmap_files: Sequence[str] = ()
-    fieldmap_metadata: Sequence[Mapping[str, Any]] = ()
-    magnitude_file: str | None = None
-
-
-@dataclass(frozen=True)
 class Susceptibility:
-    """`estimate(b0, mean weighted volume, head)` gives the shift in mm along the phase axis."""
+    """`estimate(b0, mean weighted volume, head)` gives the shift in mm along the phase axis.
+
+    `reverse` holds the reverse scan's b0s, and how many times as far the field shifts them.
+    """
 
     method: str
     notes: tuple[str, ...] = ()
     estimate: ShiftEstimator | None = None
+    reverse: tuple[Volume, float] | None = None
 
 
 def _world_shift(image: Volume, encoding: PhaseEncoding) -> np.ndarray:
@@ -44,15 +37,18 @@ def _world_shift(image: Volume, encoding: PhaseEncoding) -> np.ndarray:
     return image.stored_affine[:3, encoding.axis] * encoding.sign * encoding.readout
 
 
-def plan_susceptibility(image: Volume, metadata: Mapping[str, Any], sources: FieldSources) -> Susceptibility:
-    """Prefer the reverse scan, which was shimmed as the scan itself; else take the field map."""
+def plan_susceptibility(image: Volume, metadata: Mapping[str, Any], sources: Ports) -> Susceptibility:
+    """Prefer the reverse scan, which was shimmed as the scan itself; else take the field map.
+
+    `sources` holds the files and sidecars that there are, by the names of their ports in `CorrectSeries`.
+    """
     try:
         return _plan(image, metadata, sources)
     except InputError as error:  # a bad companion must not cost the good scan
         return _not_corrected(f"{Path(error.source).name} is unusable, as {error.cause}")
 
 
-def _plan(image: Volume, metadata: Mapping[str, Any], sources: FieldSources) -> Susceptibility:
+def _plan(image: Volume, metadata: Mapping[str, Any], sources: Ports) -> Susceptibility:
     encoding = phase_encoding(metadata)
     if encoding is None:
         return _not_corrected("the sidecar lacks PhaseEncodingDirection or TotalReadoutTime")
@@ -60,8 +56,8 @@ def _plan(image: Volume, metadata: Mapping[str, Any], sources: FieldSources) -> 
     own = _world_shift(image, encoding)
     reason = "there is no scan of opposite phase encoding and no field map"
 
-    if sources.reverse_file:
-        reverse = load_b0s(sources.reverse_file, sources.reverse_bval_file, sources.reverse_metadata)
+    if file := sources.get("reverse_file"):
+        reverse = load_b0s(file, sources.get("reverse_bval_file"), sources.get("reverse_metadata", {}))
         reverse_encoding = phase_encoding(reverse.metadata)
         other = _world_shift(reverse.image, reverse_encoding) if reverse_encoding else np.zeros(3)
         if own @ other < -0.98 * np.linalg.norm(own) * np.linalg.norm(other):
@@ -72,19 +68,19 @@ def _plan(image: Volume, metadata: Mapping[str, Any], sources: FieldSources) -> 
                 # The first alone: the others may have moved, and one b0 has signal enough.
                 return shift_from_reverse(b0.data, head, axis, reverse.image.data[..., 0], to_reverse, ratio)
 
-            return Susceptibility("reverse", estimate=from_reverse)
+            return Susceptibility("reverse", estimate=from_reverse, reverse=(reverse.image, ratio))
         reason = "the sidecar of the second scan does not show the opposite phase encoding"
 
-    if sources.fieldmap_files and sources.magnitude_file:
-        if sources.fieldmap_metadata and hz_per_unit(sources.fieldmap_metadata):
-            maps = load_field(sources.fieldmap_files, sources.fieldmap_metadata, sources.magnitude_file)
+    if (files := sources.get("fieldmap_files")) and "magnitude_file" in sources:
+        if (sidecars := sources.get("fieldmap_metadata")) and hz_per_unit(sidecars):
+            maps = load_field(files, sidecars, sources["magnitude_file"])
             mm_per_hz = float(own @ image.affine[:3, axis] / image.zooms[axis])
             return Susceptibility(
                 "fieldmap",
                 estimate=lambda b0, mean, head: shift_from_field(b0.like(mean), head, axis, mm_per_hz, *maps),
             )
         reason = "the field map's sidecar gives neither echo times nor units"
-    elif sources.fieldmap_files:
+    elif files:
         reason = "the field map has no magnitude image"
     return _not_corrected(reason)
 

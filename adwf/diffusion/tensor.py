@@ -114,6 +114,7 @@ def fit_tensors(
     vectors: np.ndarray,
     valid: np.ndarray | None = None,
     method: str = "WLS",
+    by_dipy: bool = False,
 ) -> np.ndarray:
     """Dxx, Dxy, Dyy, Dxz, Dyz, Dzz per voxel; NaN where too little signal is left for a fit."""
     finite = np.isfinite(signal)
@@ -122,7 +123,7 @@ def fit_tensors(
     enough = positive[:, bvals == 0].any(axis=1) & (positive[:, bvals > 0].mean(axis=1) >= MIN_VALID_SHARE)
     signal, valid = np.where(finite, signal, 0)[enough], valid[enough]
     tensors = np.full((len(enough), 6), np.nan)
-    if method in ("WLS", "OLS"):
+    if method in ("WLS", "OLS") and not by_dipy:
         tensors[enough] = _fit_linear(signal, valid, design_matrix(bvals, vectors), method == "WLS")
     else:
         tensors[enough] = _fit_with_dipy(signal, valid, bvals, vectors, method)

@@ -5,6 +5,10 @@ from .correction import BrainMask as BrainMask
 from .correction import CorrectSeries as CorrectSeries
 from .correction import Denoise as Denoise
 from .correction import PrepareSeries as PrepareSeries
+from .dipy import DipyCorrection as DipyCorrection
+from .dipy import DipyMask as DipyMask
+from .dipy import DipyRegistration as DipyRegistration
+from .dipy import DipyTensorFit as DipyTensorFit
 from .freesurfer import ReconAll as ReconAll
 from .freesurfer import SegmentSubfields as SegmentSubfields
 from .maps import LDH as LDH

@@ -1,15 +1,21 @@
-"""What the diffusion interfaces share. They import numerics only when run, so that graphs build quickly."""
+"""What the interfaces share. They import numerics only when run, so that graphs build quickly."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nipype.interfaces.base import BaseInterfaceInputSpec, File, SimpleInterface, isdefined
-from threadpoolctl import threadpool_limits
+from nipype.interfaces.base import BaseInterfaceInputSpec, File, SimpleInterface, TraitedSpec, isdefined
+
+from adwf.diffusion.gradients import Gradients, read_gradients
+from adwf.diffusion.series import count_volumes
+from adwf.measures import map_ports
+from adwf.threads import one_thread
 
 
-class SeriesInputSpec(BaseInterfaceInputSpec):
+class DwiInputSpec(BaseInterfaceInputSpec):
     dwi_file = File(exists=True, mandatory=True, desc="4D diffusion series")
+
+
+class SeriesInputSpec(DwiInputSpec):
     bval_file = File(exists=True, mandatory=True, desc="b-values in FSL's format")
 
 
@@ -17,18 +23,33 @@ class GradientSeriesInputSpec(SeriesInputSpec):
     bvec_file = File(exists=True, mandatory=True, desc="b-vectors in FSL's format and convention")
 
 
-class ArrayInterface(SimpleInterface):
+def spec_of(ports: dict[str, Any], base: type) -> Any:
+    """A specification to inherit from, whose ports are declared elsewhere."""
+    return type(base)("DeclaredSpec", (base,), ports)
+
+
+def maps_spec(model: str | None, base: type = TraitedSpec) -> Any:
+    """With a file for each declared map of one model, or of all."""
+    described = {port: f"{each.description} {each.unit}".strip() for port, each in map_ports(model).items()}
+    return spec_of({port: File(exists=True, desc=text) for port, text in described.items()}, base)
+
+
+class Computation(SimpleInterface):
     """Runs `compute` on one thread: that is what the node is booked for, and it makes results repeat."""
 
-    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
-        """Return the outputs by name. `output(name)` is a path in the node's folder."""
+    def compute(self, folder: Path) -> dict[str, Any]:
+        """Write files in the node's `folder`, and return the outputs by name."""
         raise NotImplementedError
 
     def optional(self, name: str, default: Any = None) -> Any:
         value = getattr(self.inputs, name)
         return value if isdefined(value) else default
 
+    def gradients(self) -> Gradients:
+        inputs = self.inputs
+        return read_gradients(inputs.bval_file, inputs.bvec_file, count_volumes(inputs.dwi_file))
+
     def _run_interface(self, runtime: Any) -> Any:
-        with threadpool_limits(1):
-            self._results.update(self.compute(Path(runtime.cwd).joinpath))
+        with one_thread():
+            self._results.update(self.compute(Path(runtime.cwd)))
         return runtime

@@ -1,7 +1,5 @@
 """The group level as one node."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 
@@ -10,93 +8,65 @@ from nipype.interfaces.base import (
     Directory,
     File,
     InputMultiObject,
-    SimpleInterface,
     TraitedSpec,
-    isdefined,
     traits,
 )
 
 from adwf import __version__
-from adwf.study.settings import ALGORITHM_VERSION
-
-_STUDY_KEYS = (
-    "label",
-    "contrasts",
-    "classifiers",
-    "features",
-    "cv",
-    "folds",
-    "repeats",
-    "permutations",
-    "visits",
-    "seed",
-)
+from adwf.interfaces.base import Computation, spec_of
+from adwf.options import Option
+from adwf.study.settings import ALGORITHM_VERSION, SHIPPED, Study, load_study
 
 
-class _ClassifyInputs(BaseInterfaceInputSpec):
-    tables = InputMultiObject(
-        File(exists=True), mandatory=True, desc="tables to join: features and diagnoses"
-    )
-    study = traits.Either(
-        traits.Enum("default", "dti", "multimodal"), File(exists=True), desc="a shipped study or a TOML file"
-    )
-    settings = traits.Dict(traits.Str, desc="keys of a study file, which override the study's")
-    label = traits.Str(desc="the column with the groups")
-    contrasts = InputMultiObject(traits.Str, desc="such as AD:CN, the positive class first")
-    classifiers = InputMultiObject(traits.Str, desc="of svm, lr, rbf, knn and nb")
-    features = InputMultiObject(traits.Str, desc="globs for the combined set")
-    cv = traits.Str(desc="kfold, loo, holdout or site")
-    folds = traits.Int(desc="outer folds")
-    repeats = traits.Int(desc="repeats of the outer validation")
-    permutations = traits.Int(desc="0 for none")
-    visits = traits.Str(desc="first or all")
-    seed = traits.Int(desc="one seed gives one result")
-    out_dir = Directory(hash_files=False, desc="where the files go; by default, in the node's folder")
-    version = traits.Str(
-        f"{__version__}-{ALGORITHM_VERSION}", usedefault=True, desc="keeps Nipype's cache to one version"
-    )
-    num_threads = traits.Int(1, usedefault=True, nohash=True, desc="worker processes")
+def _trait(option: Option) -> Any:
+    single = {int: traits.Int, bool: traits.Bool, str: traits.Str}[option.kind]
+    return InputMultiObject(single, desc=option.meaning) if option.several else single(desc=option.meaning)
 
 
-class _ClassifyOutputs(TraitedSpec):
-    out_dir = Directory(exists=True, desc="the folder of all the files")
-    features_file = File(exists=True, desc="the joined table")
-    results_file = File(exists=True, desc="a row per contrast, feature set and classifier")
-    predictions_file = File(exists=True, desc="every held-out prediction")
-    report_file = File(exists=True, desc="the group report")
-    model_files = traits.List(File(exists=True), desc="models for adwf predict")
+_StudyInputs = spec_of({option.name: _trait(option) for option in Study.flags()}, BaseInterfaceInputSpec)
 
 
-class Classify(SimpleInterface):
+class Classify(Computation):
     """Join tables and run a study on them: feature elimination inside nested validation, and a report."""
 
-    input_spec = _ClassifyInputs
-    output_spec = _ClassifyOutputs
-    _can_resume = True  # after a kill, keeps the node's folder and so the permutations that are done
+    class input_spec(_StudyInputs):  # type: ignore[misc, valid-type]
+        tables = InputMultiObject(File(exists=True), mandatory=True, desc="features and diagnoses, to join")
+        study = traits.Either(traits.Enum("default", *SHIPPED), File(exists=True), desc="a name or TOML file")
+        settings = traits.Dict(traits.Str, desc="keys of a study file, which override the study's")
+        estimator = traits.Any(nohash=True, desc="a scikit-learn classifier, in place of the study's")
+        out_dir = Directory(hash_files=False, desc="where the files go; by default, in the node's folder")
+        version = traits.Str(
+            f"{__version__}-{ALGORITHM_VERSION}", usedefault=True, desc="keeps Nipype's cache to one version"
+        )
+        num_threads = traits.Int(1, usedefault=True, nohash=True, desc="worker processes")
+
+    class output_spec(TraitedSpec):
+        out_dir = Directory(exists=True, desc="the folder of all the files")
+        features_file = File(exists=True, desc="the joined table")
+        results_file = File(exists=True, desc="a row per contrast, feature set and classifier")
+        predictions_file = File(exists=True, desc="every held-out prediction")
+        report_file = File(exists=True, desc="the group report")
+        model_files = traits.List(File(exists=True), desc="models for adwf predict")
+
+    can_resume = True  # after a kill, keeps the node's folder and so the permutations that are done
 
     @property
     def always_run(self) -> bool:
-        """Another run may have changed `out_dir`, unknown to Nipype. The study checks it itself."""
-        return bool(isdefined(self.inputs.out_dir))
+        """Nipype can see neither into an estimator nor what another run did to `out_dir`. The study can."""
+        return bool(self.optional("out_dir")) or self.optional("estimator") is not None
 
-    def _run_interface(self, runtime: Any) -> Any:
-        from adwf.cohort import load_cohort
-        from adwf.report import write_group_report
-        from adwf.study import folder, load_study, run_study
+    def compute(self, folder: Path) -> dict[str, Any]:
+        from adwf.derivatives.group import GroupFiles
+        from adwf.run.group import GroupLevel
 
-        given = self.inputs.get_traitsfree()
-        overrides = given.get("settings", {}) | {key: given[key] for key in _STUDY_KEYS if key in given}
-        study = load_study(given.get("study"), **overrides)
-        out_dir = Path(runtime.cwd, self.inputs.out_dir if isdefined(self.inputs.out_dir) else "group")
-        folder.refuse_to_overwrite(self.inputs.tables, folder.output_tables(out_dir))
-        cohort = load_cohort(self.inputs.tables, label=study.label, columns=study.columns)
-        run_study(cohort, study, out_dir, self.inputs.num_threads)
-        if not (report := out_dir / "report.html").exists():
-            write_group_report(out_dir)
-        self._results.update(
-            {f"{name}_file": str(out_dir / f"{name}.tsv") for name in ("features", "results", "predictions")},
-            out_dir=str(out_dir),
-            report_file=str(report),
-            model_files=[str(path) for path in folder.model_files(out_dir)],
+        flags = {option.name: self.optional(option.name) for option in Study.flags()}
+        overrides = {**self.optional("settings", {}), **{k: v for k, v in flags.items() if v is not None}}
+        study = load_study(source := self.optional("study"), **overrides)
+        files = GroupFiles(folder / self.optional("out_dir", "group"))
+        level = GroupLevel(
+            study, source, nprocs=self.inputs.num_threads, estimator=self.optional("estimator")
         )
-        return runtime
+        level.on_tables(self.inputs.tables, files.path)
+        tables = {f"{name}_file": str(files.table(name)) for name in ("features", "results", "predictions")}
+        models = list(map(str, files.models()))
+        return tables | {"out_dir": str(files.path), "report_file": str(files.report), "model_files": models}

@@ -1,14 +1,13 @@
 """From a raw diffusion series to a corrected one."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from nipype.interfaces.base import BaseInterfaceInputSpec, File, InputMultiObject, TraitedSpec, traits
 
-from adwf.diffusion.gradients import read_bvals, read_gradients, write_rows
-from adwf.diffusion.images import load, load_mask
+from adwf.diffusion.gradients import Gradients, read_bvals, write_rows
+from adwf.diffusion.images import Volume, load, load_mask
 from adwf.diffusion.series import (
     check_series,
     count_volumes,
@@ -19,38 +18,33 @@ from adwf.diffusion.series import (
 )
 from adwf.errors import InputError
 from adwf.files import write_tsv
-from adwf.interfaces.base import ArrayInterface, GradientSeriesInputSpec, SeriesInputSpec
+from adwf.interfaces.base import Computation, DwiInputSpec, GradientSeriesInputSpec, SeriesInputSpec
 
 
-class _PrepareSeriesInputSpec(GradientSeriesInputSpec):
-    metadata = traits.Dict(desc="the scan's BIDS sidecar")
-    resampled = traits.Bool(False, usedefault=True, desc="another pipeline resampled it, so keep its grid")
-
-
-class _PrepareSeriesOutputSpec(TraitedSpec):
-    dwi_file = File(desc="the b0s and the low shell, on the acquired grid")
-    bval_file = File(desc="their b-values, 0 for every b0")
-    bvec_file = File(desc="their unit vectors")
-    metadata = traits.Dict(desc="the sidecar, with the readout time of that grid")
-    details = traits.Dict(desc="Protocol, VolumesUsed and Notes")
-
-
-class PrepareSeries(ArrayInterface):
+class PrepareSeries(Computation):
     """Check a scan, clean its gradient table, keep the b0s and the low shell, and undo zero-filling."""
 
-    input_spec = _PrepareSeriesInputSpec
-    output_spec = _PrepareSeriesOutputSpec
+    class input_spec(GradientSeriesInputSpec):
+        metadata = traits.Dict(desc="the scan's BIDS sidecar")
+        resampled = traits.Bool(False, usedefault=True, desc="keep the grid: it was resampled before")
 
-    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
+    class output_spec(TraitedSpec):
+        dwi_file = File(desc="the b0s and the low shell, on the acquired grid")
+        bval_file = File(desc="their b-values, 0 for every b0")
+        bvec_file = File(desc="their unit vectors")
+        metadata = traits.Dict(desc="the sidecar, with the readout time of that grid")
+        details = traits.Dict(desc="Protocol, VolumesUsed and Notes")
+
+    def compute(self, folder: Path) -> dict[str, Any]:
         inputs = self.inputs
         gradients = check_series(inputs.dwi_file, inputs.bval_file, inputs.bvec_file)
         probes = gradients.volumes[gradients.weighted][:2]
         metadata = self.optional("metadata", {})
         series = load_acquired(inputs.dwi_file, gradients.volumes, metadata, probes, inputs.resampled)
         return {
-            "dwi_file": series.image.save(output("dwi.nii")),
-            "bval_file": write_rows(output("dwi.bval"), gradients.bvals),
-            "bvec_file": write_rows(output("dwi.bvec"), gradients.bvecs.T),
+            "dwi_file": series.image.save(folder / "dwi.nii"),
+            "bval_file": write_rows(folder / "dwi.bval", gradients.bvals),
+            "bvec_file": write_rows(folder / "dwi.bvec", gradients.bvecs.T),
             "metadata": series.metadata,
             "details": {
                 "Protocol": describe_protocol(series, gradients),
@@ -60,37 +54,33 @@ class PrepareSeries(ArrayInterface):
         }
 
 
-class _BrainMaskInputSpec(SeriesInputSpec):
-    mask_file = File(exists=True, desc="a mask to use instead, on any grid")
-
-
-class _BrainMaskOutputSpec(TraitedSpec):
-    mask_file = File(desc="brain mask on the series' grid")
-
-
-class BrainMask(ArrayInterface):
+class BrainMask(Computation):
     """Find the brain, with brainstem and ventricles, in a diffusion series."""
 
-    input_spec = _BrainMaskInputSpec
-    output_spec = _BrainMaskOutputSpec
+    class input_spec(SeriesInputSpec):
+        mask_file = File(exists=True, desc="a mask to use instead, on any grid")
 
-    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
+    class output_spec(TraitedSpec):
+        mask_file = File(desc="brain mask on the series' grid")
+
+    def find_brain(self, image: Volume, weighted: np.ndarray) -> np.ndarray:
         from adwf.diffusion.mask import series_mask
 
+        return series_mask(image.data, weighted, image.zooms)
+
+    def compute(self, folder: Path) -> dict[str, Any]:
         weighted = read_bvals(self.inputs.bval_file, count_volumes(self.inputs.dwi_file)) > 0
         if not weighted.any():
             raise InputError(self.inputs.bval_file, "no volume is weighted", "Use the full diffusion scan")
         image, given = load(self.inputs.dwi_file), self.optional("mask_file")
-        mask = load_mask(given, image) if given else series_mask(image.data, weighted, image.zooms)
+        mask = load_mask(given, image) if given else self.find_brain(image, weighted)
         if not mask.any():
             cause = "no brain was found in the scan"
             raise InputError(self.inputs.dwi_file, cause, "Check that it is a diffusion scan of a head")
-        return {"mask_file": image.save(output("mask.nii.gz"), mask)}
+        return {"mask_file": image.save(folder / "mask.nii.gz", mask)}
 
 
-class _CorrectSeriesInputSpec(GradientSeriesInputSpec):
-    mask_file = File(exists=True, mandatory=True, desc="rough brain mask")
-    metadata = traits.Dict(desc="the scan's BIDS sidecar")
+class FieldSourcesInputSpec(BaseInterfaceInputSpec):
     reverse_file = File(exists=True, desc="a scan of opposite phase encoding")
     reverse_bval_file = File(exists=True, desc="its b-values; without them it is taken as b0s alone")
     reverse_metadata = traits.Dict(desc="its sidecar")
@@ -99,105 +89,104 @@ class _CorrectSeriesInputSpec(GradientSeriesInputSpec):
     magnitude_file = File(exists=True, desc="the field map's magnitude image")
 
 
-class _CorrectSeriesOutputSpec(TraitedSpec):
-    dwi_file = File(desc="the series in the frame of its first b0, zero from 5 mm outside the brain")
-    bvec_file = File(desc="b-vectors turned with the head")
-    mask_file = File(desc="brain mask of the corrected series")
-    valid_file = File(desc="4D; zero where a sample was dropped, not positive or outside the field of view")
-    confounds_file = File(desc="motion and dropout per volume")
-    details = traits.Dict(desc="DistortionCorrection, SlicesWithBrain and Notes")
+def save_correction(
+    folder: Path,
+    series: Volume,
+    bvals: np.ndarray,
+    vectors: np.ndarray,
+    mask: np.ndarray,
+    motion: np.ndarray,
+    dropouts: np.ndarray | None = None,
+) -> dict[str, Any]:
+    """The files that every engine's correction gives. `vectors` and `motion` are along the array's axes."""
+    from adwf.diffusion.confounds import confounds_table
+
+    return {
+        "dwi_file": series.save(folder / "corrected.nii"),
+        "bvec_file": write_rows(folder / "corrected.bvec", vectors_to_fsl(vectors, series).T),
+        "mask_file": series.save(folder / "brain_mask.nii.gz", mask),
+        "confounds_file": str(write_tsv(folder / "confounds.tsv", confounds_table(motion, bvals, dropouts))),
+    }
 
 
-class CorrectSeries(ArrayInterface):
+class CorrectSeries(Computation):
     """Undo head motion, eddy currents and susceptibility in one resampling, and mark dropped slices.
 
     Takes the outputs of `PrepareSeries`.
     """
 
-    input_spec = _CorrectSeriesInputSpec
-    output_spec = _CorrectSeriesOutputSpec
+    class input_spec(GradientSeriesInputSpec, FieldSourcesInputSpec):
+        mask_file = File(exists=True, mandatory=True, desc="rough brain mask")
+        metadata = traits.Dict(desc="the scan's BIDS sidecar")
 
-    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
-        from adwf.diffusion.confounds import confounds_table
+    class output_spec(TraitedSpec):
+        dwi_file = File(desc="the series in the frame of its first b0, zero from 5 mm outside the brain")
+        bvec_file = File(desc="b-vectors turned with the head")
+        mask_file = File(desc="brain mask of the corrected series")
+        valid_file = File(desc="4D; zero where a sample was dropped, not positive or out of view")
+        confounds_file = File(desc="motion and dropout per volume")
+        details = traits.Dict(desc="DistortionCorrection, SlicesWithBrain and Notes")
+
+    def prepared_gradients(self) -> Gradients:
+        gradients, inputs = self.gradients(), self.inputs
+        if len(gradients.volumes) != count_volumes(inputs.dwi_file):
+            raise InputError(inputs.bval_file, "it is not b0s and one shell", "Run PrepareSeries first")
+        return gradients
+
+    def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.correction import correct_series
-        from adwf.diffusion.susceptibility import FieldSources, plan_susceptibility
+        from adwf.diffusion.susceptibility import plan_susceptibility
 
         inputs, metadata = self.inputs, self.optional("metadata", {})
-        count = count_volumes(inputs.dwi_file)
-        gradients = read_gradients(inputs.bval_file, inputs.bvec_file, count)
-        if len(gradients.volumes) != count:
-            raise InputError(
-                inputs.bval_file, "it has more than b0s and one shell", "Run PrepareSeries first"
-            )
-        image = load(inputs.dwi_file)
-        given = {name: value for name in FieldSources.__dataclass_fields__ if (value := self.optional(name))}
-        susceptibility = plan_susceptibility(image, metadata, FieldSources(**given))
+        gradients, image = self.prepared_gradients(), load(inputs.dwi_file)
+        susceptibility = plan_susceptibility(image, metadata, inputs.get_traitsfree())
         vectors, mask = vectors_to_array_axes(gradients.bvecs, image), load_mask(inputs.mask_file, image)
         corrected = correct_series(image, vectors, mask, metadata, susceptibility.estimate)
-        confounds = confounds_table(corrected.motion.rigid, gradients.bvals, corrected.dropped.sum(axis=1))
-        return {
-            "dwi_file": image.save(output("corrected.nii"), corrected.data),
-            "bvec_file": write_rows(output("corrected.bvec"), vectors_to_fsl(corrected.vectors, image).T),
-            "mask_file": image.save(output("mask.nii.gz"), corrected.mask),
-            "valid_file": image.save(output("valid.nii"), corrected.valid),
-            "confounds_file": str(write_tsv(output("confounds.tsv"), confounds)),
-            "details": {
-                "DistortionCorrection": susceptibility.method,
-                "SlicesWithBrain": corrected.dropped.shape[1],
-                "Notes": [*susceptibility.notes, *corrected.notes],
-            },
+        motion = corrected.motion.rigid, corrected.dropped.sum(axis=1)
+        series = image.like(corrected.data)
+        outputs = save_correction(folder, series, gradients.bvals, corrected.vectors, corrected.mask, *motion)
+        details = {
+            "DistortionCorrection": susceptibility.method,
+            "SlicesWithBrain": corrected.dropped.shape[1],
+            "Notes": [*susceptibility.notes, *corrected.notes],
         }
+        return outputs | {"valid_file": image.save(folder / "valid.nii", corrected.valid), "details": details}
 
 
-class _AcceptCorrectedOutputSpec(TraitedSpec):
-    valid_file = File(desc="4D; zero where a sample is not positive")
-    confounds_file = File(desc="a row a volume, with no motion known")
-    details = traits.Dict(desc="DistortionCorrection and Notes")
-
-
-class AcceptCorrected(ArrayInterface):
+class AcceptCorrected(CorrectSeries):
     """Stand where `CorrectSeries` would, for a series that another pipeline has corrected."""
 
-    input_spec = SeriesInputSpec
-    output_spec = _AcceptCorrectedOutputSpec
-
-    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
+    def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.confounds import unknown_confounds
 
-        bvals, image = (
-            read_bvals(self.inputs.bval_file, count_volumes(self.inputs.dwi_file)),
-            load(self.inputs.dwi_file),
-        )
+        bvals, image = self.prepared_gradients().bvals, load(self.inputs.dwi_file)
         note = (
             "The series was corrected by another pipeline. Its interpolation and denoising raise LDH, so "
             "compare LDH only with scans that were treated alike."
         )
-        return {
-            "valid_file": image.save(output("valid.nii"), image.data > 0),
-            "confounds_file": str(write_tsv(output("confounds.tsv"), unknown_confounds(bvals))),
+        return {port: getattr(self.inputs, port) for port in ("dwi_file", "bvec_file", "mask_file")} | {
+            "valid_file": image.save(folder / "valid.nii", image.data > 0),
+            "confounds_file": str(write_tsv(folder / "confounds.tsv", unknown_confounds(bvals))),
             "details": {"DistortionCorrection": "none", "Notes": [note]},
         }
-
-
-class _DenoiseInputSpec(BaseInterfaceInputSpec):
-    dwi_file = File(exists=True, mandatory=True, desc="4D diffusion series")
-    mask_file = File(exists=True, mandatory=True, desc="brain mask")
-    metadata = traits.Dict(desc="the scan's BIDS sidecar, for the plane of the slices")
-    denoise = traits.Bool(True, usedefault=True, desc="apply Marchenko-Pastur PCA")
-    unring = traits.Bool(False, usedefault=True, desc="remove Gibbs ringing")
 
 
 class _SeriesOutputSpec(TraitedSpec):
     dwi_file = File(desc="the series")
 
 
-class Denoise(ArrayInterface):
+class Denoise(Computation):
     """DIPY's denoising and unringing, for the tensor fit. Never connect the result to `LDH`."""
 
-    input_spec = _DenoiseInputSpec
+    class input_spec(DwiInputSpec):
+        mask_file = File(exists=True, mandatory=True, desc="brain mask")
+        metadata = traits.Dict(desc="the scan's BIDS sidecar, for the plane of the slices")
+        denoise = traits.Bool(True, usedefault=True, desc="apply Marchenko-Pastur PCA")
+        unring = traits.Bool(False, usedefault=True, desc="remove Gibbs ringing")
+
     output_spec = _SeriesOutputSpec
 
-    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
+    def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.correction import slice_axis
         from adwf.diffusion.denoising import denoise, unring
 
@@ -208,18 +197,14 @@ class Denoise(ArrayInterface):
             data = denoise(data, load_mask(self.inputs.mask_file, image))
         if self.inputs.unring:
             data = unring(data, slice_axis(image, self.optional("metadata", {})))
-        return {"dwi_file": image.save(output("denoised.nii"), data)}
+        return {"dwi_file": image.save(folder / "denoised.nii", data)}
 
 
-class _CompressSeriesInputSpec(BaseInterfaceInputSpec):
-    dwi_file = File(exists=True, mandatory=True, desc="4D diffusion series")
-
-
-class CompressSeries(ArrayInterface):
+class CompressSeries(Computation):
     """Write a series as .nii.gz. Between nodes it stays uncompressed, which is much faster."""
 
-    input_spec = _CompressSeriesInputSpec
+    input_spec = DwiInputSpec
     output_spec = _SeriesOutputSpec
 
-    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
-        return {"dwi_file": load(self.inputs.dwi_file).save(output("dwi.nii.gz"))}
+    def compute(self, folder: Path) -> dict[str, Any]:
+        return {"dwi_file": load(self.inputs.dwi_file).save(folder / "dwi.nii.gz")}

@@ -8,13 +8,13 @@ from nipype.interfaces.base import (
     Directory,
     File,
     InputMultiObject,
-    SimpleInterface,
     TraitedSpec,
     traits,
 )
 
 from adwf.anatomy import run
 from adwf.anatomy.settings import AnatSettings
+from adwf.interfaces.base import Computation
 
 
 class _FreeSurferInputSpec(BaseInterfaceInputSpec):
@@ -24,32 +24,27 @@ class _FreeSurferInputSpec(BaseInterfaceInputSpec):
     memory_gb = traits.Float(nohash=True, desc="what FreeSurfer may use; by default, the machine's memory")
 
 
-class _SubjectOutputSpec(TraitedSpec):
-    subject_dir = Directory(exists=True, desc="the folder that now holds the subject")
+class _FreeSurferInterface(Computation):
+    class output_spec(TraitedSpec):
+        subject_dir = Directory(exists=True, desc="the folder that now holds the subject")
 
-
-class _FreeSurferInterface(SimpleInterface):
-    output_spec = _SubjectOutputSpec
-    _always_run = True  # Nipype's hash cannot see into a subject's folder
+    always_run = True  # Nipype's hash cannot see into a subject's folder
 
     def _settings(self) -> AnatSettings:
         license_file = Path(self.inputs.license_file) if self.inputs.license_file else None
         return AnatSettings(Path(self.inputs.subjects_dir), None, license_file, self.inputs.num_threads)
 
 
-class _ReconAllInputSpec(_FreeSurferInputSpec):
-    subject_id = traits.Str(mandatory=True)
-    t1_files = InputMultiObject(File(exists=True), desc="the T1 images of one visit")
-    source_dir = Directory(exists=True, desc="this subject, finished or not, in a folder that is only read")
-    existing_dir = Directory(exists=True, desc="where to look for subject_id if source_dir is not given")
-
-
 class ReconAll(_FreeSurferInterface):
     """Run `recon-all -all`: reuse a finished subject, resume a killed one, and never take a live lock."""
 
-    input_spec = _ReconAllInputSpec
+    class input_spec(_FreeSurferInputSpec):
+        subject_id = traits.Str(mandatory=True)
+        t1_files = InputMultiObject(File(exists=True), desc="the T1 images of one visit")
+        source_dir = Directory(exists=True, desc="this subject, finished or not, which is only read")
+        existing_dir = Directory(exists=True, desc="where to look for subject_id if source_dir is not given")
 
-    def _run_interface(self, runtime: Any) -> Any:
+    def compute(self, folder: Path) -> dict[str, Any]:
         inputs = self.inputs
         source = Path(inputs.source_dir) if inputs.source_dir else None
         if not source and inputs.existing_dir and Path(inputs.existing_dir, inputs.subject_id).is_dir():
@@ -58,13 +53,7 @@ class ReconAll(_FreeSurferInterface):
         subject = run.reconstruct(
             inputs.subject_id, t1_files, source, self._settings(), inputs.memory_gb or None
         )
-        self._results["subject_dir"] = str(subject)
-        return runtime
-
-
-class _SegmentSubfieldsInputSpec(_FreeSurferInputSpec):
-    subject_dir = Directory(exists=True, mandatory=True, desc="a subject that recon-all has finished")
-    subject_id = traits.Str(desc="the name of its copy in subjects_dir; by default, its own")
+        return {"subject_dir": str(subject)}
 
 
 class SegmentSubfields(_FreeSurferInterface):
@@ -73,11 +62,12 @@ class SegmentSubfields(_FreeSurferInterface):
     A subject from outside `subjects_dir` is copied there first.
     """
 
-    input_spec = _SegmentSubfieldsInputSpec
+    class input_spec(_FreeSurferInputSpec):
+        subject_dir = Directory(exists=True, mandatory=True, desc="a subject that recon-all has finished")
+        subject_id = traits.Str(desc="the name of its copy in subjects_dir; by default, its own")
 
-    def _run_interface(self, runtime: Any) -> Any:
+    def compute(self, folder: Path) -> dict[str, Any]:
         source = Path(self.inputs.subject_dir)
         name = self.inputs.subject_id or source.name
         subject = run.add_subfields(name, source, self._settings(), self.inputs.memory_gb or None)
-        self._results["subject_dir"] = str(subject)
-        return runtime
+        return {"subject_dir": str(subject)}

@@ -1,6 +1,5 @@
 """Registration to the FA template, maps in its space, and regional means."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,30 +7,26 @@ import numpy as np
 from nipype.interfaces.base import BaseInterfaceInputSpec, File, TraitedSpec, traits
 
 from adwf.diffusion.images import Volume, load, load_mask
-from adwf.diffusion.settings import LDH_METRICS, METRICS, Atlas
+from adwf.diffusion.settings import Atlas
 from adwf.errors import InputError
 from adwf.files import write_tsv
-from adwf.interfaces.base import ArrayInterface
+from adwf.interfaces.base import Computation, maps_spec
+from adwf.measures import map_ports
 
 
 def _atlas_file(default: Path, desc: str) -> File:
     return File(str(default), exists=True, usedefault=True, desc=desc)
 
 
-class _MapsInputSpec(BaseInterfaceInputSpec):
-    fa_file = File(exists=True, desc="fractional anisotropy")
-    md_file = File(exists=True, desc="mean diffusivity")
-    ad_file = File(exists=True, desc="axial diffusivity")
-    rd_file = File(exists=True, desc="radial diffusivity")
-    ldhs_file = File(exists=True, desc="Spearman LDH")
-    ldhk_file = File(exists=True, desc="Kendall LDH")
+class _MapsInputSpec(maps_spec(None, BaseInterfaceInputSpec)):  # type: ignore[misc]
     mask_file = File(exists=True, desc="brain mask, on any grid; else where the first map is not zero")
 
 
-class _MapsInterface(ArrayInterface):
+class _MapsInterface(Computation):
     def load_maps(self) -> tuple[dict[str, np.ndarray], np.ndarray, Volume]:
         """The maps that were given, by metric; the mask; and the first map, for its grid."""
-        files = {name: file for name in METRICS if (file := getattr(self.inputs, f"{name}_file", None))}
+        given = self.inputs.get_traitsfree()
+        files = {family.name: given[port] for port, family in map_ports().items() if port in given}
         if not files:
             raise InputError(type(self).__name__, "no map was given", "Connect fa_file or another map")
         images = {name: load(file) for name, file in files.items()}
@@ -48,47 +43,41 @@ class _MapsInterface(ArrayInterface):
         return {name: image.data for name, image in images.items()}, mask, first
 
 
-class _RegisterInputSpec(BaseInterfaceInputSpec):
-    fa_file = File(exists=True, mandatory=True, desc="fractional anisotropy")
-    mask_file = File(exists=True, desc="brain mask, on any grid; else where FA is not zero")
-    template_file = _atlas_file(Atlas.template_file, "FA template")
-
-
-class _RegisterOutputSpec(TraitedSpec):
-    transform_file = File(desc="ITK displacement field on the template's 2 mm grid, pointing into the scan")
-
-
 class RegisterToTemplate(_MapsInterface):
     """Affine, then diffeomorphic registration of FA to a template. A run repeats exactly."""
 
-    input_spec = _RegisterInputSpec
-    output_spec = _RegisterOutputSpec
+    class input_spec(BaseInterfaceInputSpec):
+        fa_file = File(exists=True, mandatory=True, desc="fractional anisotropy")
+        mask_file = File(exists=True, desc="brain mask, on any grid; else where FA is not zero")
+        template_file = _atlas_file(Atlas.template_file, "FA template")
 
-    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
-        from adwf.diffusion.atlas import template_grid
+    class output_spec(TraitedSpec):
+        transform_file = File(desc="ITK displacement field from the 2 mm template grid to the scan")
+
+    def register(self, fa: Volume, mask: np.ndarray, template: Volume) -> Any:
         from adwf.diffusion.registration import register_to_template, tissue_fa
 
+        return register_to_template(tissue_fa(fa, mask), template)
+
+    def compute(self, folder: Path) -> dict[str, Any]:
+        from adwf.diffusion.atlas import template_grid
+
         _, mask, fa = self.load_maps()
-        warp = register_to_template(tissue_fa(fa, mask), template_grid(self.inputs.template_file))
-        return {"transform_file": warp.save(output("transform.nii.gz"))}
-
-
-class _WarpInputSpec(_MapsInputSpec):
-    transform_file = File(exists=True, mandatory=True, desc="from RegisterToTemplate")
-    template_file = _atlas_file(Atlas.template_file, "FA template")
-
-
-class _WarpOutputSpec(TraitedSpec):
-    template_files = traits.List(File(), desc="the given maps at 2 mm, in the order fa md ad rd ldhs ldhk")
+        warp = self.register(fa, mask, template_grid(self.inputs.template_file))
+        return {"transform_file": warp.save(folder / "transform.nii.gz")}
 
 
 class WarpToTemplate(_MapsInterface):
     """Resample maps to the template's 2 mm grid. Where there is no value, LDH is NaN and the others zero."""
 
-    input_spec = _WarpInputSpec
-    output_spec = _WarpOutputSpec
+    class input_spec(_MapsInputSpec):
+        transform_file = File(exists=True, mandatory=True, desc="from RegisterToTemplate")
+        template_file = _atlas_file(Atlas.template_file, "FA template")
 
-    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
+    class output_spec(TraitedSpec):
+        template_files = traits.List(File(), desc="the given maps at 2 mm, in the order of the inputs")
+
+    def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.atlas import template_grid
         from adwf.diffusion.warp import Warp, sample_maps
 
@@ -97,22 +86,9 @@ class WarpToTemplate(_MapsInterface):
         values = sample_maps(list(maps.values()), mask, grid.affine, warp.points_on(template).reshape(-1, 3))
         files = []
         for name, column in zip(maps, values.T, strict=True):
-            data = column if name in LDH_METRICS else np.where(np.isnan(column), 0, column)
-            files.append(template.save(output(f"{name}_template.nii.gz"), data.reshape(template.shape)))
+            data = column if f"{name}_file" in map_ports("ldh") else np.where(np.isnan(column), 0, column)
+            files.append(template.save(folder / f"{name}_template.nii.gz", data.reshape(template.shape)))
         return {"template_files": files}
-
-
-class _RegionMeansInputSpec(_MapsInputSpec):
-    transform_file = File(exists=True, desc="from RegisterToTemplate; without it the maps are in atlas space")
-    labels_file = _atlas_file(Atlas.labels_file, "label image in the template's space")
-    names_file = _atlas_file(Atlas.names_file, "its table, with the columns index and name")
-    template_file = _atlas_file(Atlas.template_file, "FA template, against which registration is judged")
-
-
-class _RegionMeansOutputSpec(TraitedSpec):
-    stats_file = File(desc="a row a region: index, name, coverage and the mean of each map")
-    regions_file = File(desc="the labels on the maps' grid")
-    details = traits.Dict(desc="Quality and Notes")
 
 
 class RegionMeans(_MapsInterface):
@@ -121,15 +97,23 @@ class RegionMeans(_MapsInterface):
     Given FA and a transform, it judges the registration, and a failed one yields no values.
     """
 
-    input_spec = _RegionMeansInputSpec
-    output_spec = _RegionMeansOutputSpec
+    class input_spec(_MapsInputSpec):
+        transform_file = File(exists=True, desc="if absent, the maps are in atlas space")
+        labels_file = _atlas_file(Atlas.labels_file, "label image in the template's space")
+        names_file = _atlas_file(Atlas.names_file, "its table, with the columns index and name")
+        template_file = _atlas_file(Atlas.template_file, "FA template, against which registration is judged")
 
-    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
-        from adwf.dataset.region_names import read_region_names
+    class output_spec(TraitedSpec):
+        stats_file = File(desc="a row a region: index, name, coverage and the mean of each map")
+        regions_file = File(desc="the labels on the maps' grid")
+        details = traits.Dict(desc="Quality and Notes")
+
+    def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.atlas import load_regions, template_grid
         from adwf.diffusion.quality import judge_registration
         from adwf.diffusion.regions import region_means
         from adwf.diffusion.warp import Warp, labels_on_scan
+        from adwf.tables.region_names import read_region_names
 
         maps, mask, grid = self.load_maps()
         regions = load_regions(self.inputs.labels_file, read_region_names(self.inputs.names_file))
@@ -137,14 +121,15 @@ class RegionMeans(_MapsInterface):
         table = region_means(maps, mask, grid.affine, regions, warp)
         details: dict[str, Any] = {"Quality": {}, "Notes": []}
         if warp and "fa" in maps:
-            details = judge_registration(grid, mask, warp, template_grid(self.inputs.template_file))
+            template = template_grid(self.inputs.template_file)
+            details = judge_registration(grid.like(maps["fa"]), mask, warp, template)
             if not details["Quality"]["registration_ok"]:
                 table[["coverage", *maps]] = np.nan
         details["Quality"]["coverage"] = round(float(table["coverage"].fillna(0).mean()), 4)
         return {
-            "stats_file": str(write_tsv(output("stats.tsv"), table, "%.7g")),
+            "stats_file": str(write_tsv(folder / "stats.tsv", table, "%.7g")),
             "regions_file": grid.save(
-                output("regions.nii.gz"), labels_on_scan(regions.image, warp, mask, grid.affine)
+                folder / "regions.nii.gz", labels_on_scan(regions.image, warp, mask, grid.affine)
             ),
             "details": details,
         }

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from numbers import Integral, Real
-from typing import Any, ClassVar
+from dataclasses import fields
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin, _fit_context
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from adwf.learn.decisions import Linear
-from adwf.learn.recipe import CLASSIFIERS, GRID, NEIGHBORS, RANKERS, Recipe
-from adwf.learn.sample import class_sizes
+from adwf.learn.outcomes import TwoGroups
+from adwf.learn.recipe import GRID, NEIGHBORS, Recipe
 from adwf.learn.training import Trainer
 
 
@@ -68,21 +68,6 @@ class RFEClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         For "svm" and "lr", in the order of ``transform``'s columns. ``classes_[1]`` is the positive class.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "classifier": [StrOptions(set(CLASSIFIERS))],
-        "ranker": [StrOptions({"auto", *RANKERS})],
-        "C": [Interval(Real, 0, None, closed="neither")],
-        "n_features_to_select": [Interval(Integral, 1, None, closed="left"), None],
-        "cv": ["cv_object"],
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "C_grid": ["array-like"],
-        "gamma_grid": ["array-like"],
-        "neighbors": ["array-like"],
-        "tuning_draws": [Interval(Integral, 0, None, closed="left")],
-        "tuning_people": [Interval(Integral, 2, None, closed="left")],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         classifier: str = "svm",
@@ -112,7 +97,6 @@ class RFEClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         self.tuning_people = tuning_people
         self.random_state = random_state
 
-    @_fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> RFEClassifier:
         """`groups` names the person of each row: people weigh equally and stay whole in the inner folds."""
         features, labels = validate_data(self, X, y, dtype=np.float64, order="C")
@@ -127,15 +111,15 @@ class RFEClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         if np.intersect1d(person[positive], person[~positive]).size:
             raise ValueError("Some of `groups` have rows in both classes. Give each person one label.")
 
-        recipe = self._recipe(labels)
-        if min(class_sizes(positive, person)) < 2 and (
-            recipe.n_features is None or self.classifier in ("rbf", "knn")
-        ):
+        recipe, size = self._recipe(), self.n_features_to_select
+        if size is not None and not (isinstance(size, Integral) and size > 0):
+            raise ValueError(f"n_features_to_select must be None or a whole number over 0, and is {size!r}.")
+        if min(TwoGroups(positive).people(person)) < 2 and (not size or self.classifier in ("rbf", "knn")):
             raise ValueError("One class has only 1 sample or group, and the inner folds need at least 2.")
+
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        trainer = Trainer(
-            features, positive, person, recipe, rng, self._given_splits(features, positive, groups)
-        )
+        inner = self._given_splits(features, positive, groups)
+        trainer = Trainer(features, positive, person, recipe, rng, inner, size, self._class_weights(labels))
         self._trained = trainer.train(self.classifier)
 
         order, kept = self._trained.order, len(self._trained.columns)
@@ -147,28 +131,20 @@ class RFEClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
             self.intercept_ = np.array([self._trained.decision.intercept])
         return self
 
-    def _recipe(self, labels: np.ndarray) -> Recipe:
-        class_weights = None
-        if self.class_weight != "balanced":
-            reference, positive = compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
-            class_weights = (reference, positive)
-        lists = {"C_grid": self.C_grid, "gamma_grid": self.gamma_grid, "neighbors": self.neighbors}
-        for name, values in {**lists, "class_weight": class_weights or (1, 1)}.items():
-            if not len(values) or not all(0 < value < np.inf for value in values):
-                raise ValueError(f"{name} needs positive values, and has {list(values)}.")
-        return Recipe(
-            classifiers=(self.classifier,),
-            ranker=self.ranker,
-            C=float(self.C),
-            inner_folds=check_cv(self.cv).get_n_splits() if self._counts_folds() else 2,
-            n_features=self.n_features_to_select,
-            class_weights=class_weights,
-            C_grid=tuple(self.C_grid),
-            gamma_grid=tuple(self.gamma_grid),
-            neighbors=tuple(self.neighbors),
-            tuning_draws=self.tuning_draws,
-            tuning_people=self.tuning_people,
-        )
+    def _recipe(self) -> Recipe:
+        """It checks the parameters that it shares with a study. NumPy's numbers count as Python's."""
+        shared = {field.name for field in fields(Recipe)}
+        given = {key: np.asarray(value).tolist() for key, value in self.get_params().items() if key in shared}
+        folds = int(check_cv(self.cv).get_n_splits()) if self._counts_folds() else 2
+        return Recipe((self.classifier,), inner_folds=folds, **given)
+
+    def _class_weights(self, labels: np.ndarray) -> tuple[float, float] | None:
+        if self.class_weight == "balanced":
+            return None
+        reference, positive = compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
+        if not (0 < reference < np.inf and 0 < positive < np.inf):
+            raise ValueError(f"class_weight needs positive values, and has {self.class_weight}.")
+        return reference, positive
 
     def _counts_folds(self) -> bool:
         return self.cv is None or isinstance(self.cv, Integral)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adwf.learn.arrays import Floats, Indices, Names
 from adwf.learn.regression import slopes, spread, varies
 
 # With fewer, a batch's mean is mostly its people's own values, and removing it removes them.
@@ -16,13 +15,13 @@ MIN_ROWS_TO_ALIGN = 10
 class BatchEffects:
     """x = mean + covariates @ slopes + deviation * (shift[batch] + stretch[batch] * noise), on `columns`."""
 
-    columns: Indices
-    mean: Floats
-    slopes: Floats
-    deviation: Floats
-    batches: Names
-    shift: Floats
-    stretch: Floats
+    columns: np.ndarray
+    mean: np.ndarray
+    slopes: np.ndarray
+    deviation: np.ndarray
+    batches: np.ndarray
+    shift: np.ndarray
+    stretch: np.ndarray
     shrink_means: bool
 
     def remove(

@@ -1,12 +1,8 @@
 """Fitted classifiers as plain data. A score above zero means the positive class."""
 
-from dataclasses import dataclass
-from typing import Literal
-
 import numpy as np
+from msgspec import Struct
 from scipy.spatial.distance import cdist
-
-from adwf.learn.arrays import Floats
 
 
 def settle_draws(scores: np.ndarray) -> np.ndarray:
@@ -28,49 +24,41 @@ def neighbour_votes(distances: np.ndarray, votes: np.ndarray, counts: np.ndarray
     return settle_draws(near @ votes / (near @ np.abs(votes)))
 
 
-@dataclass(frozen=True)
-class Linear:
-    weights: Floats
+class Linear(Struct, frozen=True, tag_field="kind", tag="linear"):
+    weights: np.ndarray
     intercept: float
-    kind: Literal["linear"] = "linear"
 
     def score(self, features: np.ndarray) -> np.ndarray:
         # Not a BLAS product, whose rounding depends on a row's position: equal rows must tie.
         return settle_draws((features * self.weights).sum(axis=1) + self.intercept)
 
 
-@dataclass(frozen=True)
-class RadialBasis:
-    vectors: Floats
-    coefficients: Floats
+class RadialBasis(Struct, frozen=True, tag_field="kind", tag="rbf"):
+    vectors: np.ndarray
+    coefficients: np.ndarray
     intercept: float
     gamma: float
-    kind: Literal["rbf"] = "rbf"
 
     def score(self, features: np.ndarray) -> np.ndarray:
         similarity = np.exp(-self.gamma * squared_distances(features, self.vectors))
         return settle_draws((similarity * self.coefficients).sum(axis=1) + self.intercept)
 
 
-@dataclass(frozen=True)
-class Neighbours:
-    rows: Floats
-    votes: Floats
+class Neighbours(Struct, frozen=True, tag_field="kind", tag="knn"):
+    rows: np.ndarray
+    votes: np.ndarray
     count: int
-    kind: Literal["knn"] = "knn"
 
     def score(self, features: np.ndarray) -> np.ndarray:
         return neighbour_votes(squared_distances(features, self.rows), self.votes, np.array([self.count]))[0]
 
 
-@dataclass(frozen=True)
-class NaiveBayes:
+class NaiveBayes(Struct, frozen=True, tag_field="kind", tag="nb"):
     """Row 0 of `means` and `variances` is the reference class. The score is the log odds."""
 
-    means: Floats
-    variances: Floats
+    means: np.ndarray
+    variances: np.ndarray
     log_prior_odds: float
-    kind: Literal["nb"] = "nb"
 
     def score(self, features: np.ndarray) -> np.ndarray:
         misfit = ((features[:, None] - self.means) ** 2 / self.variances + np.log(self.variances)).sum(axis=2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from adwf.learn.solvers.active_set import new_dual
 from adwf.learn.solvers.logistic_path import logistic_path, new_newton
-from adwf.learn.solvers.path import Path
+from adwf.learn.solvers.path import EliminationPath
 from adwf.learn.solvers.screening import small_problem
 from adwf.learn.solvers.svm_path import svm_path
 
@@ -58,7 +58,7 @@ def eliminate(
     np.subtract(held_out, centre, out=rows[n:, 1:])
 
     use_gram = n <= max(2 * n_features, 200) if ranker == "svm" else n < n_features
-    path = Path(
+    path = EliminationPath(
         rows=rows,
         gram=rows[:n, 1:] @ rows[:n, 1:].T if use_gram else np.zeros((0, 0)),
         feature_of=np.arange(-1, n_features),

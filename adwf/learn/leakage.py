@@ -3,25 +3,34 @@
 import numpy as np
 
 from adwf.learn.elimination import eliminate
+from adwf.learn.learners import EliminationLearner
 from adwf.learn.permutation import permuted
 from adwf.learn.preparation import fit_preparation
-from adwf.learn.recipe import Recipe
-from adwf.learn.sample import Sample, balance, person_weights
-from adwf.learn.splits import Stream, generator, one_each, stratified_folds
-from adwf.learn.training import Trainer, fit
+from adwf.learn.sample import Sample
+from adwf.learn.splits import Stream, generator, one_each
+from adwf.learn.training import fit
 from adwf.learn.tuning import first_peak
+from adwf.learn.weights import balance, person_weights
 
 
-def shortcut(sample: Sample, recipe: Recipe, folds: int | None, seed: int) -> dict[str, tuple[float, int]]:
+def shortcut(
+    sample: Sample,
+    learner: EliminationLearner,
+    folds: int | None,
+    blocks: np.ndarray | None,
+    seed: int,
+    number: int,
+) -> dict[str, tuple[float, int]]:
     """Each classifier's leaky balanced accuracy and number of features. No `folds` means leave-one-out.
 
     Preparation, ranking and tuning see everyone, and the number of features is the one at which the reported
-    cross-validation itself peaks.
+    cross-validation itself peaks. The labels are those of permutation `number`.
     """
-    _, features = fit_preparation(sample)
-    positive, person, rng = sample.positive, sample.person, generator(seed, Stream.AUDIT)
-    splits = one_each(person) if folds is None else stratified_folds(positive, person, folds, rng)
-    trainer = Trainer(features, positive, person, recipe, rng)
+    _, everyone = fit_preparation(permuted(sample, blocks, seed, number))
+    person, rng = sample.person, generator(seed, Stream.AUDIT)
+    splits = one_each(person) if folds is None else everyone.outcome.folds(person, folds, rng)
+    trainer = learner.trainer(everyone, rng)
+    features, positive, recipe = trainer.features, trainer.positive, learner.recipe
     credit = trainer.weights / trainer.weights.sum()
     weights = balance(person_weights(person) * ~splits, positive)
 
@@ -45,9 +54,3 @@ def shortcut(sample: Sample, recipe: Recipe, folds: int | None, seed: int) -> di
             accuracy += ((decision.score(kept[held]) > 0) == positive[held]) @ credit[held]
         results[classifier] = float(accuracy), len(columns)
     return results
-
-
-def shortcut_on_permutation(
-    sample: Sample, recipe: Recipe, folds: int | None, blocks: np.ndarray | None, seed: int, number: int
-) -> dict[str, tuple[float, int]]:
-    return shortcut(permuted(sample, blocks, seed, number), recipe, folds, seed)

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
-from adwf.learn.sample import person_weights
+from adwf.learn.splits import per_person
+from adwf.learn.weights import person_weights
 
-METRICS = ("accuracy", "balanced_accuracy", "sensitivity", "specificity", "auc")
 CROSS_VALIDATED = 2.0
 _Z = ndtri(0.975)
 
@@ -61,8 +61,8 @@ def _by_person(
     rows: np.ndarray, values: np.ndarray, positive: np.ndarray, person: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean value of each person who has one: the positive class, then the reference."""
-    _, first, index = np.unique(person[rows], return_index=True, return_inverse=True)
-    means, labels = np.bincount(index, values) / np.bincount(index), positive[rows][first]
+    labels, index = per_person(positive[rows], person[rows])
+    means = np.bincount(index, values) / np.bincount(index)
     return means[labels], means[~labels]
 
 

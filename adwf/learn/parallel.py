@@ -3,13 +3,14 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
-from threadpoolctl import threadpool_limits
+
+from adwf.threads import one_thread
 
 Progress = Callable[[float, float], None]  # the share done, and the seconds left
 
@@ -17,22 +18,21 @@ _WORTH_A_PROCESS = 2.0  # seconds of work; starting one takes about half of that
 
 
 @dataclass(frozen=True)
-class Task:
+class TimedCall:
     call: Callable[[], Any]
     seconds: float  # expected
+    keep: Callable[[Any], None]  # gets its result, in the calling process
 
 
-def run_tasks(
-    tasks: Sequence[Task], nprocs: int, progress: Progress | None = None
-) -> Iterator[tuple[int, Any]]:
-    """Yield each task's index and result as it ends. BLAS keeps to one thread, so sums keep their order."""
+def run_tasks(tasks: Sequence[TimedCall], nprocs: int, progress: Progress | None = None) -> None:
+    """Each result is kept as soon as it comes. BLAS has one thread, so that sums keep their order."""
     total = sum(task.seconds for task in tasks)
     workers = max(1, min(nprocs, len(tasks), int(total / _WORTH_A_PROCESS)))
     if progress and tasks:
         progress(0.0, total / workers)
     started, done = time.monotonic(), 0.0
     try:
-        with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1):
+        with one_thread(), parallel_config("loky", inner_max_num_threads=1):
             pool = Parallel(
                 workers,
                 return_as="generator_unordered",
@@ -42,7 +42,7 @@ def run_tasks(
                 initargs=(os.getpid(),),
             )
             for index, result in pool(delayed(_numbered)(i, task.call) for i, task in enumerate(tasks)):
-                yield index, result
+                tasks[index].keep(result)
                 done += tasks[index].seconds
                 if progress:
                     progress(done / total, (time.monotonic() - started) * (total - done) / done)

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from adwf.learn.metrics import accuracies
-from adwf.learn.recipe import Recipe
+from adwf.learn.learners import Learner
 from adwf.learn.sample import Sample
-from adwf.learn.splits import Stream, generator, permuted_labels
-from adwf.learn.validation import repeated_kfold, run_folds
+from adwf.learn.splits import Stream, generator
+from adwf.learn.validation import repeated_kfold, run_folds, scored
 
 TEST_FOLDS = 10
 
@@ -19,21 +18,21 @@ def permuted(sample: Sample, blocks: np.ndarray | None, seed: int, number: int) 
     if number == 0:
         return sample
     rng = generator(seed, Stream.PERMUTATION, number)
-    return replace(sample, positive=permuted_labels(sample.positive, sample.person, blocks, rng))
+    return replace(sample, outcome=sample.outcome.permuted(sample.person, blocks, rng))
 
 
 def statistics(
-    sample: Sample, recipe: Recipe, blocks: np.ndarray | None, seed: int, numbers: Iterable[int]
+    sample: Sample, learner: Learner, blocks: np.ndarray | None, seed: int, numbers: Iterable[int]
 ) -> np.ndarray:
-    """The balanced accuracy (permutations, classifiers) of one nested 10-fold run under each permutation."""
+    """The outcome's metric (permutations, models) in one nested 10-fold run under each permutation."""
     table = []
     for number in numbers:
         shuffled = permuted(sample, blocks, seed, number)
-        outcomes = run_folds(shuffled, recipe, repeated_kfold(shuffled, TEST_FOLDS, 1, seed), seed)
-        for classifier in recipe.classifiers:
-            scored = [(outcome[classifier].fold.rows, outcome[classifier].scores) for outcome in outcomes]
-            table.append(accuracies(scored, shuffled.positive, shuffled.person)["balanced_accuracy"].value)
-    return np.reshape(table, (-1, len(recipe.classifiers)))
+        results = run_folds(shuffled, learner, repeated_kfold(shuffled, TEST_FOLDS, 1, seed), seed)
+        for name in learner.names:
+            estimates = shuffled.outcome.estimates(scored([fold[name] for fold in results]), sample.person)
+            table.append(estimates[sample.outcome.metric].value)
+    return np.reshape(table, (-1, len(learner.names)))
 
 
 def p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:

@@ -1,23 +1,23 @@
 """Imputation, harmonisation, adjustment and scaling, learned from training rows and without their labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from adwf.learn.arrays import Floats
 from adwf.learn.combat import BatchEffects, fit_batch_effects
 from adwf.learn.regression import slopes, spread, varies
-from adwf.learn.sample import Sample, person_weights
+from adwf.learn.sample import Sample
+from adwf.learn.weights import person_weights
 
 
 @dataclass(frozen=True)
 class Preparation:
-    fill: Floats
-    covariate_means: Floats
+    fill: np.ndarray
+    covariate_means: np.ndarray
     batch_effects: BatchEffects | None
-    slopes: Floats
-    centre: Floats
-    gain: Floats  # 1 / standard deviation; 0 for a column that is constant in training
+    slopes: np.ndarray
+    centre: np.ndarray
+    gain: np.ndarray  # 1 / standard deviation; 0 for a column that is constant in training
 
     def apply(
         self, features: np.ndarray, covariates: np.ndarray, batch: np.ndarray | None
@@ -40,8 +40,8 @@ def _observed_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weights @ np.where(observed, values, 0.0) / np.maximum(weights @ observed, 1e-300)
 
 
-def fit_preparation(train: Sample) -> tuple[Preparation, np.ndarray]:
-    """The preparation that `train` teaches, and its own prepared features."""
+def fit_preparation(train: Sample) -> tuple[Preparation, Sample]:
+    """The preparation that `train` teaches, and `train` with its features prepared."""
     weights = person_weights(train.person)
     fill, covariate_means = _observed_mean(train.features, weights), _observed_mean(train.covariates, weights)
     features, covariates = _filled(train.features, fill), _filled(train.covariates, covariate_means)
@@ -66,4 +66,5 @@ def fit_preparation(train: Sample) -> tuple[Preparation, np.ndarray]:
 
     deviation = spread(residuals, weights)
     gain = varies(deviation, features) / np.where(deviation > 0, deviation, 1.0)
-    return Preparation(fill, covariate_means, effects, coefficients, centre, gain), residuals * gain
+    preparation = Preparation(fill, covariate_means, effects, coefficients, centre, gain)
+    return preparation, replace(train, features=residuals * gain)

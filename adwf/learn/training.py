@@ -7,9 +7,9 @@ import numpy as np
 from adwf.learn.decisions import Decision, Linear, Neighbours, fit_naive_bayes
 from adwf.learn.elimination import Elimination, eliminate
 from adwf.learn.recipe import Recipe
-from adwf.learn.sample import balance, person_weights
 from adwf.learn.splits import stratified_draws, stratified_folds
 from adwf.learn.tuning import Trials, first_peak, fit_rbf, neighbour_grid, peaks, rbf_grid
+from adwf.learn.weights import balance, person_weights
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,11 @@ class Trainer:
         recipe: Recipe,
         rng: np.random.Generator,
         inner: np.ndarray | None = None,
+        n_features: int | None = None,
+        class_weights: tuple[float, float] | None = None,
     ) -> None:
+        """`class_weights` are the reference's and the positive class's; without them they are balanced."""
+        self._n_features, self._class_weights = n_features, class_weights
         self.features, self.positive, self.person, self.recipe = features, positive, person, recipe
         self.weights = self._weigh(person_weights(person))
         self._inner = stratified_folds(positive, person, recipe.inner_folds, rng) if inner is None else inner
@@ -47,9 +51,9 @@ class Trainer:
         self._selections: dict[str, tuple[Elimination, np.ndarray | None]] = {}
 
     def _weigh(self, weights: np.ndarray) -> np.ndarray:
-        if self.recipe.class_weights is None:
+        if self._class_weights is None:
             return balance(weights, self.positive)
-        return weights * np.take(self.recipe.class_weights, self.positive.astype(np.intp))
+        return weights * np.take(self._class_weights, self.positive.astype(np.intp))
 
     def trials(self, splits: np.ndarray) -> Trials:
         weights = person_weights(self.person)
@@ -77,7 +81,7 @@ class Trainer:
         return first_peak(np.where(peaks(curves.mean(axis=0)), -loss, -np.inf)) + 1, curves
 
     def train(self, classifier: str) -> Trained:
-        ranker, fixed = self.recipe.ranker_for(classifier), self.recipe.n_features
+        ranker, fixed = self.recipe.ranker_for(classifier), self._n_features
         if ranker not in self._selections:
             size, curves = (min(fixed, self.features.shape[1]), None) if fixed else self.choose_size(ranker)
             self._selections[ranker] = self.eliminate(ranker, size), curves

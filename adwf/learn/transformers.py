@@ -37,10 +37,8 @@ class _ConsumesColumns(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _split(self, X: Any, batch: Column | None, reset: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The features, the covariates and the batch names."""
         table = validate_data(self, X, dtype=None, ensure_all_finite=False, reset=reset)
-        covariates, batches = (
-            self._positions(self.covariates),
-            self._positions([] if batch is None else [batch]),
-        )
+        covariates = self._positions(self.covariates)
+        batches = self._positions([] if batch is None else [batch])
         if reset:
             self._kept = np.setdiff1d(np.arange(self.n_features_in_), covariates + batches)
         if pd.isna(table[:, batches]).any():

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adwf.learn.preparation import fit_preparation
-from adwf.learn.recipe import Recipe
+from adwf.learn.learners import Explained, Learner
+from adwf.learn.metrics import Scored
+from adwf.learn.preparation import Preparation, fit_preparation
 from adwf.learn.sample import Sample
-from adwf.learn.splits import Stream, generator, one_each, stratified_draws, stratified_folds
-from adwf.learn.training import Trainer
+from adwf.learn.splits import Stream, generator, one_each, per_person
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class Fold:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What one classifier made of one fold."""
+class HeldOut:
+    """What one model made of one fold."""
 
     fold: Fold
     scores: np.ndarray
@@ -30,31 +30,30 @@ class Outcome:
     curve: np.ndarray | None
 
 
+def scored(results: Sequence[HeldOut]) -> Scored:
+    return [(result.fold.rows, result.scores) for result in results]
+
+
 def as_folds(splits: np.ndarray, repeat: int = 0) -> list[Fold]:
     return [Fold(repeat, index, np.flatnonzero(held)) for index, held in enumerate(splits)]
 
 
 def repeated_kfold(sample: Sample, folds: int, repeats: int, seed: int) -> list[Fold]:
-    return [
-        fold
-        for repeat in range(repeats)
-        for fold in as_folds(
-            stratified_folds(sample.positive, sample.person, folds, generator(seed, Stream.OUTER, repeat)),
-            repeat,
-        )
-    ]
+    rngs = (generator(seed, Stream.OUTER, repeat) for repeat in range(repeats))
+    runs = (sample.outcome.folds(sample.person, folds, rng) for rng in rngs)
+    return [fold for repeat, splits in enumerate(runs) for fold in as_folds(splits, repeat)]
 
 
 def repeated_holdout(sample: Sample, fraction: float, repeats: int, seed: int) -> list[Fold]:
     people = round(fraction * len(np.unique(sample.person)))
-    draws = stratified_draws(sample.positive, sample.person, repeats, people, generator(seed, Stream.OUTER))
+    draws = sample.outcome.draws(sample.person, repeats, people, generator(seed, Stream.OUTER))
     return [Fold(repeat, 0, np.flatnonzero(held)) for repeat, held in enumerate(draws)]
 
 
 def leave_one_out(sample: Sample, groups: np.ndarray) -> list[Fold]:
     """Hold out each group in turn. A person belongs to the group of their first row."""
-    _, first_row, index = np.unique(sample.person, return_index=True, return_inverse=True)
-    return as_folds(one_each(groups[first_row][index]))
+    group_of, index = per_person(groups, sample.person)
+    return as_folds(one_each(group_of[index]))
 
 
 def training_part(sample: Sample, fold: Fold) -> Sample:
@@ -63,20 +62,24 @@ def training_part(sample: Sample, fold: Fold) -> Sample:
     return sample.take(keep)
 
 
-def run_fold(sample: Sample, recipe: Recipe, fold: Fold, seed: int) -> dict[str, Outcome]:
-    """Train each classifier without the fold's rows, then score them."""
-    train, test = training_part(sample, fold), sample.take(fold.rows)
-    preparation, prepared = fit_preparation(train)
-    held_out, harmonised = preparation.apply(test.features, test.covariates, test.batch)
-    rng = generator(seed, Stream.INNER, fold.repeat, fold.index)
-    trainer = Trainer(prepared, train.positive, train.person, recipe, rng)
-    outcomes = {}
-    for classifier in recipe.classifiers:
-        trained = trainer.train(classifier)
-        curve = None if trained.curves is None else trained.curves.mean(axis=0)
-        outcomes[classifier] = Outcome(fold, trained.score(held_out), harmonised, trained.columns, curve)
-    return outcomes
+def run_fold(sample: Sample, learner: Learner, fold: Fold, seed: int) -> dict[str, HeldOut]:
+    """Train each of the learner's models without the fold's rows, then score them."""
+    preparation, train = fit_preparation(training_part(sample, fold))
+    test = sample.take(fold.rows)
+    features, harmonised = preparation.apply(test.features, test.covariates, test.batch)
+    models = learner.fit(train, generator(seed, Stream.INNER, fold.repeat, fold.index))
+    return {
+        name: HeldOut(fold, model.score(features), harmonised, model.columns, model.curve)
+        for name, model in models.items()
+    }
 
 
-def run_folds(sample: Sample, recipe: Recipe, folds: Sequence[Fold], seed: int) -> list[dict[str, Outcome]]:
-    return [run_fold(sample, recipe, fold, seed) for fold in folds]
+def run_folds(sample: Sample, learner: Learner, folds: Sequence[Fold], seed: int) -> list[dict[str, HeldOut]]:
+    return [run_fold(sample, learner, fold, seed) for fold in folds]
+
+
+def fit_everyone(sample: Sample, learner: Learner, seed: int) -> dict[str, tuple[Preparation, Explained]]:
+    """For the saved models and the lists of top features."""
+    preparation, everyone = fit_preparation(sample)
+    models = learner.explain(everyone, generator(seed, Stream.EVERYONE))
+    return {name: (preparation, model) for name, model in models.items()}

@@ -1,45 +1,18 @@
 """The methods of the participant level in sentences, from the settings that the outputs record."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from adwf.anatomy.regions import DESIKAN, DKT
+from adwf.derivatives.records import ScanRecord
 from adwf.diffusion.settings import Atlas
+from adwf.phrases import counted, joined, span
+from adwf.references import cited_in
 from adwf.report.page import Block, Items, Paragraph
-from adwf.report.rows import counted, joined
 
 SIMULATED = "The data were simulated."
 
-_REFERENCES = {
-    "Basser et al. 1994": "Basser PJ, Mattiello J, LeBihan D (1994). MR diffusion tensor spectroscopy and "
-    "imaging. Biophysical Journal 66, 259-267.",
-    "Chang et al. 2005": "Chang LC, Jones DK, Pierpaoli C (2005). RESTORE: robust estimation of tensors by "
-    "outlier rejection. Magnetic Resonance in Medicine 53, 1088-1095.",
-    "Desikan et al. 2006": "Desikan RS, et al. (2006). An automated labeling system for subdividing the "
-    "human cerebral cortex on MRI scans into gyral based regions of interest. NeuroImage 31, 968-980.",
-    "Fischl 2012": "Fischl B (2012). FreeSurfer. NeuroImage 62, 774-781.",
-    "Garyfallidis et al. 2014": "Garyfallidis E, et al. (2014). Dipy, a library for the analysis of "
-    "diffusion MRI data. Frontiers in Neuroinformatics 8, 8.",
-    "Gong 2013": "Gong G (2013). Local diffusion homogeneity (LDH): an inter-voxel diffusion MRI metric for "
-    "assessing inter-subject white matter variability. PLoS ONE 8, e66366.",
-    "Gorgolewski et al. 2011": "Gorgolewski K, et al. (2011). Nipype: a flexible, lightweight and extensible "
-    "neuroimaging data processing framework in Python. Frontiers in Neuroinformatics 5, 13.",
-    "Iglesias et al. 2015": "Iglesias JE, et al. (2015). A computational atlas of the hippocampal formation "
-    "using ex vivo, ultra-high resolution MRI: application to adaptive segmentation of in vivo MRI. "
-    "NeuroImage 115, 117-137.",
-    "Jenkinson et al. 2012": "Jenkinson M, et al. (2012). FSL. NeuroImage 62, 782-790.",
-    "Kellner et al. 2016": "Kellner E, Dhital B, Kiselev VG, Reisert M (2016). Gibbs-ringing artifact "
-    "removal based on local subvoxel-shifts. Magnetic Resonance in Medicine 76, 1574-1581.",
-    "Mori et al. 2008": "Mori S, et al. (2008). Stereotaxic white matter atlas based on diffusion tensor "
-    "imaging in an ICBM template. NeuroImage 40, 570-582.",
-    "Veraart et al. 2016": "Veraart J, et al. (2016). Denoising of diffusion MRI using random matrix theory. "
-    "NeuroImage 142, 394-406.",
-    "Yushkevich et al. 2016": "Yushkevich PA, et al. (2016). Fast automatic segmentation of hippocampal "
-    "subfields and medial temporal lobe subregions in 3 Tesla and 7 Tesla T2-weighted MRI. "
-    "Alzheimer's & Dementia 12, P126-P127.",
-}
 _DIPY = "DIPY (Garyfallidis et al. 2014)"
 _FITS = {
     "WLS": "weighted least squares",
@@ -47,27 +20,62 @@ _FITS = {
     "NLLS": f"non-linear least squares in {_DIPY}",
     "RESTORE": f"RESTORE (Chang et al. 2005) in {_DIPY}",
 }
-_FSL_CORRECTION = re.compile(r"eddy currents were corrected with (\w+ \(.*?\))")
 
 
-def methods_blocks(paragraphs: Iterable[str], references: Iterable[str] = ()) -> list[Block]:
-    """The paragraphs, then `references` together with those that the paragraphs cite."""
+class _EngineText(NamedTuple):
+    """`motion` has a place for the programs that the scans record."""
+
+    calling: str
+    motion: str
+    reverse: str
+    linear_fit: str
+    registration: str
+
+
+_ENGINES = {
+    "adwf": _EngineText(
+        calling="",
+        motion="Head motion and eddy currents were corrected by registering each volume to a prediction of "
+        "its contrast, with one Fourier resampling; b-vectors were rotated, and slices with signal dropout "
+        "were left out of the maps.",
+        reverse="",
+        linear_fit="",
+        registration="Greedy (Yushkevich et al. 2016)",
+    ),
+    "dipy": _EngineText(
+        calling=f", calling {_DIPY}",
+        motion="Brains were extracted with median_otsu, and motion and eddy currents corrected by DIPY's "
+        "affine registration of each volume to the b = 0 image; b-vectors were rotated.",
+        reverse="",
+        linear_fit=" in DIPY",
+        registration="DIPY's symmetric normalisation",
+    ),
+    "fsl": _EngineText(
+        calling=", calling FSL (Jenkinson et al. 2012)",
+        motion="Brains were extracted with bet, and motion and eddy currents corrected with {}.",
+        reverse=" with topup",
+        linear_fit=" in dtifit",
+        registration="flirt and fnirt",
+    ),
+}
+
+
+def methods_blocks(paragraphs: Iterable[str]) -> list[Block]:
+    """The paragraphs, then the papers that they cite."""
     paragraphs = [text for text in paragraphs if text]
-    cited = [full for mention, full in _REFERENCES.items() if any(mention in text for text in paragraphs)]
-    return [*map(Paragraph, paragraphs), Items(sorted({*cited, *references}), "references")]
+    return [*map(Paragraph, paragraphs), Items(sorted(cited_in(" ".join(paragraphs))), "references")]
 
 
-def diffusion_methods(sidecars: Sequence[Mapping[str, Any]]) -> str:
+def diffusion_methods(scans: Sequence[ScanRecord]) -> str:
     """A paragraph on scans that share their settings."""
-    settings = sidecars[0]["Settings"]
-    fsl = settings["engine"] == "fsl"
-    versions = joined(sidecar["Versions"]["adwf"] for sidecar in sidecars)
+    settings, engine = scans[0].settings, _ENGINES[scans[0].settings["engine"]]
     sentences = [
-        f"Diffusion scans were processed with adwf {versions}, which is built on Nipype (Gorgolewski et al. "
-        f"2011){', calling FSL (Jenkinson et al. 2012)' if fsl else ''}, from the b = 0 volumes and one "
-        "shell.",
-        _protocols(sidecars),
-        *_correction(sidecars),
+        f"Diffusion scans were processed with adwf {joined(scan.versions['adwf'] for scan in scans)}, "
+        f"which is built on Nipype (Gorgolewski et al. 2011){engine.calling}, from the b = 0 volumes and "
+        "one shell.",
+        f"That shell had {span(scan.protocol.directions for scan in scans)} directions at "
+        f"b = {span(scan.protocol.shell for scan in scans)} s/mm².",
+        *_correction(scans, engine),
     ]
     cleaning = {
         "denoise": "denoised by Marchenko-Pastur PCA (Veraart et al. 2016)",
@@ -75,8 +83,8 @@ def diffusion_methods(sidecars: Sequence[Mapping[str, Any]]) -> str:
     }
     if steps := [text for setting, text in cleaning.items() if settings[setting]]:
         sentences.append(f"For the tensor fit alone, the series was {joined(steps)} with {_DIPY}.")
-    registration = "flirt and fnirt" if fsl else "Greedy (Yushkevich et al. 2016)"
-    shipped = settings.get("template") == Atlas.template_file.name
+    fit = _FITS[settings["fit_method"]] + engine.linear_fit * (settings["fit_method"] in ("WLS", "OLS"))
+    shipped = settings["template"] == Atlas.template_file.name
     template = "the Human Connectome Project's FA template (HCP1065)" if shipped else "an FA template"
     regions = (
         "the 50 core white-matter regions of the JHU atlas (Mori et al. 2008)"
@@ -84,56 +92,30 @@ def diffusion_methods(sidecars: Sequence[Mapping[str, Any]]) -> str:
         else f"the regions of the {settings['atlas']} atlas"
     )
     sentences += [
-        f"The diffusion tensor (Basser et al. 1994) was fitted by {_FITS[settings['fit_method']]}"
-        f"{' in dtifit' if fsl else ''}, giving fractional anisotropy (FA) and mean, axial and radial "
-        "diffusivity (MD, AxD, RD).",
+        f"The diffusion tensor (Basser et al. 1994) was fitted by {fit}, giving fractional anisotropy (FA) "
+        "and mean, axial and radial diffusivity (MD, AxD, RD).",
         "Local diffusion homogeneity (Gong 2013) was computed in native space over neighbourhoods of "
         f"{settings['neighborhood']} voxels, by Spearman's correlation (LDHs) and Kendall's concordance "
         "(LDHk).",
         f"FA was registered to {template} in {settings['space']} space, by an affine and then a non-linear "
-        f"transform, with {registration}.",
+        f"transform, with {engine.registration}.",
         f"The unsmoothed maps were averaged over {regions}; a region that was less than half covered has no "
         "value.",
     ]
     return " ".join(sentences)
 
 
-def _protocols(sidecars: Sequence[Mapping[str, Any]]) -> str:
-    def span(key: str) -> str:
-        values = [sidecar["Protocol"][key] for sidecar in sidecars]
-        return " to ".join(f"{value:g}" for value in sorted({min(values), max(values)}))
-
-    return f"That shell had {span('Directions')} directions at b = {span('Shell')} s/mm²."
-
-
-def _correction(sidecars: Sequence[Mapping[str, Any]]) -> list[str]:
-    settings = sidecars[0]["Settings"]
-    if settings["preprocessed"]:
+def _correction(scans: Sequence[ScanRecord], engine: _EngineText) -> list[str]:
+    if scans[0].settings["preprocessed"]:
         return ["The scans had been preprocessed elsewhere, and were not corrected again."]
-    if settings["engine"] == "fsl":
-        programs = Counter(
-            match[1]
-            for sidecar in sidecars
-            for note in sidecar["Notes"]
-            if (match := _FSL_CORRECTION.search(note))
-        )
-        motion = (
-            f"Brains were extracted with bet, and motion and eddy currents corrected with {tally(programs)}."
-        )
-    else:
-        motion = (
-            "Head motion and eddy currents were corrected by registering each volume to a prediction of its "
-            "contrast, with one Fourier resampling; b-vectors were rotated, and slices with signal dropout "
-            "were left out of the maps."
-        )
-    topup = " with topup" if settings["engine"] == "fsl" else ""
+    programs = Counter(f"{scan.motion_correction} (FSL version {scan.versions.get('fsl')})" for scan in scans)
     ways = {
-        "reverse": f"corrected from reversed phase encoding{topup}",
+        "reverse": f"corrected from reversed phase encoding{engine.reverse}",
         "fieldmap": "corrected from a field map",
         "none": "not corrected",
     }
-    distortion = Counter(sorted(ways[sidecar["DistortionCorrection"]] for sidecar in sidecars))
-    return [motion, f"Susceptibility distortion was {tally(distortion)}."]
+    distortion = Counter(sorted(ways[scan.distortion_correction] for scan in scans))
+    return [engine.motion.format(tally(programs)), f"Susceptibility distortion was {tally(distortion)}."]
 
 
 def tally(counts: Mapping[str, int], unit: str = "scan") -> str:

@@ -1,40 +1,12 @@
 """What readers see in place of column names."""
 
-from collections.abc import Iterable
+from adwf.learn.recipe import CLASSIFIERS
+from adwf.measures import FAMILIES, QUALITY
+from adwf.phrases import joined
 
-from adwf.report.rows import joined
-
-CLASSIFIERS = {
-    "svm": "Linear SVM",
-    "lr": "Logistic regression",
-    "rbf": "RBF SVM",
-    "knn": "k-nearest neighbours",
-    "nb": "Naive Bayes",
-}
-FEATURE_SETS = {
-    "fa": "FA",
-    "md": "MD",
-    "ad": "AxD",  # beside a diagnosis of AD, the usual short form would mislead
-    "rd": "RD",
-    "ldhs": "LDHs",
-    "ldhk": "LDHk",
-    "thickness": "Thickness",
-    "subfield": "Subfields",
-    "csf": "CSF",
-    "apoe": "APOE",
-    "csf_apoe": "CSF and APOE",
-    "combined": "Combined",
-    "baseline": "Baseline",
-}
-QUALITY = {
-    "mean_motion_mm": "Motion between volumes, mean (mm)",
-    "max_motion_mm": "Motion between volumes, largest (mm)",
-    "dropout_percent": "Dropout (% of slices)",
-    "snr": "Signal to noise",
-    "registration_fit": "Registration fit (r)",
-    "coverage": "Atlas covered (share)",
-}
-VARIABLES = QUALITY | {
+_SETS = {"csf_apoe": "CSF and APOE", "combined": "Combined", "baseline": "Baseline"}
+METRICS = {"balanced_accuracy": "Balanced accuracy", "auc": "AUC"}
+VARIABLES = {name: figure.label for name, figure in QUALITY.items()} | {
     "n": "People",
     "age": "Age",
     "sex": "Sex",
@@ -50,11 +22,12 @@ SIDES = {"lh": "left", "rh": "right"}
 
 
 def feature_set(name: str) -> str:
-    return FEATURE_SETS.get(name, name)
+    return FAMILIES[name].label if name in FAMILIES else _SETS.get(name, name)
 
 
-def classifiers(keys: Iterable[str]) -> str:
-    return joined(CLASSIFIERS[key] for key in keys)
+def classifier(*keys: str) -> str:
+    """A user's own estimator goes by its class."""
+    return joined(CLASSIFIERS[key].label if key in CLASSIFIERS else key for key in keys)
 
 
 def variable(name: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
@@ -40,6 +40,14 @@ class Table:
     remarks: int = 0
     sortable: bool = False
     folded: bool = False
+
+    @classmethod
+    def of(cls, caption: str, rows: Iterable[Mapping[str, Any]], sources: str, **layout: Any) -> "Table":
+        """From rows that each give their cells by heading."""
+        listed = list(rows)
+        return cls(
+            caption, list(next(iter(listed), ())), [list(r.values()) for r in listed], sources, **layout
+        )
 
 
 class Drawing(Protocol):
@@ -87,32 +95,23 @@ class Tiles:
 Block = Table | Figure | Heading | Paragraph | Items | Tiles
 
 
-@dataclass(frozen=True)
-class Section:
-    title: str
-    blocks: Sequence[Block]
-
-
-def section(title: str, blocks: Iterable[Block]) -> Section:
-    """Tables and lists with nothing in them are left out, and later a section with no block."""
-    empty = (Table, "rows"), (Items, "items")
-    kept = [
-        b for b in blocks if not any(isinstance(b, kind) and not getattr(b, part) for kind, part in empty)
-    ]
-    return Section(title, kept)
+def _has_content(block: Block) -> bool:
+    return bool(block.rows if isinstance(block, Table) else block.items if isinstance(block, Items) else True)
 
 
 @dataclass(frozen=True)
 class Page:
+    """`sections` have their blocks by title. Empty tables, lists and sections are left out."""
+
     title: str
     subtitle: str
-    sections: Sequence[Section]
+    sections: Mapping[str, Iterable[Block]]
     simulated: bool
 
     def write(self, target: Path, figures_dir: Path) -> Path:
         """The page goes last: callers take its presence to mean that the report is whole."""
-        sections = [section for section in self.sections if section.blocks]
-        figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
+        sections = {title: list(filter(_has_content, blocks)) for title, blocks in self.sections.items()}
+        figures = [block for blocks in sections.values() for block in blocks if isinstance(block, Figure)]
         drawings = {f.name: f.drawing.svg(f.title, _STAMP if self.simulated else "") for f in figures}
         _replace_figures(figures_dir, {f"{name}.svg": svg for name, svg in drawings.items()})
         folder = figures_dir.relative_to(target.parent).as_posix()

@@ -1,42 +1,17 @@
-"""adwf's own tables as rows of text, in which a label such as 01 stays as it is, and numbers as text."""
+"""The rows of adwf's own tables in groups, and their numbers as text."""
 
-import csv
 import math
 from collections.abc import Iterable
-from pathlib import Path
 
-from adwf.files import MISSING, unguard_text
-
-Row = dict[str, str]
+from adwf.files import MISSING, Row, number
 
 
-def read_rows(path: Path, only: Iterable[str] | None = None) -> list[Row]:
-    """No rows if the table is absent, as those are that do not apply. A missing value is empty."""
-    if not path.exists():
-        return []
-    with path.open(encoding="utf-8", newline="") as lines:
-        reader = csv.reader(lines, delimiter="\t")
-        header = {unguard_text(name): index for index, name in enumerate(next(reader))}
-        kept = {name: header[name] for name in only or header if name in header}
-        return [
-            {
-                name: "" if cells[index] == MISSING else unguard_text(cells[index])
-                for name, index in kept.items()
-            }
-            for cells in reader
-        ]
-
-
-def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
+def grouped(rows: Iterable[Row], *columns: str) -> dict[str, list[Row]]:
     """In the order in which the values first come."""
     groups: dict[str, list[Row]] = {}
     for row in rows:
-        groups.setdefault(row[column], []).append(row)
+        groups.setdefault("\t".join(row[column] for column in columns), []).append(row)
     return groups
-
-
-def number(cell: str | float | None) -> float:
-    return math.nan if cell is None or cell == "" else float(cell)
 
 
 def numbers(rows: Iterable[Row], column: str) -> list[float]:
@@ -49,8 +24,12 @@ def fixed(cell: str | float | None, decimals: int = 2, sign: str = "") -> str:
 
 
 def interval(value: str, low: str, high: str, sign: str = "") -> str:
-    estimate = fixed(value, sign=sign)
-    return f"{estimate} ({fixed(low, sign=sign)} to {fixed(high, sign=sign)})" if low else estimate
+    middle = fixed(value, sign=sign)
+    return f"{middle} ({fixed(low, sign=sign)} to {fixed(high, sign=sign)})" if low else middle
+
+
+def estimate(row: Row, metric: str) -> str:
+    return interval(row[metric], row[f"{metric}_low"], row[f"{metric}_high"])
 
 
 def p_value(cell: str) -> str:
@@ -60,12 +39,3 @@ def p_value(cell: str) -> str:
 def p_equals(cell: str) -> str:
     text = p_value(cell)
     return f"p {text}" if text.startswith("<") else f"p = {text}"
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def joined(items: Iterable[str]) -> str:
-    *first, last = dict.fromkeys(items)
-    return f"{', '.join(first)} and {last}" if first else last

@@ -1,7 +1,5 @@
 """A simulated BIDS cohort of CN, MCI and AD, with diffusion scans, FreeSurfer outputs, CSF and APOE."""
 
-from __future__ import annotations
-
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -32,10 +30,8 @@ class DemoSpec:
 def simulate_dataset(bids_dir: StrPath, spec: DemoSpec = DemoSpec()) -> Path:
     """Write the cohort whole, unless it is there already. Refuses a folder that holds anything else."""
     bids_dir = Path(bids_dir)
-    readme, text = (
-        bids_dir / "README",
-        f"A simulated cohort: no real person is in it.\n\nMade by adwf from {spec}.\n",
-    )
+    readme = bids_dir / "README"
+    text = f"A simulated cohort: no real person is in it.\n\nMade by adwf from {spec}.\n"
     if readme.is_file() and readme.read_bytes() == text.encode():
         return bids_dir
     if bids_dir.exists() and any(bids_dir.iterdir()):

@@ -1,7 +1,5 @@
 """A simulated diffusion scan of a head, with the truth about it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple

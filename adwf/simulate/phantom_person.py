@@ -3,10 +3,9 @@
 People differ by sums of sinusoids and by a flow out of the ventricles: no registration model draws them.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import nibabel as nib
 import numpy as np
@@ -51,7 +50,7 @@ class _Waves:
     weights: np.ndarray
 
     @classmethod
-    def draw(cls, random: np.random.Generator, wavelength_mm: float, count: int, channels: int = 1) -> _Waves:
+    def draw(cls, random: np.random.Generator, wavelength_mm: float, count: int, channels: int = 1) -> Self:
         frequencies = random.normal(size=(count, 3))
         lengths = wavelength_mm * random.uniform(0.7, 1.4, (count, 1))
         frequencies *= 2 * np.pi / lengths / np.linalg.norm(frequencies, axis=1, keepdims=True)

@@ -1,7 +1,5 @@
 """The average head from which every simulated person is warped, drawn from the FA template and its atlas."""
 
-from __future__ import annotations
-
 import csv
 from dataclasses import dataclass
 from functools import cache

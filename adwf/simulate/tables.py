@@ -5,13 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from adwf.diffusion.settings import METRICS
-
-DTI_GROUPS = {"CN": 51, "EMCI": 75, "LMCI": 39, "AD": 48}
-DTI_FAMILIES = dict.fromkeys(METRICS, 50)
-MULTIMODAL_GROUPS = {"CN": 61, "MCI": 103, "AD": 53}
-MULTIMODAL_FAMILIES = {"thickness": 68, "subfield": 24, "csf": 3, "apoe": 1}
-
 AFFECTED = 3  # the first so many features of each family carry the effect
 _NAMED = {"csf": ("abeta42", "tau", "ptau"), "apoe": ("e4_carrier",)}
 

@@ -1,5 +1,5 @@
 from .contrasts import NothingToClassify as NothingToClassify
-from .model import load_model as load_model
+from .models import load_model as load_model
 from .prediction import predict as predict
 from .run import run_permutation_task as run_permutation_task
 from .run import run_study as run_study

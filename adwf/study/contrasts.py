@@ -5,8 +5,9 @@ from itertools import combinations
 
 import pandas as pd
 
-from adwf.cohort import canonical_label, label_members, order_labels
+from adwf.cohort.labels import canonical_label, label_members, order_labels
 from adwf.errors import InputError
+from adwf.learn.outcomes import TwoGroups
 from adwf.phrases import listing
 from adwf.study.settings import Study
 
@@ -37,6 +38,9 @@ class Contrast:
     @property
     def overlaps(self) -> bool:
         return len(set(self.labels)) < len(self.labels)
+
+    def outcome(self, labels: pd.Series) -> TwoGroups:
+        return TwoGroups(labels.isin(self.positive_labels).to_numpy(), (self.positive, self.reference))
 
 
 def contrast_of(positive: str, reference: str, present: list[str]) -> Contrast:

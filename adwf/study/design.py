@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adwf.cohort import Cohort, feature_matrix
+from adwf.cohort import Cohort
+from adwf.cohort.matrix import feature_matrix
 from adwf.errors import InputError
 from adwf.files import MISSING
 from adwf.learn import validation
 from adwf.learn.combat import MIN_PEOPLE_TO_FIT
-from adwf.learn.recipe import Recipe
-from adwf.learn.sample import Sample, class_sizes
+from adwf.learn.learners import EliminationLearner, Learner
+from adwf.learn.outcomes import TwoGroups
+from adwf.learn.sample import Sample
 from adwf.learn.validation import Fold
 from adwf.phrases import listing
 from adwf.study.contrasts import Contrast, NothingToClassify, find_contrasts
@@ -31,7 +33,7 @@ class FeatureSet:
     columns: list[str]
     covariates: list[str]
     sample: Sample
-    recipe: Recipe
+    learner: Learner
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Comparison:
     """One contrast. All of its sets have the same rows, `visits`, and the same folds."""
 
     contrast: Contrast
+    outcome: TwoGroups
     visits: pd.DataFrame
     sets: dict[str, FeatureSet]
     folds: list[Fold]
@@ -56,10 +59,15 @@ class Comparison:
 @dataclass(frozen=True)
 class Design:
     study: Study
+    learner: Learner
     features: Features
     comparisons: list[Comparison]
     notes: list[str]
     provenance: dict[str, Any]
+
+    @property
+    def metric(self) -> str:
+        return self.comparisons[0].outcome.metric
 
 
 def names_in(visits: pd.DataFrame, column: str | None) -> np.ndarray | None:
@@ -67,18 +75,19 @@ def names_in(visits: pd.DataFrame, column: str | None) -> np.ndarray | None:
     return None if column is None else np.array([MISSING if pd.isna(v) else v for v in visits[column]], str)
 
 
-def design_study(cohort: Cohort, study: Study) -> Design:
+def design_study(cohort: Cohort, study: Study, estimator: Any = None) -> Design:
     notes: list[str] = []
+    learner = _learner(study, estimator, notes)
     frame = cohort.frame.reset_index(drop=True)
     if "sex" in frame and len(rare := frame["sex"].value_counts().index[2:]):
         notes.append(f"Sex {listing(rare)} counts as unknown in adjustments, which take two values.")
         frame["sex"] = frame["sex"].mask(frame["sex"].isin(rare))
     contrasts = find_contrasts(frame, study, notes)
     features = choose_features(cohort, study, notes)
-    comparisons, obstacles = [], []
+    comparisons, obstacles, resolved = [], [], study.resolved(len(contrasts))
     for contrast in contrasts:
         try:
-            comparisons.append(_compare(frame, features, contrast, study.resolved(len(contrasts)), notes))
+            comparisons.append(_compare(frame, features, contrast, resolved, learner, notes))
         except NothingToClassify as obstacle:
             if study.contrasts and not study.skip_absent_contrasts:
                 raise
@@ -86,47 +95,63 @@ def design_study(cohort: Cohort, study: Study) -> Design:
     if not comparisons:
         raise obstacles[0]
     notes += [f"Skipped {obstacle}" for obstacle in obstacles]
-    if 0 < study.resolved(len(comparisons)).permutations < 20 * len(comparisons) - 1:
+    if study.permutations and study.permutations < 20 * len(comparisons) - 1:
         notes.append(f"With only {study.permutations} permutations, no corrected p-value can reach 0.05.")
-    return Design(
-        study.resolved(len(comparisons)), features, comparisons, list(dict.fromkeys(notes)), cohort.provenance
-    )
+    resolved, notes = study.resolved(len(comparisons)), list(dict.fromkeys(notes))
+    return Design(resolved, learner, features, comparisons, notes, cohort.provenance)
+
+
+def _learner(study: Study, estimator: Any, notes: list[str]) -> Learner:
+    if estimator is None:
+        return EliminationLearner(study.recipe())
+    if study.audit_leakage:
+        cause = "it audits adwf's own feature elimination, which your estimator replaces"
+        raise InputError("audit_leakage", cause, "Leave one of the two out")
+    from adwf.learn.foreign import EstimatorLearner  # scikit-learn is slow to import
+
+    notes.append("Your own estimator takes the place of the study's classifiers. Its models are not saved.")
+    return EstimatorLearner(estimator)
 
 
 def _compare(
-    frame: pd.DataFrame, features: Features, contrast: Contrast, study: Study, notes: list[str]
+    frame: pd.DataFrame,
+    features: Features,
+    contrast: Contrast,
+    study: Study,
+    learner: Learner,
+    notes: list[str],
 ) -> Comparison:
-    participants = choose_participants(frame, features.family_of, contrast, study.visits, notes)
-    limit = MOST_VISITS_BY_DISTANCE if {"rbf", "knn"} & set(study.classifiers) else MOST_VISITS
-    if len(participants.rows) > limit:
-        cause = f"{len(participants.rows):,} visits are more than these classifiers' limit of {limit:,}"
+    visits, usable, left_out = choose_participants(frame, features.family_of, contrast, study.visits, notes)
+    limit = MOST_VISITS_BY_DISTANCE if {"rbf", "knn"} & set(learner.names) else MOST_VISITS
+    if len(visits) > limit:
+        cause = f"{len(visits):,} visits are more than these classifiers' limit of {limit:,}"
         raise InputError(f"contrast {contrast.name}", cause, "Use a subset")
-    visits = frame.iloc[participants.rows].reset_index(drop=True)
     varying = [column for column in features.covariates if visits[column].nunique() > 1]
     covariates: list[str] = [column for column in study.adjust if column in varying and column != "site"]
     batch = _batch_column(visits, varying, contrast, study, notes)
+    outcome = contrast.outcome(visits["diagnosis"])
     everything = Sample(
-        features=feature_matrix(visits, participants.columns),
-        positive=visits["diagnosis"].isin(contrast.positive_labels).to_numpy(),
+        features=feature_matrix(visits, usable),
+        outcome=outcome,
         person=pd.factorize(visits["participant_id"])[0],
         covariates=np.zeros((len(visits), 0)),
-        adjusts=np.zeros((0, len(participants.columns)), bool),
+        adjusts=np.zeros((0, len(usable)), bool),
         batch=names_in(visits, batch),
     )
     if (huge := (np.abs(everything.features) > _LARGEST_VALUE).any(axis=0)).any():
-        column = participants.columns[huge.argmax()]
+        column = usable[huge.argmax()]
         raise InputError(
             f"column {column!r}", "it has a value too large to be a measure", "Correct it, or write n/a"
         )
-    place = {column: index for index, column in enumerate(participants.columns)}
+    place = {column: index for index, column in enumerate(usable)}
     sets = {}
     for name, wanted in features.sets.items():
         if columns := [column for column in wanted if column in place]:
             sample = replace(everything, features=everything.features[:, [place[c] for c in columns]])
-            sets[name] = _adjusted_set(visits, sample, columns, covariates, features.volumes, study)
+            sets[name] = _adjusted_set(visits, sample, columns, covariates, features.volumes, learner)
     baseline: list[str] = [column for column in ("age", "sex", "site") if column in varying]
     if baseline:
-        sets[BASELINE] = _baseline_set(visits, everything, baseline, study)
+        sets[BASELINE] = _baseline_set(visits, everything, baseline, learner)
     else:
         notes.append("There is no covariate baseline: the table has no age, sex or site that varies.")
 
@@ -134,9 +159,7 @@ def _compare(
     within = batch or ("site" if study.cv == "site" else None)
     if within and study.permutations and (visits.groupby(within)["diagnosis"].nunique() == 1).all():
         notes.append(f"{contrast.name}: no {within} has both groups, so the two cannot be told apart.")
-    return Comparison(
-        contrast, visits, sets, folds, auc_folds, batch, within, baseline, participants.left_out
-    )
+    return Comparison(contrast, outcome, visits, sets, folds, auc_folds, batch, within, baseline, left_out)
 
 
 def _batch_column(
@@ -163,7 +186,7 @@ def _adjusted_set(
     columns: list[str],
     wanted: list[str],
     volumes: list[str],
-    study: Study,
+    learner: Learner,
 ) -> FeatureSet:
     """Head size adjusts volumes alone, and a covariate that is itself a feature is left as it is."""
     adjustable = ~np.isin(columns, wanted)
@@ -171,17 +194,17 @@ def _adjusted_set(
     covariates = [name for name, mask in masks.items() if mask.any()]
     adjusts = np.array([masks[name] for name in covariates], bool).reshape(len(covariates), len(columns))
     sample = replace(sample, covariates=feature_matrix(visits, covariates), adjusts=adjusts)
-    return FeatureSet(columns, covariates, sample, study.recipe())
+    return FeatureSet(columns, covariates, sample, learner)
 
 
-def _baseline_set(visits: pd.DataFrame, like: Sample, baseline: list[str], study: Study) -> FeatureSet:
+def _baseline_set(visits: pd.DataFrame, like: Sample, baseline: list[str], learner: Learner) -> FeatureSet:
     """The covariates as they are, all kept: what can be told without any measure of the brain."""
     table = pd.get_dummies(
         visits[baseline], columns=[name for name in baseline if name != "age"], dtype=float
     )
     values = feature_matrix(table.assign(participant_id=visits["participant_id"]), list(table))
     sample = replace(like, features=values, adjusts=np.zeros((0, values.shape[1]), bool), batch=None)
-    return FeatureSet(list(table), [], sample, replace(study.recipe(), n_features=values.shape[1]))
+    return FeatureSet(list(table), [], sample, learner.keeping(values.shape[1]))
 
 
 def _folds(
@@ -193,8 +216,7 @@ def _folds(
         return validation.repeated_holdout(sample, study.holdout_fraction, repeats, study.seed), []
     if study.cv == "site":
         return _site_folds(sample, visits, source), []
-    sizes = class_sizes(sample.positive, sample.person)
-    size, group = min(zip(sizes, (contrast.positive, contrast.reference), strict=True))
+    size, group = min(zip(sample.people, (contrast.reference, contrast.positive), strict=True))
     if study.folds and size < study.folds:
         cause = f"the class {group} has {size} people, too few for {study.folds} folds"
         raise InputError(source, cause, "Lower --folds, or leave it out to get as many as fit")
@@ -214,8 +236,7 @@ def _site_folds(sample: Sample, visits: pd.DataFrame, source: str) -> list[Fold]
     sites = np.asarray(names_in(visits, "site"))
     folds = validation.leave_one_out(sample, sites)
     for fold in folds:
-        train = validation.training_part(sample, fold)
-        if min(class_sizes(train.positive, train.person)) < 2:
+        if min(validation.training_part(sample, fold).people) < 2:
             cause = f"without site {sites[fold.rows[0]]}, one class has fewer than two people to train on"
             raise InputError(source, cause, "Use --cv kfold")
     return folds

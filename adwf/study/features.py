@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from adwf.cohort import Cohort, Roles, canonical_label, column_roles, match_features
+from adwf.cohort import Cohort
+from adwf.cohort.labels import canonical_label
+from adwf.cohort.roles import Roles
 from adwf.errors import InputError
+from adwf.measures import Measure
 from adwf.phrases import listing
 from adwf.study.contrasts import NothingToClassify
 from adwf.study.settings import COMBINED, Study
@@ -20,17 +23,18 @@ class Features:
 
     sets: dict[str, list[str]]
     family_of: dict[str, str]
+    measures: dict[str, Measure]
     covariates: list[str]
     volumes: list[str]
     unused: list[str]
 
 
 def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
-    frame, roles = cohort.frame, column_roles(cohort.frame)
-    family_of = {column: family for family, columns in roles.families.items() for column in columns}
+    frame, roles = cohort.frame, cohort.roles
+    family_of = {column: measure.family.name for column, measure in roles.known.items()}
     sets = {name: _matched(cohort, name, patterns, notes) for name, patterns in study.feature_sets.items()}
     if study.features:
-        chosen = set(match_features(cohort, study.features))
+        chosen = set(cohort.match(study.features))
     elif sets:
         chosen = {column for columns in sets.values() for column in columns}
     else:
@@ -52,18 +56,19 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
     return Features(
         sets=sets,
         family_of={column: family_of.get(column, OTHER) for column in frame if column in used},
+        measures=roles.known,
         covariates=[column for column in covariates if column not in is_label],
         volumes=roles.volumes,
         unused=unused,
     )
 
 
-def _matched(cohort: Cohort, name: str, patterns: list[str], notes: list[str]) -> list[str]:
+def _matched(cohort: Cohort, name: str, patterns: tuple[str, ...], notes: list[str]) -> list[str]:
     """A cohort may lack a modality, so a set's pattern that matches nothing is noted and not an error."""
     columns = set()
     for pattern in patterns:
         try:
-            columns.update(match_features(cohort, [pattern]))
+            columns.update(cohort.match([pattern]))
         except InputError as error:
             notes.append(f"Feature set {name}: {error.cause}.")
     return [column for column in cohort.frame if column in columns]

@@ -4,8 +4,6 @@ Every feature set of a contrast gets the same people: those who have every famil
 imputed, since who went without a scan or a puncture often follows the diagnosis.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from scipy.stats import fisher_exact
@@ -16,13 +14,6 @@ from adwf.study.contrasts import Contrast, NothingToClassify
 MIN_PEOPLE = 4
 LEFT_OUT_COLUMNS = ["contrast", "participant_id", "diagnosis", "reason"]
 _RARE_FAMILY = 1 / 3
-
-
-@dataclass(frozen=True)
-class Participants:
-    rows: np.ndarray  # of the frame
-    columns: list[str]
-    left_out: pd.DataFrame
 
 
 def families_present(observed: pd.DataFrame, family_of: dict[str, str]) -> pd.DataFrame:
@@ -41,7 +32,8 @@ def choose_visits(frame: pd.DataFrame, usable: pd.Series, visits: str) -> pd.Ser
 
 def choose_participants(
     frame: pd.DataFrame, family_of: dict[str, str], contrast: Contrast, visits: str, notes: list[str]
-) -> Participants:
+) -> tuple[pd.DataFrame, list[str], pd.DataFrame]:
+    """The visits and the columns to use, and the people who are left out."""
     people, in_contrast = frame["participant_id"], frame["diagnosis"].isin(contrast.labels)
     observed = frame[list(family_of)].notna()
     # Columns that hardly anyone has must not count against the people who have the rest of the family.
@@ -74,7 +66,7 @@ def choose_participants(
     if len(left_out):
         by_group = listing(f"{n} {label}" for label, n in left_out["diagnosis"].value_counts().items())
         notes.append(f"{contrast.name}: left out of every feature set: {by_group}. See left_out.tsv.")
-    return Participants(np.flatnonzero(chosen), columns, left_out[LEFT_OUT_COLUMNS])
+    return frame[chosen].reset_index(drop=True), columns, left_out[LEFT_OUT_COLUMNS]
 
 
 def _group_sizes(frame: pd.DataFrame, chosen: pd.Series, contrast: Contrast) -> tuple[int, int]:

@@ -1,17 +1,16 @@
 """Permutations kept on disk in small blocks, so that a run resumes and several machines can share one."""
 
 import hashlib
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from adwf import __version__
-from adwf.files import read_json, write_json
+from adwf.derivatives.group import GroupFiles
+from adwf.derivatives.records import PermutationRecord
 from adwf.learn.permutation import statistics
 from adwf.study.design import Comparison
-from adwf.study.settings import ALGORITHM_VERSION, COMBINED, FORMAT_VERSION, Study
+from adwf.study.settings import ALGORITHM_VERSION, COMBINED, Study
 
 _BLOCK = 5
 
@@ -31,23 +30,19 @@ def digest(*parts: object) -> str:
 class PermutationStore:
     """One contrast's blocks, in a folder named after all that they depend on. Number 0 is the observed."""
 
-    def __init__(self, out_dir: Path, comparison: Comparison, study: Study) -> None:
+    def __init__(self, files: GroupFiles, comparison: Comparison, study: Study) -> None:
         combined = comparison.sets[COMBINED]
-        arguments = combined.recipe, comparison.blocks, study.seed
+        arguments = combined.learner, comparison.blocks, study.seed
         self.compute = partial(statistics, combined.sample, *arguments)
-        self._folder = out_dir / "permutations" / digest(*vars(combined.sample).values(), *arguments)
-        self._classifiers = len(study.classifiers)
+        arrays = vars(combined.sample) | {"outcome": None} | vars(combined.sample.outcome)
+        self._path = partial(files.permutations, digest(*arrays.values(), *arguments))
         count = study.permutations + 1 if study.permutations else 0
         self.blocks = [range(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK)]
 
-    def _path(self, block: range) -> Path:
-        return self._folder / f"{block.start:06d}-{block[-1]:06d}.json"
-
     def load(self, block: range) -> np.ndarray | None:
         """None for a block that is absent or unreadable: it is then computed again."""
-        with suppress(FileNotFoundError, ValueError, KeyError):
-            return np.reshape(read_json(self._path(block))["Statistics"], (len(block), self._classifiers))
-        return None
+        record = PermutationRecord.read_if_whole(self._path(block))
+        return np.array(record.statistics) if record and len(record.statistics) == len(block) else None
 
     def save(self, block: range, table: np.ndarray) -> None:
-        write_json(self._path(block), {"FormatVersion": FORMAT_VERSION, "Statistics": table.tolist()})
+        PermutationRecord(table.tolist()).write(self._path(block))

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from adwf.cohort import Cohort, feature_matrix, load_cohort, order_labels, read_table
+from adwf.cohort import Cohort, load_cohort, read_table
+from adwf.cohort.labels import order_labels
+from adwf.cohort.matrix import feature_matrix
+from adwf.derivatives.model import Model
 from adwf.errors import InputError
 from adwf.files import StrPath
-from adwf.learn import metrics
 from adwf.phrases import listing
 from adwf.study.contrasts import contrast_of
 from adwf.study.design import names_in
-from adwf.study.model import Model, measurement_methods, row_digests
+from adwf.study.models import measurement_methods, row_digests
 from adwf.study.people import choose_visits, families_present
 from adwf.study.tables import metric_columns
 
@@ -47,10 +49,8 @@ def predict(model: Model, cohort: Cohort) -> Prediction:
         cause = f"they lack {len(absent)} of the model's columns: {listing(absent)}"
         raise InputError("the tables", cause, "Add them, or use the model of a feature set that you have")
     coded = frame.assign(**{column: _codes(frame, column, levels) for column, levels in model.levels.items()})
-    features, covariates = (
-        feature_matrix(coded, list(model.features)),
-        feature_matrix(coded, model.covariates),
-    )
+    features = feature_matrix(coded, list(model.features))
+    covariates = feature_matrix(coded, model.covariates)
     present = families_present(frame[list(model.features)].notna(), model.features)
     usable = present.all(axis=1).to_numpy()
     if not usable.any():
@@ -108,15 +108,14 @@ def _validate(
     rows = np.flatnonzero(chosen & frame["diagnosis"].isin(contrast.labels))
     if not len(rows):
         return None
-    positive = frame["diagnosis"].isin(contrast.positive_labels).to_numpy()[rows]
+    outcome = contrast.outcome(frame["diagnosis"].iloc[rows])
     person = pd.factorize(frame["participant_id"].iloc[rows])[0]
     if trained_on := len(np.unique(person[seen[rows]])):
         notes.append(
             f"{trained_on} of these people trained the model, so this is NOT an external validation."
         )
     scored = [(np.arange(len(rows)), scores[rows])]
-    estimates = metrics.accuracies(scored, positive, person) | {"auc": metrics.auc(scored, positive, person)}
+    estimates = outcome.estimates(scored, person) | outcome.pair_estimates(scored, person)
     head = {"contrast": contrast.name, "feature_set": model.feature_set, "classifier": model.classifier}
-    return pd.DataFrame(
-        [head | metric_columns(estimates, positive, person, inflation=1.0) | {"n_in_training": trained_on}]
-    )
+    figures = metric_columns(estimates, outcome.people(person), inflation=1.0)
+    return pd.DataFrame([head | figures | {"n_in_training": trained_on}])

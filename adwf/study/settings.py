@@ -1,147 +1,158 @@
-"""A study's settings, read from a TOML file and checked."""
+"""A study's options, each declared once, and reading them from a TOML file. Imports nothing heavy."""
 
 import tomllib
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from msgspec import Meta
 
+from adwf.derivatives.formats import migrate
 from adwf.errors import InputError
 from adwf.files import StrPath
-from adwf.learn.recipe import GRID, NEIGHBORS, Recipe
+from adwf.learn.recipe import Recipe
+from adwf.options import option
 
 # Raise it whenever a change alters a study's figures: stored permutations and results are then redone.
 ALGORITHM_VERSION = 1
-FORMAT_VERSION = 1
+
 COMBINED, BASELINE = "combined", "baseline"
+SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "data").glob("*.toml"))}
+_LARGEST_COST = 1e6
 
-_SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "data").glob("*.toml"))}
 
+@dataclass(frozen=True)
+class Study(Recipe):
+    """What to compare and how. The defaults are the default study."""
 
-def refuse_newer(source: StrPath, version: object) -> None:
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        cause = f"it has format version {version}, and this adwf reads up to {FORMAT_VERSION}"
-        raise InputError(source, cause, "Upgrade adwf")
+    name: str = option("default", "Shown in the report. A file's study is named after the file")
+    description: str = option("", "What the study is for")
+    label: str = option(
+        "diagnosis",
+        "The column with the groups. `diagnosis_baseline` is each person's first",
+        "--label",
+        "COLUMN",
+    )
+    contrasts: tuple[str, ...] = option(
+        (),
+        "Two groups to tell apart, such as `AD:CN`, with the positive class first. By default, every pair",
+        "--contrast",
+        "PATIENT:REFERENCE",
+    )
+    skip_absent_contrasts: bool = option(
+        False, "Skip a listed contrast whose group is absent or too small, instead of refusing"
+    )
+    visits: Literal["first", "all"] = option("first", "Which visits of a person to use", "--visits")
+    features: tuple[str, ...] = option(
+        (),
+        "The families, columns or globs that make up `combined`. By default, all of `feature_sets`, else "
+        "every family, else the numeric columns. Identifiers, dates and scores such as MMSE count only when "
+        "named one by one",
+        "--features",
+        "GLOB",
+    )
+    adjust: tuple[Literal["age", "sex", "education", "icv", "site", "none"], ...] = option(
+        ("age", "sex", "icv", "site"),
+        "What to remove from the features inside each fold, where the table has it. Head size (`icv`) is "
+        "removed from volumes alone, and `site` turns on ComBat",
+        "--adjust",
+    )
+    batch: Literal["site", "scanner", "protocol", "freesurfer_version"] = option(
+        "site", "The column that ComBat harmonises by. The flag also turns ComBat on", "--batch"
+    )
+    cv: Literal["kfold", "loo", "holdout", "site"] = option("kfold", "The outer validation", "--cv")
+    folds: Annotated[int, Meta(ge=2)] | None = option(
+        None,
+        "The outer folds of `kfold`, and of the AUC under `loo`. By default 10, or fewer for a small class. "
+        "If you give it, a class with fewer people is an error",
+        "--folds",
+        "N",
+    )
+    repeats: Annotated[int, Meta(ge=1, le=1000)] | None = option(
+        None,
+        "Runs of the outer validation. By default 5, or 25 for `holdout`; `site` has one",
+        "--repeats",
+        "N",
+    )
+    holdout_fraction: Annotated[float, Meta(gt=0, le=0.5)] = option(
+        0.2, "The share of the people that `holdout` tests on, at most 0.5"
+    )
+    permutations: Annotated[int, Meta(ge=0, le=100_000)] | None = option(
+        None,
+        "Permutations of the labels; 0 for none. By default 199, or more with over ten contrasts, so that a "
+        "corrected p can reach 0.05",
+        "--permutations",
+        "N",
+    )
+    audit_leakage: bool = option(
+        False, "Also show what selecting features on everyone would have scored", "--audit-leakage"
+    )
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = option(0, "One seed gives one result", "--seed", "N")
+    feature_sets: dict[str, Annotated[tuple[str, ...], Meta(min_length=1)]] = option(
+        {}, "Sets to validate alone, as `name = [families, columns or globs]`. By default, each family"
+    )
+    columns: dict[str, str] = option({}, """Your tables' names for adwf's columns, as `age = "Alter"`""")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if taken := [name for name in self.feature_sets if name.casefold() in (COMBINED, BASELINE, "")]:
+            raise InputError("feature_sets", f"the name {taken[0]!r} is reserved", "Choose another")
+        if max(self.C, *self.C_grid, *self.gamma_grid) > _LARGEST_COST:
+            raise InputError("C, C_grid and gamma_grid", f"one is over {_LARGEST_COST:,.0f}", "Lower it")
+        tidy = {
+            "contrasts": map(_two_groups, self.contrasts),
+            "adjust": (name for name in self.adjust if name != "none"),
+            "classifiers": self.classifiers,
+        }
+        for key, values in tidy.items():
+            object.__setattr__(self, key, tuple(dict.fromkeys(values)))
+
+    def resolved(self, n_contrasts: int) -> Self:
+        """With the defaults filled in that depend on the scheme and on the table."""
+        repeats = self.repeats or {"holdout": 25, "site": 1}.get(self.cv, 5)
+        permutations = max(199, 20 * n_contrasts - 1) if self.permutations is None else self.permutations
+        return replace(self, repeats=repeats, permutations=permutations)
+
+    def recipe(self) -> Recipe:
+        return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
 
 
 def _two_groups(contrast: str) -> str:
     groups = [group.strip() for group in contrast.split(":")]
     if len(groups) != 2 or not all(groups):
-        raise ValueError(f"{contrast!r} is not PATIENT:REFERENCE, such as AD:CN")
+        raise InputError("contrasts", f"{contrast!r} is not PATIENT:REFERENCE", "Write it like AD:CN")
     return ":".join(groups)
-
-
-_DISTINCT = AfterValidator(lambda values: list(dict.fromkeys(values)))
-_SOME = Field(min_length=1)
-_Cost = Annotated[float, Field(gt=0, le=1e6)]
-
-
-class Study(BaseModel):
-    """What to compare and how. The defaults are the default study; docs/studies.md explains each key."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-    format_version: Literal[1] = 1
-    name: str = "default"
-    description: str = ""
-
-    label: str = "diagnosis"
-    contrasts: Annotated[list[Annotated[str, AfterValidator(_two_groups)]], _DISTINCT] = []
-    skip_absent_contrasts: bool = False
-    visits: Literal["first", "all"] = "first"
-    features: list[str] = []
-    adjust: Annotated[list[Literal["age", "sex", "education", "icv", "site"]], _DISTINCT] = [
-        "age",
-        "sex",
-        "icv",
-        "site",
-    ]
-    batch: Literal["site", "scanner", "protocol", "freesurfer_version"] = "site"
-
-    classifiers: Annotated[list[Literal["svm", "lr", "rbf", "knn", "nb"]], _SOME, _DISTINCT] = ["svm"]
-    ranker: Literal["auto", "svm", "lr"] = "auto"
-    C: _Cost = 1.0
-    C_grid: Annotated[list[_Cost], _SOME] = list(GRID)
-    gamma_grid: Annotated[list[_Cost], _SOME] = list(GRID)
-    neighbors: Annotated[list[Annotated[int, Field(ge=1, le=10_000)]], _SOME] = list(NEIGHBORS)
-    tuning_draws: int = Field(default=0, ge=0, le=10_000)
-    tuning_people: int = Field(default=10, ge=2)
-
-    cv: Literal["kfold", "loo", "holdout", "site"] = "kfold"
-    folds: int | None = Field(default=None, ge=2)
-    repeats: int | None = Field(default=None, ge=1, le=1000)
-    inner_folds: int = Field(default=5, ge=2)
-    holdout_fraction: float = Field(default=0.2, gt=0, le=0.5)
-    permutations: int = Field(default=199, ge=0, le=100_000)
-    audit_leakage: bool = False
-    seed: int = Field(default=0, ge=0, lt=2**63)
-
-    feature_sets: dict[str, Annotated[list[str], _SOME]] = {}
-    columns: dict[str, str] = {}
-
-    @field_validator("feature_sets")
-    @classmethod
-    def _names_are_free(cls, sets: dict[str, list[str]]) -> dict[str, list[str]]:
-        if taken := [name for name in sets if name.casefold() in (COMBINED, BASELINE, "")]:
-            raise ValueError(f"the name {taken[0]!r} is reserved")
-        return sets
-
-    def resolved(self, n_contrasts: int) -> "Study":
-        """With the defaults filled in that depend on the scheme and on the table."""
-        repeats = self.repeats or {"holdout": 25, "site": 1}.get(self.cv, 5)
-        permutations = self.permutations
-        if "permutations" not in self.model_fields_set:  # enough for a corrected p to reach 0.05
-            permutations = max(permutations, 20 * n_contrasts - 1)
-        return self.model_copy(update={"repeats": repeats, "permutations": permutations})
-
-    def recipe(self) -> Recipe:
-        return Recipe(
-            classifiers=tuple(self.classifiers),
-            ranker=self.ranker,
-            C=self.C,
-            inner_folds=self.inner_folds,
-            C_grid=tuple(self.C_grid),
-            gamma_grid=tuple(self.gamma_grid),
-            neighbors=tuple(self.neighbors),
-            tuning_draws=self.tuning_draws,
-            tuning_people=self.tuning_people,
-        )
 
 
 def load_study(source: StrPath | None = None, **overrides: Any) -> Study:
     """A shipped study by name, a TOML file, or with None the default study. Overrides of None are ignored."""
-    settings: dict[str, Any] = {}
+    study = Study()
     if source is not None and source != "default":
-        path = _SHIPPED.get(str(source), Path(source))
+        path = SHIPPED.get(str(source), Path(source))
         if not path.is_file():
-            raise InputError(source, "there is no such study", f"Name {', '.join(_SHIPPED)} or a TOML file")
+            raise InputError(source, "there is no such study", f"Name {', '.join(SHIPPED)} or a TOML file")
         try:
             settings = {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except ValueError as error:
             raise InputError(path, f"it is not valid TOML in UTF-8: {error}", "Correct it") from None
-        refuse_newer(path, settings.get("format_version"))
-        _validated(settings, path)
-
+        study = _changed(study, settings, path)
     given = {key: value for key, value in overrides.items() if value is not None}
+    implied: dict[str, Any] = {}
     if "contrasts" in given:
-        settings["skip_absent_contrasts"] = False
+        implied["skip_absent_contrasts"] = False
     if "features" in given:
-        settings["feature_sets"] = {}
-    if "batch" in given and "adjust" not in given:
-        settings["adjust"] = [*settings.get("adjust", Study().adjust), "site"]
-    return _validated(settings | given, "the study's options")
+        implied["feature_sets"] = {}
+    if "batch" in given:
+        implied["adjust"] = (*study.adjust, "site")
+    return _changed(study, implied | given, "the study's options")
 
 
-def _validated(settings: dict[str, Any], source: StrPath) -> Study:
+def _changed(study: Study, settings: dict[str, Any], source: StrPath) -> Study:
+    settings = migrate("study", settings.pop("format_version", 1), settings, source)
+    keys = [field.name for field in fields(Study)]
+    if unknown := [key for key in settings if key not in keys]:
+        raise InputError(source, f"{unknown[0]} is not a key of a study", f"The keys are {', '.join(keys)}")
     try:
-        return Study.model_validate(settings)
-    except ValidationError as error:
-        faults, remedy = [], "Correct it"
-        for fault in error.errors():
-            key = ".".join(part for part in fault["loc"] if isinstance(part, str))
-            if fault["type"] == "extra_forbidden":
-                faults.append(f"{key} is not a key of a study")
-                remedy = f"The keys are {', '.join(Study.model_fields)}"
-            else:
-                faults.append(f"{key} = {fault['input']!r}: {fault['msg'].removeprefix('Value error, ')}")
-        raise InputError(source, "; ".join(faults), remedy) from None
+        return replace(study, **settings)
+    except InputError as error:
+        raise InputError(source, f"{error.source}: {error.cause}", error.remedy) from None

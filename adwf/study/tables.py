@@ -3,166 +3,138 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from adwf.learn import metrics
-from adwf.learn.final import FinalFit
+from adwf.learn.learners import Explained
 from adwf.learn.metrics import Estimate
 from adwf.learn.permutation import corrected_p_values, holm, p_values
-from adwf.learn.sample import class_sizes
-from adwf.learn.validation import Outcome
-from adwf.study.design import Comparison, Design
-from adwf.study.features import OTHER
+from adwf.learn.validation import HeldOut, scored
+from adwf.measures import Measure
+from adwf.study.design import Comparison, Design, FeatureSet
 from adwf.study.schedule import Findings
 from adwf.study.settings import BASELINE, COMBINED
 
-TABLES = (
-    "results",
-    "predictions",
-    "auc_predictions",
-    "roc",
-    "curves",
-    "top_features",
-    "recurring_regions",
-    "comparisons",
-    "permutations",
-    "leakage",
-    "left_out",
-)
 _KEYS = ["contrast", "feature_set", "classifier"]
 _COMPARISON_COLUMNS = (
     "contrast classifier feature_set against metric difference low high p_value p_corrected against_chance"
 )
 
 
-def metric_columns(
-    estimates: dict[str, Estimate], positive: np.ndarray, person: np.ndarray, inflation: float
-) -> dict[str, Any]:
-    patients, controls = class_sizes(positive, person)
-    columns: dict[str, Any] = {"n": patients + controls} | {
-        name: estimates[name].value for name in metrics.METRICS
-    }
-    for name in metrics.METRICS:
-        columns[f"{name}_low"], columns[f"{name}_high"] = estimates[name].interval(inflation)
-    return columns | {"n_positive": patients, "n_reference": controls}
+def metric_columns(estimates: dict[str, Estimate], people: np.ndarray, inflation: float) -> dict[str, Any]:
+    """`people` counts the reference and the positive class."""
+    columns = {"n": people.sum()} | {name: estimate.value for name, estimate in estimates.items()}
+    for name, estimate in estimates.items():
+        columns[f"{name}_low"], columns[f"{name}_high"] = estimate.interval(inflation)
+    return columns | {"n_positive": people[1], "n_reference": people[0]}
 
 
 @dataclass(frozen=True)
-class _Cell:
-    """One row of the results: a contrast, a feature set and a classifier."""
+class _Result:
+    """One row of the results. `paired` are further folds, where the scheme's own hold no pair to order."""
 
     comparison: Comparison
     feature_set: str
     classifier: str
-    outcomes: list[Outcome]
-    auc_outcomes: list[Outcome]
-    final: FinalFit | None
+    held_out: list[HeldOut]
+    paired: list[HeldOut]
+    final: Explained | None
     uneven_folds: bool
+
+    @property
+    def subject(self) -> FeatureSet:
+        return self.comparison.sets[self.feature_set]
 
     def table(self, **columns: Any) -> pd.DataFrame:
         keys = self.comparison.contrast.name, self.feature_set, self.classifier
         return pd.DataFrame(dict(zip(_KEYS, keys, strict=True)) | columns)
 
-    def _scored(self, outcomes: list[Outcome]) -> tuple[metrics.Scored, np.ndarray, np.ndarray]:
-        sample = self.comparison.sets[self.feature_set].sample
-        return [(outcome.fold.rows, outcome.scores) for outcome in outcomes], sample.positive, sample.person
+    def _pairs(self) -> tuple[metrics.Scored, np.ndarray, bool]:
+        return scored(self.paired or self.held_out), self.subject.sample.person, self.uneven_folds
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        area = metrics.auc(*self._scored(self.auc_outcomes or self.outcomes), self.uneven_folds)
-        return metrics.accuracies(*self._scored(self.outcomes)) | {"auc": area}
+        outcome, person = self.comparison.outcome, self.subject.sample.person
+        return outcome.estimates(scored(self.held_out), person) | outcome.pair_estimates(*self._pairs())
 
     def result(self) -> pd.DataFrame:
-        contrast, sample = self.comparison.contrast, self.comparison.sets[self.feature_set].sample
         return self.table(
-            **metric_columns(self.estimates, sample.positive, sample.person, metrics.CROSS_VALIDATED),
-            positive=[contrast.positive],
-            reference=contrast.reference,
-            n_features=len(self.comparison.sets[self.feature_set].columns),
+            **metric_columns(self.estimates, self.subject.sample.people, metrics.CROSS_VALIDATED),
+            positive=[self.comparison.contrast.positive],
+            reference=self.comparison.contrast.reference,
+            n_features=len(self.subject.columns),
             best_dimension=len(self.final.trained.columns) if self.final else np.nan,
-            median_dimension=np.median([len(outcome.columns) for outcome in self.outcomes]),
+            median_dimension=np.median([len(fold.columns) for fold in self.held_out]),
         )
 
-    def predictions(self, outcomes: list[Outcome]) -> pd.DataFrame:
-        contrast, sample = self.comparison.contrast, self.comparison.sets[self.feature_set].sample
-        rows = np.concatenate([outcome.fold.rows for outcome in outcomes])
-        scores = np.concatenate([outcome.scores for outcome in outcomes])
-        harmonised = np.concatenate([outcome.harmonised for outcome in outcomes])
-        sizes = [len(outcome.scores) for outcome in outcomes]
+    def predictions(self, folds: list[HeldOut]) -> pd.DataFrame:
+        rows, scores = map(np.concatenate, zip(*scored(folds), strict=True))
+        harmonised = np.concatenate([each.harmonised for each in folds])
+        sizes = [len(each.scores) for each in folds]
         return self.table(
-            repeat=np.repeat([outcome.fold.repeat + 1 for outcome in outcomes], sizes),
-            fold=np.repeat([outcome.fold.index + 1 for outcome in outcomes], sizes),
+            repeat=np.repeat([each.fold.repeat + 1 for each in folds], sizes),
+            fold=np.repeat([each.fold.index + 1 for each in folds], sizes),
             participant_id=self.comparison.visits["participant_id"].to_numpy()[rows],
             session_id=self.comparison.visits["session_id"].to_numpy()[rows],
-            label=np.where(sample.positive[rows], contrast.positive, contrast.reference),
-            predicted=np.where(scores > 0, contrast.positive, contrast.reference),
-            score=scores,
-            harmonised=None if sample.batch is None else np.where(harmonised, "true", "false"),
+            **self.comparison.outcome.predictions(rows, scores),
+            harmonised=None if self.subject.sample.batch is None else np.where(harmonised, "true", "false"),
         )
 
     def roc(self) -> pd.DataFrame:
-        fpr, tpr = metrics.mean_roc(*self._scored(self.auc_outcomes or self.outcomes), self.uneven_folds)
+        fpr, tpr = self.comparison.outcome.roc(*self._pairs())
         return self.table(fpr=fpr, tpr=tpr)
 
     def curve(self) -> pd.DataFrame:
-        curves = np.array([outcome.curve for outcome in self.outcomes])
-        sizes = np.arange(1, curves.shape[1] + 1)
-        return self.table(n_features=sizes, balanced_accuracy=curves.mean(axis=0), sd=curves.std(axis=0))
+        curves = np.array([fold.curve for fold in self.held_out])
+        inner = {self.comparison.outcome.metric: curves.mean(axis=0), "sd": curves.std(axis=0)}
+        return self.table(n_features=np.arange(1, curves.shape[1] + 1), **inner)
 
-    def top_features(self, family_of: dict[str, str]) -> pd.DataFrame:
+    def top_features(self, measures: dict[str, Measure]) -> pd.DataFrame:
         assert self.final
-        columns, top = self.comparison.sets[self.feature_set].columns, self.final.top_columns
+        columns, top = self.subject.columns, self.final.top_columns
         names = [columns[index] for index in top]
-        families = [None if family_of[name] == OTHER else family_of[name] for name in names]
-        chosen = np.bincount(
-            np.concatenate([outcome.columns for outcome in self.outcomes]), minlength=len(columns)
-        )
+        chosen = np.bincount(np.concatenate([fold.columns for fold in self.held_out]), minlength=len(columns))
         return self.table(
             rank=np.arange(1, len(top) + 1),
             feature=names,
-            family=families,
-            region=[
-                name.partition("_")[2] if family else name
-                for name, family in zip(names, families, strict=True)
-            ],
+            family=[measures[name].family.name if name in measures else None for name in names],
+            region=[(name in measures and measures[name].region) or name for name in names],
             weight=self.final.top_weights,
             selected=np.where(np.isin(top, self.final.trained.columns), "true", "false"),
-            frequency=chosen[top] / len(self.outcomes),
+            frequency=chosen[top] / len(self.held_out),
         )
 
 
-def _cells(design: Design, findings: list[Findings]) -> list[_Cell]:
+def _results(design: Design, findings: list[Findings]) -> list[_Result]:
     cells = []
     for comparison, found in zip(design.comparisons, findings, strict=True):
-        for name in comparison.sets:
-            for classifier in design.study.classifiers:
-                outcomes = [
-                    by_classifier[classifier] for _, by_classifier in sorted(found.outcomes[name].items())
-                ]
-                parts = outcomes[: len(comparison.folds)], outcomes[len(comparison.folds) :]
-                final = found.final[name].get(classifier)
-                cells.append(_Cell(comparison, name, classifier, *parts, final, design.study.cv == "site"))
+        for name, classifier in product(comparison.sets, design.learner.names):
+            folds = [by_classifier[classifier] for _, by_classifier in sorted(found.held_out[name].items())]
+            parts = folds[: len(comparison.folds)], folds[len(comparison.folds) :]
+            _, final = found.final[name].get(classifier, (None, None))
+            cells.append(_Result(comparison, name, classifier, *parts, final, design.study.cv == "site"))
     return cells
 
 
 def study_tables(design: Design, findings: list[Findings]) -> dict[str, pd.DataFrame]:
-    """The tables that apply, by their names in `TABLES`."""
-    cells = _cells(design, findings)
-    eliminated = [cell for cell in cells if cell.feature_set != BASELINE]
+    """The tables that apply, by their names."""
+    cells = _results(design, findings)
     parts = {
         "results": [cell.result() for cell in cells],
-        "predictions": [cell.predictions(cell.outcomes) for cell in cells],
-        "auc_predictions": [cell.predictions(cell.auc_outcomes) for cell in cells if cell.auc_outcomes],
+        "predictions": [cell.predictions(cell.held_out) for cell in cells],
+        "auc_predictions": [cell.predictions(cell.paired) for cell in cells if cell.paired],
         "roc": [cell.roc() for cell in cells],
-        "curves": [cell.curve() for cell in eliminated],
-        "top_features": [cell.top_features(design.features.family_of) for cell in eliminated],
+        "curves": [cell.curve() for cell in cells if cell.held_out[0].curve is not None],
+        "top_features": [cell.top_features(design.features.measures) for cell in cells if cell.final],
         "left_out": [comparison.left_out for comparison in design.comparisons],
     }
     tables = {name: pd.concat(pieces, ignore_index=True) for name, pieces in parts.items() if pieces}
-    tables["recurring_regions"] = _recurring_regions(tables["top_features"])
+    if "top_features" in tables:
+        tables["recurring_regions"] = _recurring_regions(tables["top_features"])
     tables["comparisons"] = _paired_comparisons(cells)
 
     results = tables["results"].assign(tested_statistic=np.nan, permutations=design.study.permutations)
@@ -200,9 +172,9 @@ def _recurring_regions(top: pd.DataFrame) -> pd.DataFrame:
     return table[table["n_contrasts"] > 1].sort_values(["classifier", "n_contrasts"], ascending=[True, False])
 
 
-def _paired_comparisons(cells: list[_Cell]) -> pd.DataFrame:
+def _paired_comparisons(cells: list[_Result]) -> pd.DataFrame:
     """`combined` against each other set. Holm's correction runs over those others."""
-    groups: dict[tuple[str, str], dict[str, _Cell]] = defaultdict(dict)
+    groups: dict[tuple[str, str], dict[str, _Result]] = defaultdict(dict)
     for cell in cells:
         groups[cell.comparison.contrast.name, cell.classifier][cell.feature_set] = cell
     rows = []
@@ -210,7 +182,7 @@ def _paired_comparisons(cells: list[_Cell]) -> pd.DataFrame:
         combined = by_set.pop(COMBINED)
         sets = combined.comparison.sets
         others = [name for name in by_set if name == BASELINE or sets[name].columns != sets[COMBINED].columns]
-        for metric in ("balanced_accuracy", "auc"):
+        for metric in (combined.comparison.outcome.metric, "auc"):
             tests = [
                 metrics.paired_difference(
                     combined.estimates[metric], by_set[n].estimates[metric].at_least_chance()
@@ -228,16 +200,16 @@ def _null_distributions(design: Design, statistics: list[np.ndarray]) -> pd.Data
     rows = [
         (comparison.contrast.name, classifier, number, value)
         for comparison, table in zip(design.comparisons, statistics, strict=True)
-        for classifier, values in zip(design.study.classifiers, table[1:].T, strict=True)
+        for classifier, values in zip(design.learner.names, table[1:].T, strict=True)
         for number, value in enumerate(values, 1)
     ]
-    return pd.DataFrame(rows, columns=["contrast", "classifier", "permutation", "balanced_accuracy"])
+    return pd.DataFrame(rows, columns=["contrast", "classifier", "permutation", design.metric])
 
 
 def _leakage(design: Design, findings: list[Findings], combined: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for found in findings:
-        for classifier in design.study.classifiers:
+        for classifier in design.learner.names:
             (leaky, dimension), *others = (by[classifier] for _, by in sorted(found.shortcuts.items()))
             null = [accuracy for accuracy, _ in others]
             rows.append((leaky, dimension, np.mean(null), min(null), max(null), len(null)))

@@ -1,16 +1,16 @@
 """T1 images, or an existing FreeSurfer subject, to thickness and subfield tables."""
 
-from nipype import IdentityInterface, Node, Workflow
+from nipype import Node, Workflow
 
 from adwf.anatomy.install import CLASSIC_GB
 from adwf.anatomy.settings import AnatSettings
 from adwf.interfaces.anatomy import CorticalThickness, HippocampalSubfields
 from adwf.interfaces.freesurfer import ReconAll, SegmentSubfields
-from adwf.workflows.wiring import link
+from adwf.workflows.wiring import chain
 
 
 def init_anat_wf(
-    settings: AnatSettings = AnatSettings(),  # noqa: B008 (frozen)
+    settings: AnatSettings = AnatSettings(),
     name: str = "anat_wf",
     mem_gb: float = CLASSIC_GB,
 ) -> Workflow:
@@ -21,13 +21,6 @@ def init_anat_wf(
     outputnode: `thickness_file`, `subfields_file` (undefined if they cannot be had) and `summary`.
     `mem_gb` is the memory set aside for FreeSurfer; with 32 or more, FreeSurfer 8 takes its default stream.
     """
-    inputnode = Node(
-        IdentityInterface(["subject_id", "t1_files", "source_dir"], mandatory_inputs=False), "inputnode"
-    )
-    outputnode = Node(
-        IdentityInterface(["thickness_file", "subfields_file", "summary"], mandatory_inputs=False),
-        "outputnode",
-    )
     shared = {"subjects_dir": str(settings.subjects_dir.absolute()), "memory_gb": mem_gb}
     if settings.license_file:
         shared["license_file"] = str(settings.license_file.absolute())
@@ -36,15 +29,6 @@ def init_anat_wf(
         recon_all.inputs.existing_dir = str(settings.existing_dir.absolute())
     segment = Node(SegmentSubfields(**shared), "segment_subfields", n_procs=settings.threads, mem_gb=mem_gb)
     recon_all.inputs.num_threads = segment.inputs.num_threads = settings.threads
-    thickness = Node(CorticalThickness(), "thickness")
-    subfields = Node(HippocampalSubfields(), "subfields")
-
-    workflow = Workflow(name)
-    link(workflow, inputnode, recon_all, "subject_id", "t1_files", "source_dir")
-    link(workflow, inputnode, segment, "subject_id")
-    link(workflow, recon_all, segment, "subject_dir")
-    link(workflow, segment, thickness, "subject_dir")
-    link(workflow, segment, subfields, "subject_dir")
-    link(workflow, thickness, outputnode, "thickness_file", "summary")
-    link(workflow, subfields, outputnode, "subfields_file")
-    return workflow
+    readers = Node(CorticalThickness(), "thickness"), Node(HippocampalSubfields(), "subfields")
+    ports = ["subject_id", "t1_files", "source_dir"]
+    return chain(name, ports, recon_all, segment, *readers, hidden=["subject_dir"])

@@ -1,14 +1,14 @@
 """Feature tables to validated classifiers and a report."""
 
+from dataclasses import asdict
 from pathlib import Path
 
-from nipype import IdentityInterface, Node, Workflow
+from nipype import Node, Workflow
 
 from adwf.files import StrPath
 from adwf.interfaces.classification import Classify
 from adwf.study.settings import Study
-
-_OUTPUTS = ["out_dir", "features_file", "results_file", "predictions_file", "report_file", "model_files"]
+from adwf.workflows.wiring import chain
 
 
 def init_classification_wf(
@@ -23,21 +23,12 @@ def init_classification_wf(
     `outputnode` has out_dir, features_file, results_file, predictions_file, report_file and model_files.
     Without `out_dir` the files stay in the working directory.
     """
-    inputnode = Node(IdentityInterface(["tables"]), name="inputnode")
-    outputnode = Node(IdentityInterface(_OUTPUTS), name="outputnode")
     classify = Node(Classify(num_threads=nprocs), name="classify", n_procs=nprocs)
     if isinstance(study, Study):
-        classify.inputs.settings = study.model_dump(exclude_unset=True)
+        classify.inputs.settings = asdict(study)
     elif study is not None:
         classify.inputs.study = str(study)
     if out_dir is not None:
         classify.inputs.out_dir = str(Path(out_dir).absolute())
 
-    workflow = Workflow(name=name)
-    workflow.connect(
-        [
-            (inputnode, classify, [("tables", "tables")]),
-            (classify, outputnode, [(port, port) for port in _OUTPUTS]),
-        ]
-    )
-    return workflow
+    return chain(name, ["tables"], classify)

@@ -1,43 +1,36 @@
-"""The three steps of the diffusion branch that `--dwi-engine fsl` replaces: wiring only."""
+"""The stages of the diffusion branch under `--dwi-engine fsl`: wiring only."""
 
-from collections.abc import Sequence
+from nipype import Node, Workflow
 
-from nipype import IdentityInterface, Node, Workflow
-
+from adwf.diffusion.fsl_install import find_fsl
 from adwf.diffusion.settings import DwiSettings
 from adwf.interfaces.fsl import FslCorrection, FslRegistration, FslTensorFit
-from adwf.interfaces.fsl.install import find_fsl
 from adwf.interfaces.fsl.tensor import DTIFIT_METHODS
 from adwf.interfaces.maps import TensorFit
-from adwf.workflows.dwi import FIELD_SOURCES, SERIES
-from adwf.workflows.wiring import link
+from adwf.workflows.stages import FIELD_SOURCES, RAW, SERIES, Stages, own_stages
+from adwf.workflows.wiring import chain
 
 
 def init_fsl_correction_wf(settings: DwiSettings, name: str = "fsl_correction_wf") -> Workflow:
     """From the outputs of `PrepareSeries`, and perhaps a reverse scan, to those of `CorrectSeries`."""
     unused = () if settings.correct_distortion else FIELD_SOURCES
-    node = Node(FslCorrection(), "correct", mem_gb=2)
-    return _stage(name, node, [*SERIES, "metadata", *FIELD_SOURCES], unused)
+    return chain(name, RAW, Node(FslCorrection(), "correct", mem_gb=2), hidden=unused)
 
 
 def init_fsl_tensor_wf(settings: DwiSettings, name: str = "fsl_tensor_wf") -> Workflow:
     """The ports of `TensorFit`. dtifit has no non-linear or robust fit, so DIPY serves for those."""
     interface = FslTensorFit if settings.fit_method in DTIFIT_METHODS else TensorFit
     node = Node(interface(fit_method=settings.fit_method), "tensor", mem_gb=1)
-    return _stage(name, node, [*SERIES, "mask_file", "valid_file"])
+    return chain(name, [*SERIES, "mask_file", "valid_file"], node)
 
 
 def init_fsl_registration_wf(settings: DwiSettings, name: str = "fsl_registration_wf") -> Workflow:
     """The ports of `RegisterToTemplate`."""
     node = Node(FslRegistration(template_file=settings.atlas.template_file), "register", mem_gb=2)
-    return _stage(name, node, ["fa_file", "mask_file"])
+    return chain(name, ["fa_file", "mask_file"], node)
 
 
-def _stage(name: str, node: Node, ports: Sequence[str], unused: Sequence[str] = ()) -> Workflow:
-    """Offer the default engine's ports, and pass on those that the node has a use for."""
+def fsl_stages(settings: DwiSettings) -> Stages:
     find_fsl()  # a missing FSL is an error now, not after the first steps have run
-    workflow, outputs = Workflow(name), list(node.outputs.get())
-    taken = [port for port in ports if port in node.inputs.get() and port not in unused]
-    link(workflow, Node(IdentityInterface(list(ports)), "inputnode"), node, *taken)
-    link(workflow, node, Node(IdentityInterface(outputs), "outputnode"), *outputs)
-    return workflow
+    correct = own_stages(settings).correct if settings.preprocessed else init_fsl_correction_wf(settings)
+    return Stages(correct, init_fsl_tensor_wf(settings), init_fsl_registration_wf(settings))

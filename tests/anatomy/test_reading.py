@@ -4,7 +4,9 @@ import re
 
 import pytest
 
-from adwf.anatomy import AnatSettings, extract_subject, plan_anatomy, read_subject
+from adwf.anatomy.plan import plan_anatomy
+from adwf.anatomy.settings import AnatSettings
+from adwf.anatomy.subject import extract_subject, read_subject
 from adwf.errors import InputError
 from adwf.files import read_tsv
 from adwf.simulate.freesurfer import write_subject
@@ -27,13 +29,15 @@ def test_values_equal_those_in_real_files(real_data, tmp_path, name, version, st
         for line in (subject / f"stats/{side}.aparc.stats").read_text().splitlines()
         if not line.startswith("#")
     ]
-    assert len(expected) == 68 and read_tsv(found.thickness_file).to_numpy().tolist() == expected
+    assert len(expected) == 68 and read_tsv(found["thickness_file"]).to_numpy().tolist() == expected
     aseg = (subject / "stats/aseg.stats").read_text()
-    assert found.summary["IntracranialVolume"] == float(re.search(r"eTIV, Estimated.*, ([\d.]+),", aseg)[1])
-    assert found.summary["HippocampusVolume"]["rh"] == float(
+    assert found["summary"]["IntracranialVolume"] == float(
+        re.search(r"eTIV, Estimated.*, ([\d.]+),", aseg)[1]
+    )
+    assert found["summary"]["HippocampusVolume"]["rh"] == float(
         re.search(r"([\d.]+) +Right-Hippocampus", aseg)[1]
     )
-    assert (found.summary["FreeSurferVersion"], found.summary["Stream"]) == (version, stream)
+    assert (found["summary"]["FreeSurferVersion"], found["summary"]["Stream"]) == (version, stream)
 
 
 @pytest.mark.parametrize(
@@ -70,28 +74,36 @@ def test_every_subfield_layout_is_read_by_name(tmp_path, layout):
             ]
         (subject / layout.format(side)).write_text("\n".join(lines) + "\n")
     found = read_subject(subject)
-    assert found.subfields == expected
+    assert found.values.get("subfield") == expected
     assert found.summary["SubfieldAtlas"].startswith("FreeSurfer 6" if "v10" in layout else "FreeSurfer 7+")
 
 
 def test_the_two_sides_come_from_one_run(tmp_path):
-    older = read_subject(write_subject(tmp_path, seed=0, version="6.0.0")).subfields
+    older = read_subject(write_subject(tmp_path, seed=0, version="6.0.0")).values.get("subfield")
     write_subject(tmp_path, seed=1, version="7.1.1")
     assert read_subject(tmp_path).summary["SubfieldAtlas"] == "FreeSurfer 7+ T1.v21"
     (tmp_path / "mri/rh.hippoSfVolumes-T1.v21.txt").unlink()
-    assert read_subject(tmp_path).subfields == older
+    assert read_subject(tmp_path).values.get("subfield") == older
     (tmp_path / "mri/rh.hippoSfVolumes-T1.v10.txt").unlink()
     assert (
-        read_subject(tmp_path).subfields is None
+        read_subject(tmp_path).values.get("subfield") is None
         and "one side only" in read_subject(tmp_path).summary["Notes"][0]
     )
 
 
 def test_freesurfer_5_and_fastsurfer(tmp_path):
     old = read_subject(write_subject(tmp_path / "old", seed=0, version="5.3.0"))
-    assert (old.summary["FreeSurferVersion"], len(old.thickness), old.subfields) == ("5.3", 68, None)
+    assert (old.summary["FreeSurferVersion"], len(old.values["thickness"]), old.values.get("subfield")) == (
+        "5.3",
+        68,
+        None,
+    )
     fast = read_subject(make_fastsurfer(write_subject(tmp_path / "fast", seed=0)))
-    assert (fast.summary["Atlas"], fast.summary["Stream"], len(fast.thickness)) == ("DKT", "FastSurfer", 62)
+    assert (fast.summary["Atlas"], fast.summary["Stream"], len(fast.values["thickness"])) == (
+        "DKT",
+        "FastSurfer",
+        62,
+    )
 
 
 @pytest.mark.parametrize("name", ["stats/rh.aparc.stats", "stats/aseg.stats", "mri/lh.hippoSfVolumes.txt"])
@@ -112,17 +124,17 @@ def test_a_file_cut_anywhere_is_an_error_or_gives_the_same_values(tmp_path, name
 def test_a_region_without_vertices_is_missing_not_zero(tmp_path):
     path = write_subject(tmp_path, seed=0) / "stats/lh.aparc.stats"
     path.write_text(re.sub(r"entorhinal.*\n", "", path.read_text()))
-    assert math.isnan(read_subject(tmp_path).thickness["lh", "entorhinal"])
+    assert math.isnan(read_subject(tmp_path).values["thickness"]["lh", "entorhinal"])
 
 
 def planned(tmp_path, folders, visits, **options):
     for folder in folders:
         write_subject(tmp_path / "fs" / folder, seed=0)
     before = snapshot(tmp_path)
-    plan = plan_anatomy(visits, AnatSettings(tmp_path / "out", tmp_path / "fs"), **options)
+    planned, notes = plan_anatomy(visits, AnatSettings(tmp_path / "out", tmp_path / "fs"), **options)
     assert snapshot(tmp_path) == before
-    jobs = {job.subject_id: job.source_dir.name if job.action == "read" else job.action for job in plan.jobs}
-    return jobs, "\n".join(plan.notes)
+    jobs = {job.subject_id: job.source_dir.name if job.action == "read" else job.action for job in planned}
+    return jobs, "\n".join(notes)
 
 
 def test_folders_find_their_visits(tmp_path):

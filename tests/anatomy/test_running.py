@@ -11,8 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from adwf.anatomy import AnatSettings, plan_anatomy, read_subject, run
+from adwf.anatomy import run
 from adwf.anatomy.install import find_freesurfer
+from adwf.anatomy.plan import plan_anatomy
+from adwf.anatomy.settings import AnatSettings
+from adwf.anatomy.subject import read_subject
 from adwf.errors import InputError
 from adwf.files import read_tsv
 from adwf.simulate.freesurfer import write_subject
@@ -36,9 +39,9 @@ class Lab:
         return self
 
     def plan(self, mem_gb=8):
-        plan = plan_anatomy({("sub-1", None): self.t1}, self.settings, mem_gb=mem_gb)
-        self.notes = "\n".join(plan.notes)
-        return plan.jobs[0]
+        jobs, notes = plan_anatomy({("sub-1", None): self.t1}, self.settings, mem_gb=mem_gb)
+        self.notes = "\n".join(notes)
+        return jobs[0]
 
     def run(self, fault="", mem_gb=8):
         self.monkeypatch.setenv("STAND_IN_FAULT", fault)
@@ -80,7 +83,7 @@ SUBFIELD_COMMANDS = {
 @pytest.mark.parametrize("version", SUBFIELD_COMMANDS)
 def test_each_release_runs_its_own_commands_once(lab, version):
     assert lab.install(version).plan().action == "run"
-    assert len(read_subject(lab.run()).subfields) == 26
+    assert len(read_subject(lab.run()).values.get("subfield")) == 26
     assert lab.plan().action == "read" and lab.run() == lab.own
     assert lab.calls == [FIRST, SUBFIELD_COMMANDS[version]]
 
@@ -94,7 +97,7 @@ def test_only_the_subfields_are_added_and_to_a_copy(lab, version):
     assert (lab.plan().action, lab.plan().source_dir) == ("read", lab.own)
     write_subject(theirs / "sub-1", seed=5, subfields=False)  # the lab edits its subject and reruns it
     assert lab.plan().action == "run"
-    assert read_subject(lab.run()).thickness == read_subject(theirs / "sub-1").thickness
+    assert read_subject(lab.run()).values["thickness"] == read_subject(theirs / "sub-1").values["thickness"]
 
 
 @pytest.mark.parametrize(("version", "fault"), [("6.0.0", "subfields"), ("7.4.1", "one side")])
@@ -228,7 +231,7 @@ def test_the_workflow_reads_without_freesurfer_and_never_from_its_cache(tmp_path
         workflow = init_anat_wf(AnatSettings(tmp_path / "out", existing_dir=subject.parent))
         found = outputs_of(workflow, tmp_path / "work", subject_id="bert")
         thickness = read_tsv(found["thickness"].thickness_file)["thickness"].tolist()
-        assert thickness == list(read_subject(subject).thickness.values())
+        assert thickness == list(read_subject(subject).values["thickness"].values())
     assert not found["subfields"].subfields_file and not (tmp_path / "out").exists()
 
 
@@ -243,5 +246,5 @@ def test_a_real_install(tmp_path):
     found = read_subject(
         run.add_subfields("real", run.reconstruct("real", [Path(t1)], None, settings), settings)
     )
-    assert len(found.thickness) == 68 and 1.5 < found.thickness["lh", "precuneus"] < 3.5
-    assert 1500 < found.subfields["lh", "Whole_hippocampus"] < 5500
+    assert len(found.values["thickness"]) == 68 and 1.5 < found.values["thickness"]["lh", "precuneus"] < 3.5
+    assert 1500 < found.values["subfield"]["lh", "Whole_hippocampus"] < 5500

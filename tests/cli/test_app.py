@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from adwf.diffusion.settings import METRICS
 from adwf.files import read_json, read_tsv
 from benchmarks.datasets import contents
 from tests.cli.running import adwf, validator_errors
+from tests.maps import METRICS
 
 
 def test_one_bad_scan_stops_no_other(processed):

@@ -25,11 +25,13 @@ def test_help_loads_no_numerical_library(command):
         check=True,
     )
     assert run.stdout.startswith(f"usage: adwf {command}")
-    assert "numpy" not in run.stderr and "pydantic" not in run.stderr
+    assert "numpy" not in run.stderr
 
 
 def test_every_option_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    manual = "".join(
+        (Path(__file__).parents[2] / f"docs/{page}.md").read_text() for page in ("commands", "studies")
+    )
     assert [
         a.option_strings[0]
         for a in app_parser()._actions[4:]

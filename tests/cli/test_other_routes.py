@@ -1,48 +1,16 @@
-"""Other ways in agree with the plain command: Python, other plugins, QSIPrep's layout, a user's atlas."""
+"""Other ways in agree with the plain command: other plugins, QSIPrep's layout, a user's atlas."""
 
 import shutil
-import signal
 
 import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
-from nipype import Function, Node, Workflow
 
-from adwf.anatomy.settings import AnatSettings
-from adwf.cli.nipype_run import run_workflow
-from adwf.dataset.index import Selection
 from adwf.diffusion.settings import Atlas
 from adwf.files import read_json, read_tsv, write_tsv
-from adwf.workflows import init_dataset_wf
 from benchmarks.datasets import contents
-from tests.cli.running import adwf, scan_files, validator_errors
-
-
-def test_init_dataset_wf_gives_the_commands_files_and_then_has_nothing_to_do(processed, tmp_path):
-    out = tmp_path / "out"
-
-    def build():
-        workflow = init_dataset_wf(processed.bids, out, selection=Selection(("01",), ("a",)))
-        workflow.base_dir = str(tmp_path)
-        return workflow
-
-    build().run()
-    made = {name for name in contents(out) if name.startswith("sub-")}
-    assert len(made) == 18 and made <= set(contents(processed.out))
-    stats = "sub-01/ses-a/dwi/sub-01_ses-a_atlas-JHU_stats.tsv"
-    assert np.nanmedian(np.abs(read_tsv(out / stats).fa / read_tsv(processed.out / stats).fa - 1)) < 0.01
-    (gather,) = build().run().nodes
-    assert gather.result.outputs.out == [str(out / "sub-01/ses-a/dwi/sub-01_ses-a_dwimap.json")]
-
-
-def test_init_dataset_wf_reads_freesurfer_and_warns_of_what_it_leaves_out(processed, tmp_path):
-    anat = AnatSettings(subjects_dir=tmp_path / "out/sourcedata/freesurfer", existing_dir=processed.subjects)
-    with pytest.warns(UserWarning, match="FreeSurfer"):
-        workflow = init_dataset_wf(processed.bids, tmp_path / "out", dwi=None, anat=anat)
-    workflow.base_dir = str(tmp_path)
-    workflow.run()
-    assert contents(tmp_path / "out/sub-03/anat") == contents(processed.out / "sub-03/anat")
+from tests.cli.running import adwf, finish, scan_files, start, validator_errors, wait_for
 
 
 def test_multiproc_gives_the_same_files(one_scan, processed, tmp_path):
@@ -62,12 +30,14 @@ def test_multiproc_gives_the_same_files(one_scan, processed, tmp_path):
     assert list((tmp_path / "w").iterdir()) == []
 
 
-def test_multiproc_does_not_hang_on_a_killed_worker(tmp_path):
-    workflow = Workflow("doomed")
-    source = f"def die():\n    import os\n    os.kill(os.getpid(), {signal.SIGKILL:d})"
-    workflow.add_nodes([Node(Function(function=source), name="die")])
-    with pytest.raises(RuntimeError, match="terminated abruptly"):
-        run_workflow(workflow, tmp_path, "MultiProc", {})
+def test_multiproc_does_not_hang_on_a_killed_worker(one_scan, tmp_path):
+    run = start(one_scan, tmp_path, "participant", "--nipype-plugin", "MultiProc")
+    wait_for(lambda: any(tmp_path.glob(".adwf/work/*/*/dwi_wf/*/correct/_inputs.pklz")), run)
+    forked = [child for child in run.children(recursive=True) if "--multiprocessing-fork" in child.cmdline()]
+    next(child for child in forked if child.ppid() != run.pid).kill()
+    lost = finish(run)
+    assert lost.returncode == 2 and "memory" in lost.stdout
+    assert read_json(tmp_path / "sub-01/dwi/sub-01_status.json")["Status"] == "failed"
 
 
 def test_qsiprep_input_with_an_atlas_of_ones_own(one_scan, processed, tmp_path):

@@ -5,12 +5,11 @@ import signal
 
 import pytest
 
-from adwf.cli import execute
-from adwf.cli.execute import Execution, run_task
 from adwf.files import read_json
+from adwf.run.execute import run_task
 from benchmarks.datasets import contents
 from tests.cli.running import adwf, finish, scan_files, start, wait_for
-from tests.dataset.builders import plan
+from tests.dataset.builders import placeholders, plan
 
 
 def at_work(out, process):
@@ -57,21 +56,19 @@ def test_a_full_disk_is_told_from_a_bad_scan_and_leaves_nothing_half_written(
         target.write_bytes(b"half")
         raise OSError(code, os.strerror(code))
 
-    def store(task, execution, scratch):
-        task.outputs.publish({task.outputs.mask: scratch}, {})
+    def compute(task, scratch):
+        return placeholders(scratch)
 
     monkeypatch.setattr(shutil, "copyfile", fill_up)
-    monkeypatch.setattr(execute, "_process", store)
     (task,) = plan(one_scan, tmp_path).tasks
-    assert run_task(task, Execution(one_scan, tmp_path / "work"), wait=True).status == "full"
+    assert run_task(task, compute, tmp_path / "work", wait=True).status == "full"
     assert list(task.outputs.folder.iterdir()) == []
 
 
-def test_a_crash_is_logged_and_leaves_no_stale_result(processed, tmp_path, monkeypatch):
+def test_a_crash_is_logged_and_leaves_no_stale_result(processed, tmp_path):
     out = shutil.copytree(processed.out, tmp_path / "out")
-    monkeypatch.setattr(execute, "_process", lambda *arguments: 1 / 0)
     task = plan(processed.bids, out, neighborhood=27).tasks[0]
-    outcome = run_task(task, Execution(processed.bids, tmp_path / "work"), wait=True)
+    outcome = run_task(task, lambda *arguments: 1 / 0, tmp_path / "work", wait=True)
     assert outcome.status == "failed" and outcome.reason.startswith("ZeroDivisionError")
     assert "Traceback" in task.outputs.log.read_text()
     assert list(task.outputs.folder.iterdir()) == [task.outputs.status]

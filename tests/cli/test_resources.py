@@ -2,8 +2,10 @@ import os
 
 import pytest
 
-from adwf.cli.jobs import Job, fits
-from adwf.cli.resources import available_cores, available_memory_gb, limit_cores
+from adwf.cli import app
+from adwf.cli.main import main
+from adwf.run.jobs import Job, fits
+from adwf.run.resources import available_cores, available_memory_gb
 from tests.dataset.builders import put
 
 GB = 2**30
@@ -62,7 +64,8 @@ def test_slurm_binds(tmp_path, monkeypatch, variables, expected):
 
 def test_asking_for_more_cores_than_allowed_does_not_oversubscribe(monkeypatch, capsys):
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
-    assert limit_cores(16) == 1
+    monkeypatch.setattr(app, "run_demo", lambda args: args.nprocs)
+    assert main(["demo", "out", "--nprocs", "16"]) == 1
     assert "using 1 core" in capsys.readouterr().err
 
 

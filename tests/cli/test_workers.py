@@ -7,7 +7,7 @@ from functools import partial
 
 import psutil
 
-from adwf.cli.workers import Lost, Workers
+from adwf.run.workers import Lost, Workers
 
 
 def has_ended(process, seconds=20):
@@ -44,7 +44,7 @@ def test_programs_of_a_lost_worker_are_ended(tmp_path):
 
 def test_workers_and_their_programs_end_with_a_killed_parent():
     script = (
-        "import functools, subprocess; from adwf.cli.workers import Workers; w = Workers();"
+        "import functools, subprocess; from adwf.run.workers import Workers; w = Workers();"
         "w.start(0, functools.partial(subprocess.run, ['sh', '-c', 'echo up; exec sleep 60'])); w.finish()"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:

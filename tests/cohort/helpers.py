@@ -2,11 +2,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from adwf.anatomy import extract_subject
-from adwf.diffusion.settings import METRICS
+from adwf.anatomy.subject import extract_subject
 from adwf.files import write_json, write_tsv
+from tests.maps import METRICS
 
 EXAMPLES = Path(__file__).parents[2] / "data"
+SETTINGS = {"engine": "adwf", "fit_method": "WLS", "neighborhood": 7, "atlas": "JHU", "space": "MNI"}
+SETTINGS |= dict.fromkeys(("denoise", "unring", "preprocessed"), False)
 
 
 def cells(cohort, column):
@@ -28,11 +30,16 @@ def write_scan(out, stem, fa, *, directions=30, motion=0.3, ok=True, model="Pris
     write_tsv(folder / f"{stem}_atlas-JHU_stats.tsv", stats.assign(**dict.fromkeys(METRICS, fa)))
     protocol = {"Manufacturer": "Siemens", "Model": model, "Shell": 995, "Directions": directions}
     sidecar = {
-        "FormatVersion": 1,
+        "FormatVersion": 2,
         "Protocol": protocol | {"VoxelSize": [2.0, 2.0, 2.7]},
         "DistortionCorrection": "none",
         "Quality": {"mean_motion_mm": motion, "snr": None, "registration_ok": ok},
-        "Settings": {"atlas": "JHU", "neighborhood": 7},
+        "Settings": SETTINGS,
+        "VolumesUsed": [],
+        "Notes": [],
+        "Sources": [],
+        "Versions": {},
+        "Fingerprint": {"Inputs": "", "Algorithm": 1},
     }
     write_json(folder / f"{stem}_dwimap.json", sidecar | extra)
 
@@ -45,7 +52,8 @@ def write_refusal(out, stem, reason):
 def write_anatomy(out, stem, subject_dir):
     folder = _folder(out, stem, "anat")
     found = extract_subject(subject_dir, folder)
-    found.thickness_file.rename(folder / f"{stem}_desc-thickness_morph.tsv")
-    if found.subfields_file:
-        found.subfields_file.rename(folder / f"{stem}_desc-subfields_morph.tsv")
-    write_json(folder / f"{stem}_morph.json", found.summary | {"FormatVersion": 1})
+    for table in ("thickness", "subfields"):
+        if f"{table}_file" in found:
+            Path(found[f"{table}_file"]).rename(folder / f"{stem}_desc-{table}_morph.tsv")
+    files = [path.name for path in folder.glob("*.tsv")]
+    write_json(folder / f"{stem}_morph.json", found["summary"] | {"FormatVersion": 1, "Files": files})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from adwf.cohort import collect_cohort, column_roles, load_cohort, match_features
+from adwf.cohort import collect_cohort, column_roles, load_cohort
 from adwf.errors import InputError
 from tests.cohort.helpers import cells, said, write_scan
 
@@ -33,9 +33,7 @@ def test_adnimerge(table, baseline):
     for label in (baseline, "diagnosis_baseline"):
         assert cells(load_cohort(path, label=label), "diagnosis") == ["LMCI", "LMCI", "LMCI", "SMC"]
     assert column_roles(found.frame).measures == ["FDG"]
-    assert not {"RID", "cdr_sb", "ADAS11", "ADAS13", "FAQ", "MOCA", "mmse"} & set(
-        match_features(found, ["*"])
-    )
+    assert not {"RID", "cdr_sb", "ADAS11", "ADAS13", "FAQ", "MOCA", "mmse"} & set(found.match(["*"]))
 
 
 def test_an_age_that_somebody_has_worked_out_is_kept(table):

@@ -1,20 +1,15 @@
 import numpy as np
 import pytest
 
-from adwf.anatomy import read_subject
-from adwf.cohort import (
-    check_tables,
-    collect_cohort,
-    load_cohort,
-    mixed_subject_notes,
-    read_exclusions,
-    write_cohort,
-)
+from adwf.anatomy.subject import read_subject
+from adwf.cohort import check_tables, collect_cohort, load_cohort, write_cohort
+from adwf.cohort.exclusions import read_exclusions
+from adwf.cohort.methods import mixed_subject_notes
 from adwf.errors import InputError
 from adwf.files import read_tsv
 from adwf.simulate.freesurfer import write_subject
 from tests.anatomy.helpers import make_fastsurfer
-from tests.cohort.helpers import cells, said, write_anatomy, write_refusal, write_scan
+from tests.cohort.helpers import SETTINGS, cells, said, write_anatomy, write_refusal, write_scan
 
 
 @pytest.fixture
@@ -44,7 +39,7 @@ def test_all_modalities_and_all_kinds_of_table_meet(out, tmp_path, table, collec
         0.5,
         None,
     ]
-    volume = pytest.approx(read_subject(subject).subfields["rh", "CA1"])
+    volume = pytest.approx(read_subject(subject).values["subfield"]["rh", "CA1"])
     assert cells(found, "subfield_rh_CA1") == [volume, None, volume]
     assert (
         cells(found, "csf_tau") == [300.5, 300.5, 200]
@@ -106,7 +101,7 @@ def test_exclude_on_plain_tables(table):
     exclude = table("exclude.txt", "7\nPitt_02\n")
     found = load_cohort(table("t.csv", "id,x\n000_S_0007,1\nPitt_02,2\nPitt_03,3\n"), exclude=exclude)
     assert cells(found, "x") == [3]
-    assert not read_exclusions(table("none.txt", "")).covers("sub-01")
+    assert not read_exclusions(table("none.txt", "")).reason("sub-01", None)
 
 
 def test_selection(out, collect):
@@ -141,11 +136,12 @@ def test_versions_are_recorded_and_atlases_not_pooled(out, tmp_path, collect):
     ("extra", "cause"),
     [
         (
-            {"Settings": {"atlas": "JHU", "neighborhood": 27}},
+            {"Settings": SETTINGS | {"neighborhood": 27}},
             r"differ in their neighborhood \(7 for sub-1; 27",
         ),
-        ({"Fingerprint": {"Algorithm": 2}}, "algorithm version"),
-        ({"FormatVersion": 2}, "format version 2"),
+        ({"Fingerprint": {"Inputs": "", "Algorithm": 2}}, "algorithm version"),
+        ({"Settings": SETTINGS | {"engine": "dipy"}}, "differ in their engine"),
+        ({"FormatVersion": 99}, "format version 99"),
     ],
 )
 def test_scans_made_otherwise_are_refused(out, collect, extra, cause):
@@ -164,8 +160,10 @@ def test_a_check_names_every_problem_at_once(tmp_path, table):
     table("bids/sub-2/sub-2_sessions.tsv", "")
     clinical = [table("a.csv", "id,dx\n2,CN\n"), table("b.csv", "u,v\n1,2\n"), tmp_path / "absent.csv"]
     visits = [("sub-1", "ses-a"), ("sub-2", None), ("sub-3", None)]
-    found = check_tables(tmp_path / "bids", visits, clinical=clinical, exclude=tmp_path / "absent.txt")
-    text = "\n".join(map(str, found.problems))
+    held, problems, _ = check_tables(
+        tmp_path / "bids", visits, clinical=clinical, exclude=tmp_path / "absent.txt"
+    )
+    text = "\n".join(map(str, problems))
     expected = [
         "'old'",
         "'9/9'",
@@ -176,5 +174,5 @@ def test_a_check_names_every_problem_at_once(tmp_path, table):
         "absent.csv",
         "absent.txt",
     ]
-    assert [cause for cause in expected if cause not in text] == [] and len(found.problems) == len(expected)
-    assert found.visits[["csf", "apoe"]].to_numpy().tolist() == [[True, True], [False, False], [False, True]]
+    assert [cause for cause in expected if cause not in text] == [] and len(problems) == len(expected)
+    assert held[["csf", "apoe"]].to_numpy().tolist() == [[True, True], [False, False], [False, True]]

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adwf.cohort import cells as cell_reader
 from adwf.cohort import load_cohort, read_table
-from adwf.cohort.values import parse_dates
 from adwf.errors import InputError
 from adwf.files import write_tsv
+from adwf.tables import cells as cell_reader
+from adwf.tables.values import parse_dates
 from tests.cohort.helpers import EXAMPLES
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": " "}

@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from adwf.cohort import Cohort, column_roles, feature_matrix, load_cohort, match_features
-from adwf.diffusion.settings import METRICS, Atlas
+from adwf.cohort import Cohort, column_roles, load_cohort
+from adwf.cohort.matrix import feature_matrix
+from adwf.diffusion.settings import Atlas
 from adwf.errors import InputError
+from tests.maps import METRICS
 
 WITHHELD = [
     "RID",
@@ -78,21 +80,21 @@ def test_withheld_columns_are_features_only_by_name(table):
     cohort = load_cohort(
         table("t.csv", "id,dx,MMSE,TAU,FA_a1,md_a1,other\na,CN,30,1,2,3,4\nb,AD,20,2,3,4,5\n")
     )
-    assert match_features(cohort, ["*"]) == ["fa_a1", "md_a1", "csf_tau", "other"]
-    assert match_features(cohort, ["M*"]) == ["md_a1"]
-    assert match_features(cohort, ["MMSE", "tau", "fa"]) == ["mmse", "fa_a1", "csf_tau"]
+    assert cohort.match(["*"]) == ["fa_a1", "md_a1", "csf_tau", "other"]
+    assert cohort.match(["M*"]) == ["md_a1"]
+    assert cohort.match(["MMSE", "tau", "fa"]) == ["mmse", "fa_a1", "csf_tau"]
     for pattern, cause in [
         ("mms*", "one by one: mmse"),
         ("zz*", "no feature matches"),
         ("dx", "label cannot"),
     ]:
         with pytest.raises(InputError, match=cause):
-            match_features(cohort, [pattern])
+            cohort.match([pattern])
 
 
 def test_bad_cells_of_any_chosen_column_are_named(table):
     cohort = load_cohort(table("t.csv", "id,u,v,sex\na,1,1,M\nb,low,inf,F\nc,3,3,\n"))
-    assert match_features(Cohort(cohort.frame), ["*"]) == ["sex", "u", "v"]
+    assert Cohort(cohort.frame).match(["*"]) == ["sex", "u", "v"]
     np.testing.assert_array_equal(feature_matrix(cohort.frame, ["sex"]), [[1], [0], [np.nan]])
     for column, cause in [
         ("u", "'low' for b is text"),

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from adwf.cohort import column_roles, label_members, load_cohort, write_cohort
+from adwf.cohort import column_roles, load_cohort, write_cohort
+from adwf.cohort.labels import label_members
 from adwf.errors import InputError
 from adwf.files import write_json
 from tests.cohort.helpers import EXAMPLES, cells, said
@@ -231,8 +232,8 @@ def test_a_written_feature_table_loads_as_it_was(tmp_path, pattern):
     pd.testing.assert_frame_equal(
         again.frame[first.frame.columns], first.frame, check_dtype=False, check_exact=False
     )
-    write_json(tmp_path / "features.json", {"FormatVersion": 2})
-    with pytest.raises(InputError, match="format version 2"):
+    write_json(tmp_path / "features.json", {"FormatVersion": 99})
+    with pytest.raises(InputError, match="format version 99"):
         load_cohort(tmp_path / "features.tsv")
 
 

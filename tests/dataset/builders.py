@@ -4,11 +4,25 @@ import json
 from pathlib import Path
 
 from adwf.dataset.index import index_dataset
-from adwf.dataset.plan import Request, plan_dataset
-from adwf.diffusion.settings import METRICS, DwiSettings
+from adwf.diffusion.settings import DwiSettings
+from adwf.run.plan import Request, plan_dataset
+from tests.maps import METRICS
 
 AP = {"PhaseEncodingDirection": "j-", "TotalReadoutTime": 0.05}
 PA = {"PhaseEncodingDirection": "j", "TotalReadoutTime": 0.05}
+SUMMARY = {
+    "Protocol": {
+        "Manufacturer": None,
+        "Model": None,
+        "Shell": 1000,
+        "Directions": 30,
+        "VoxelSize": [2, 2, 2],
+    },
+    "VolumesUsed": [],
+    "Notes": [],
+    "DistortionCorrection": "none",
+    "Quality": {},
+}
 
 
 def put(root, name, content=None):
@@ -44,12 +58,16 @@ def to_do(bids, out, **settings):
     return [task.outputs.stem for task in plan(bids, out, **settings).tasks]
 
 
-def finish(bids, out, **settings):
-    """Publish a placeholder for every output of every task."""
-    file = put(out.parent, "result")
+def placeholders(file):
+    """What the outputnode of `init_dwi_wf` gives, with this file at every port."""
     names = (*METRICS, "color_fa", "mask", "regions", "stats", "confounds", "transform")
     results = {f"{name}_file": file for name in (*names, "corrected", "corrected_bval", "corrected_bvec")}
+    return results | {"template_files": [file] * 6, "summary": SUMMARY, "versions": {}}
+
+
+def finish(bids, out, **settings):
+    """Publish a placeholder for every output of every task."""
     tasks = plan(bids, out, **settings).tasks
     for task in tasks:
-        task.publish(results | {"template_files": [file] * 6, "summary": {}}, task.fingerprint())
+        task.publish(placeholders(put(out.parent, "result")), task.fingerprint())
     return [task.outputs for task in tasks]

@@ -1,7 +1,7 @@
 import os
 import socket
 
-from adwf.dataset.locks import active_run, scratch_folder
+from adwf.derivatives.locks import active_run, scratch_folder
 from tests.dataset.builders import put
 
 

@@ -8,15 +8,15 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from adwf.anatomy import AnatSettings
-from adwf.dataset import audit, tasks
-from adwf.dataset.audit import audit_derivatives
-from adwf.dataset.description import check_output_folder, describe_derivatives
+from adwf.anatomy.settings import AnatSettings
 from adwf.dataset.index import Selection
-from adwf.dataset.plan import Request, plan_dataset
+from adwf.derivatives.description import describe_derivatives
 from adwf.diffusion.settings import Atlas, DwiSettings
 from adwf.errors import InputError
 from adwf.files import read_json, write_json
+from adwf.run import tasks
+from adwf.run.audit import audit_derivatives
+from adwf.run.plan import Request, plan_dataset
 from adwf.simulate.freesurfer import write_subject
 from tests.dataset.builders import AP, PA, add_scan, finish, plan, put, to_do
 
@@ -69,18 +69,17 @@ def test_changed_inherited_metadata_redoes_its_scans(bids, out):
 
 
 @pytest.mark.parametrize(
-    "change", [{"neighborhood": 27}, {"fit_method": "OLS"}, {"engine": "fsl"}, {"denoise": True}]
+    "change",
+    [{"neighborhood": 27}, {"fit_method": "OLS"}, {"engine": "fsl"}, {"engine": "dipy"}, {"denoise": True}],
 )
 def test_changed_settings_redo(bids, out, change):
     assert to_do(bids, out, **change) == ALL
 
 
-def test_a_new_algorithm_redoes(bids, out, monkeypatch):
-    for module in (tasks, audit):
-        monkeypatch.setattr(module, "ALGORITHM_VERSION", 10**6)
+def test_a_new_algorithm_redoes_scans_but_the_group_level_takes_the_old_ones(bids, out, monkeypatch):
+    monkeypatch.setattr(tasks, "ALGORITHM_VERSION", 10**6)
     assert to_do(bids, out) == ALL
-    with pytest.raises(InputError, match="no longer match"):
-        audit_derivatives(bids, out, Selection())
+    assert audit_derivatives(bids, out, Selection()) == []
 
 
 def test_an_atlas_counts_by_content_and_replaces_the_old_files(bids, out, tmp_path):
@@ -141,7 +140,7 @@ def test_a_sidecar_keeps_no_personal_metadata(out):
 
 def test_a_newer_format_is_refused_and_left_alone(bids, out):
     sidecar = out / "sub-2/dwi/sub-2_dwimap.json"
-    write_json(sidecar, read_json(sidecar) | {"FormatVersion": 2})
+    write_json(sidecar, read_json(sidecar) | {"FormatVersion": 99})
     with pytest.raises(InputError, match="newer adwf"):
         plan(bids, out)
 
@@ -165,9 +164,9 @@ def test_outputs_never_go_among_inputs_or_other_results(bids, tmp_path):
         put(tmp_path, "file"),
     ):
         with pytest.raises(InputError, match="folder of its own"):
-            check_output_folder(Request(bids, folder, None, None))
+            Request(bids, folder, None, None)
     describe_derivatives(bids, own := bids / "derivatives" / "adwf")
-    check_output_folder(Request(bids, own, None, None))
+    assert Request(bids, own, None, None).out_dir == own
 
 
 def test_a_selection_never_changes_which_visit_a_freesurfer_folder_belongs_to(tmp_path):
@@ -216,7 +215,7 @@ def test_a_few_reversed_volumes_are_no_failed_scan(bids, tmp_path, bvals, skippe
     nib.save(nib.Nifti1Image(data, np.eye(4)), bids / "sub-1/dwi/sub-1_dir-PA_dwi.nii.gz")
     put(bids, "sub-1/dwi/sub-1_dir-PA_dwi.bval", " ".join(map(str, bvals)))
     found = plan(bids, tmp_path / "out")
-    assert [(item.outputs.stem, item.status) for item in found.unusable] == [
+    assert [(outputs.stem, ending.status) for outputs, ending in found.unusable.items()] == [
         ("sub-1_dir-PA", "skipped")
     ] * skipped
     assert found.tasks[0].inputs()["reverse_file"].name == "sub-1_dir-PA_dwi.nii.gz"

@@ -9,10 +9,11 @@ from scipy import ndimage
 
 from adwf.diffusion.images import Volume
 from adwf.diffusion.interpolation import sample_fourier, sample_spline, sample_spline_gradient, voxel_points
+from adwf.diffusion.mask import series_mask
 from adwf.diffusion.motion import Head
 from adwf.diffusion.rigid import rigid_matrices
 from adwf.diffusion.series import vectors_to_fsl
-from adwf.diffusion.susceptibility import FieldSources, plan_susceptibility
+from adwf.diffusion.susceptibility import plan_susceptibility
 from adwf.simulate import PhantomSpec, simulate_scan
 from benchmarks.diffusion_accuracy import distortion, motion_shifts, real_scans, shift_a_third
 from benchmarks.scans import correct_phantom, median_change, run_scan, scan_inputs, stored
@@ -82,10 +83,22 @@ def test_dropped_slices_are_kept_out_of_the_maps(spec, tmp_path):
         run_scan(scan_inputs(phantom.save(name).dwi_file), tmp_path)
         for name, phantom in (("a", clean), ("b", lossy))
     ]
+    # Not zero: the brain's end slices darken when a tilt takes them half out of it. See the next test.
     assert runs[0].summary["Quality"]["dropout_percent"] < 0.5
     assert 2.5 < runs[1].summary["Quality"]["dropout_percent"] < 5.5
     assert median_change(runs[0].stats.fa, runs[1].stats.fa) < 0.7
     assert abs((runs[1].stats.ldhs - runs[0].stats.ldhs).mean()) < 0.01
+
+
+@pytest.mark.parametrize("seed", [11, 13])
+def test_false_dropout_takes_motion_and_stays_in_the_small_slices_at_the_ends(spec, seed):
+    moving = replace(spec, seed=seed, directions=30)
+    assert not correct_phantom(simulate_scan(replace(moving, motion_mm=0, motion_deg=0)))[0].dropped.any()
+    phantom = simulate_scan(moving)
+    image = turned(phantom, phantom.data)
+    areas = series_mask(image.data, phantom.bvals > 0, image.zooms).sum(axis=(0, 1))
+    large = areas[areas > 0] > areas.max() / 4
+    assert large.mean() > 0.7 and not correct_phantom(phantom)[0].dropped[:, large].any()
 
 
 def test_motion_makes_no_false_biomarker(tmp_path):
@@ -111,7 +124,7 @@ def field_map_sources(phantom, kind):
         ),
     }[kind]
     magnitude = save("magnitude", phantom.mask * np.exp(-1000 * phantom.md))
-    return FieldSources(fieldmap_files=files, fieldmap_metadata=metadata, magnitude_file=magnitude)
+    return {"fieldmap_files": files, "fieldmap_metadata": metadata, "magnitude_file": magnitude}
 
 
 @pytest.mark.parametrize(
@@ -126,7 +139,11 @@ def test_the_susceptibility_shift_matches_the_truth(kind, encoding):
             replace(spec, phase_encoding=encoding[0] + "-" * (len(encoding) == 1), session=1)
         )
         files = opposite.save("reverse")
-        sources = FieldSources(str(files.dwi_file), str(files.bval_file), opposite.metadata)
+        sources = {
+            "reverse_file": files.dwi_file,
+            "reverse_bval_file": files.bval_file,
+            "reverse_metadata": opposite.metadata,
+        }
     else:
         sources = field_map_sources(phantom, kind)
     image, mask = turned(phantom, phantom.data), turned(phantom, phantom.mask).data
@@ -146,7 +163,7 @@ def test_a_bad_or_parallel_second_scan_is_noted_and_not_used(reference, tmp_path
     (tmp_path / "broken.nii.gz").write_bytes(b"nothing")
     same = phantom.save("same")
     for file, reason in ((tmp_path / "broken.nii.gz", "unusable"), (same.dwi_file, "opposite")):
-        sources = FieldSources(reverse_file=str(file), reverse_metadata=phantom.metadata)
+        sources = {"reverse_file": file, "reverse_metadata": phantom.metadata}
         plan = plan_susceptibility(turned(phantom, phantom.data), phantom.metadata, sources)
         assert plan.estimate is None and reason in plan.notes[0]
 

@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from adwf.dataset.region_names import read_region_names
 from adwf.diffusion.atlas import load_regions
-from adwf.diffusion.settings import METRICS, Atlas
+from adwf.diffusion.settings import Atlas
 from adwf.errors import InputError
 from adwf.files import read_tsv
 from adwf.interfaces import RegionMeans, RegisterToTemplate
+from adwf.tables.region_names import read_region_names
 from benchmarks.scans import median_change, median_dice, run_phantom, run_scan, stored, true_regional_fa
+from tests.maps import METRICS
 
 
 def test_regions_and_their_fa_match_the_truth(reference):

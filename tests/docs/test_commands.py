@@ -12,7 +12,7 @@ import pytest
 
 from adwf.cli import values
 from adwf.cli.parser import parse_arguments
-from adwf.cli.study_options import study_from
+from adwf.cli.request import study_from
 from adwf.study import load_study
 from tests.docs.manual import PAGES, ROOT, blocks, commands
 from tests.docs.sandbox import furnish, shared_demo
@@ -59,7 +59,7 @@ def test_every_command_and_study_is_understood(page, monkeypatch):
         for line, arguments in commands(block) if language == "sh" else ():
             if "--help" not in arguments:
                 parsed = parse_arguments(arguments)
-                assert parsed.command not in ("app", "classify") or study_from(parsed), line
+                assert parsed.run not in ("app:run_app", "classify:run_classify") or study_from(parsed), line
 
 
 def run(steps, folder):

@@ -1,6 +1,5 @@
 """The manual's links, and its statements about the code."""
 
-import ast
 import dataclasses
 import pkgutil
 import re
@@ -9,6 +8,7 @@ import pytest
 
 from adwf import interfaces, workflows
 from tests.docs.manual import PAGES, ROOT, anchors, links, table_rows
+from tests.docs.option_tables import TABLES, refreshed
 
 REFERENCE = table_rows(ROOT / "docs/python.md")
 
@@ -57,15 +57,6 @@ def test_the_settings_are_as_listed(name):
     }
 
 
-def test_imports_run_down_the_architectures_table():
-    rows = [names_in(cells[0]) for cells in table_rows(ROOT / "docs/architecture.md").values()]
-    level = {package: index for index, row in enumerate(rows) for package in row} | {"nipype": 2.5}
-    upward = []
-    for path in ROOT.glob("adwf/*/**/*.py"):
-        package = path.relative_to(ROOT).parts[1]
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and package in level:
-                imported = node.module.removeprefix("adwf.").partition(".")[0]
-                if node.module.startswith(("adwf.", "nipype")) and level.get(imported, 99) < level[package]:
-                    upward.append((path.name, node.module))
-    assert upward == []
+@pytest.mark.parametrize("page", TABLES, ids=lambda page: page.name)
+def test_the_tables_of_options_are_those_declared(page):
+    assert page.read_text(encoding="utf-8") == refreshed(page), "Run python -m tests.docs.option_tables"

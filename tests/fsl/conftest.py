@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from adwf.interfaces.fsl.install import FNIRT_CONFIG, PROGRAMS, TOPUP_CONFIG
+from adwf.diffusion.fsl_install import FNIRT_CONFIG, PROGRAMS, TOPUP_CONFIG
 
 STAND_IN = Path(__file__).with_name("stand_in.py")
 EDDY_NAMES = {"5.0.9": "eddy", "5.0.9-patch": "eddy_openmp", "6.0.5": "eddy_openmp", "6.0.7": "eddy_cpu"}

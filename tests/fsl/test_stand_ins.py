@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 from adwf.cli.main import main
+from adwf.diffusion.fsl_install import find_fsl
 from adwf.diffusion.settings import DwiSettings
 from adwf.errors import InputError
 from adwf.files import read_tsv, write_json
-from adwf.interfaces.fsl import FslCorrection, commands, require_fsl
+from adwf.interfaces.fsl import FslCorrection, commands
 from adwf.simulate import PhantomSpec, simulate_scan
 from adwf.workflows import init_dwi_wf
 
@@ -157,13 +158,13 @@ def test_an_error_in_bytes_that_are_not_utf8_is_shown(stand_in_fsl):
 
 def test_an_incomplete_or_broken_install_is_named(stand_in_fsl, tmp_path):
     stand_in_fsl("6.0.7")
-    assert require_fsl().version == "unknown"
+    assert find_fsl().version == "unknown"
     (tmp_path / "fsl/bin/eddy_cpu").write_text("#!/bin/sh\necho libopenblas.so.0 is missing; exit 127\n")
     with pytest.raises(InputError, match="libopenblas"):
-        require_fsl()
+        find_fsl().eddy()
     (tmp_path / "fsl/bin/fnirt").unlink()
     with pytest.raises(InputError, match="lacks bin/fnirt"):
-        require_fsl()
+        find_fsl()
 
 
 def test_a_missing_fsl_is_an_error_before_any_work(workdir, monkeypatch, capsys):

@@ -4,10 +4,10 @@ import pytest
 from nipype import Merge, Node, SelectFiles, Workflow
 
 from adwf import interfaces
-from adwf.diffusion.settings import METRICS
 from adwf.files import read_json, read_tsv
 from adwf.workflows import init_dataset_wf, init_dwi_wf
 from tests.graphs.foreign import PLUGINS, chain, run_into, source
+from tests.maps import METRICS
 
 SERIES = ("dwi_file", "bval_file", "bvec_file")
 

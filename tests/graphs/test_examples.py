@@ -57,7 +57,7 @@ def test_freesurfer_tables_then_classification(subjects_dir, tmp_path):
 
     features = read_tsv(tmp_path / "out/group/features.tsv").set_index("participant_id").loc["sub-04"]
     subject = read_subject(subjects_dir / "sub-04")
-    assert features.thickness_rh_entorhinal == subject.thickness["rh", "entorhinal"]
-    assert np.isclose(features.subfield_lh_CA1, subject.subfields["lh", "CA1"])
+    assert features.thickness_rh_entorhinal == subject.values["thickness"]["rh", "entorhinal"]
+    assert np.isclose(features.subfield_lh_CA1, subject.values["subfield"]["lh", "CA1"])
     assert features.fa_Genu_of_corpus_callosum == 0.03
     assert read_tsv(tmp_path / "out/group/results.tsv").set_index("feature_set").auc["subfield"] > 0.9

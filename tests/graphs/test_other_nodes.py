@@ -19,7 +19,7 @@ every_plugin = pytest.mark.parametrize("plugin", PLUGINS)
 
 
 def assert_tables_of(subjects_dir, port, files, scratch):
-    direct = [getattr(extract_subject(subjects_dir / name, scratch / name), port) for name in SUBJECTS]
+    direct = [extract_subject(subjects_dir / name, scratch / name)[port] for name in SUBJECTS]
     assert sorted(path.read_text() for path in files) == sorted(path.read_text() for path in direct)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from adwf.learn.outcomes import TwoGroups
 from adwf.learn.sample import Sample
 
 AWKWARD = (
@@ -59,5 +60,10 @@ def clinic(people=40, columns=12, seed=0):
     covariates = np.column_stack([rng.normal(70, 8, people), rng.integers(2, size=people)])
     sites = np.array(["a", "b", "c"])[np.arange(people) % 3]
     return Sample(
-        features, positive[person], person, covariates[person], np.ones((2, columns), bool), sites[person]
+        features,
+        TwoGroups(positive[person]),
+        person,
+        covariates[person],
+        np.ones((2, columns), bool),
+        sites[person],
     )

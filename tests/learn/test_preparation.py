@@ -76,7 +76,8 @@ def test_tiny_sites_and_constant_features_pass_unchanged(sizes, columns):
 def test_prepared_features_are_standard_and_free_of_their_covariates():
     sample = clinic()
     sample.adjusts[1, :6] = False
-    preparation, prepared = fit_preparation(sample)
+    preparation, train = fit_preparation(sample)
+    prepared = train.features
     weights = 1 / np.bincount(sample.person)[sample.person]
     np.testing.assert_allclose(np.average(prepared**2, axis=0, weights=weights), 1)
     overlap = np.abs((sample.covariates.T * weights) @ prepared)
@@ -89,7 +90,9 @@ def test_repeating_a_visit_changes_nothing():
     sample = clinic()
     doubled = np.r_[np.arange(len(sample.person)), np.flatnonzero(sample.person < 7)]
     np.testing.assert_allclose(
-        fit_preparation(sample.take(doubled))[1], fit_preparation(sample)[1][doubled], atol=1e-8
+        fit_preparation(sample.take(doubled))[1].features,
+        fit_preparation(sample)[1].features[doubled],
+        atol=1e-8,
     )
 
 
@@ -98,4 +101,4 @@ def test_rounding_is_not_scaled_up_into_a_feature():
     features = sample.features.copy()
     features[:, 0], features[:, 1], features[:, 2] = 0.1, 3 * sample.covariates[:, 0], np.nan
     _, prepared = fit_preparation(replace(sample, features=features))
-    assert not prepared[:, :3].any()
+    assert not prepared.features[:, :3].any()

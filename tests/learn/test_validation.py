@@ -7,11 +7,15 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from adwf.learn import metrics, validation
 from adwf.learn.leakage import shortcut
+from adwf.learn.learners import EliminationLearner
+from adwf.learn.outcomes import TwoGroups
 from adwf.learn.permutation import corrected_p_values, holm, p_values, permuted, statistics
 from adwf.learn.recipe import CLASSIFIERS, Recipe
-from adwf.learn.sample import Sample, person_weights
+from adwf.learn.sample import Sample
+from adwf.learn.weights import person_weights
 from tests.learn.problems import clinic, problem
 
+SVM = EliminationLearner(Recipe())
 SCHEMES = {
     "kfold": lambda sample: validation.repeated_kfold(sample, 5, 2, seed=0),
     "holdout": lambda sample: validation.repeated_holdout(sample, 0.2, 4, seed=0),
@@ -34,22 +38,25 @@ def test_people_stay_whole(scheme):
 @pytest.mark.parametrize("seed", range(20))
 def test_folds_are_stratified_and_fewer_for_a_small_class(seed):
     sample = clinic(people=8 + 3 * seed, seed=seed)
-    people = [len(set(sample.person[side])) for side in (sample.positive, ~sample.positive)]
+    people = [len(set(sample.person[side])) for side in (sample.outcome.positive, ~sample.outcome.positive)]
     folds = validation.repeated_kfold(sample, 10, 1, seed)
     assert len(folds) == min(10, *people)
     for side in (True, False):
-        sizes = [len(set(sample.person[fold.rows][sample.positive[fold.rows] == side])) for fold in folds]
+        sizes = [
+            len(set(sample.person[fold.rows][sample.outcome.positive[fold.rows] == side])) for fold in folds
+        ]
         assert max(sizes) - min(sizes) <= 1 <= min(sizes)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_held_out_labels_never_change_held_out_scores(scheme):
-    sample, recipe = clinic(), Recipe(CLASSIFIERS, tuning_draws=5)
+    sample, learner = clinic(), EliminationLearner(Recipe(tuple(CLASSIFIERS), tuning_draws=5))
     fold = SCHEMES[scheme](sample)[1]
-    flipped = sample.positive.copy()
+    flipped = sample.outcome.positive.copy()
     flipped[fold.rows] ^= True
     before, after = (
-        validation.run_fold(s, recipe, fold, 0) for s in (sample, replace(sample, positive=flipped))
+        validation.run_fold(s, learner, fold, 0)
+        for s in (sample, replace(sample, outcome=TwoGroups(flipped)))
     )
     for classifier in CLASSIFIERS:
         np.testing.assert_array_equal(before[classifier].scores, after[classifier].scores)
@@ -61,20 +68,22 @@ def test_held_out_values_teach_the_fold_nothing():
     features, covariates = sample.features.copy(), sample.covariates.copy()
     features[fold.rows[1:]], covariates[fold.rows[1:]] = 1e3, -50
     changed = replace(sample, features=features, covariates=covariates)
-    before, after = (validation.run_fold(s, Recipe(), fold, 0)["svm"].scores for s in (sample, changed))
+    before, after = (validation.run_fold(s, SVM, fold, 0)["svm"].scores for s in (sample, changed))
     assert before[0] == pytest.approx(after[0], abs=1e-12)
     assert before[1] != after[1]
 
 
 def noise(people, columns, seed):
     features, positive = problem(people, columns, seed, effect=0)
-    return Sample(features, positive, np.arange(people), np.zeros((people, 0)), np.zeros((0, columns), bool))
+    return Sample(
+        features, TwoGroups(positive), np.arange(people), np.zeros((people, 0)), np.zeros((0, columns), bool)
+    )
 
 
 def test_on_noise_the_shortcut_is_near_perfect_and_the_nested_run_is_not():
     samples = [noise(40, 150, seed) for seed in range(12)]
-    assert np.mean([shortcut(sample, Recipe(), None, 0)["svm"][0] for sample in samples[:3]]) > 0.95
-    assert np.mean([statistics(sample, Recipe(), None, 0, [0]) for sample in samples]) == pytest.approx(
+    assert np.mean([shortcut(sample, SVM, None, None, 0, 0)["svm"][0] for sample in samples[:3]]) > 0.95
+    assert np.mean([statistics(sample, SVM, None, 0, [0]) for sample in samples]) == pytest.approx(
         0.5, abs=0.07
     )
 
@@ -83,8 +92,13 @@ def test_on_noise_the_shortcut_is_near_perfect_and_the_nested_run_is_not():
 def test_harmonising_small_sites_leaves_noise_at_chance(matched):
     site, place = divmod(np.arange(48), 6)
     positive = place < (3 if matched else 1 + 4 * (site % 2))
-    samples = [replace(noise(48, 200, seed), positive=positive, batch=site.astype(str)) for seed in range(60)]
-    scores = [statistics(sample, Recipe(n_features=150), None, 0, [0]) for sample in samples]
+    samples = [
+        replace(noise(48, 200, seed), outcome=TwoGroups(positive), batch=site.astype(str))
+        for seed in range(60)
+    ]
+    scores = [
+        statistics(sample, EliminationLearner(Recipe(), n_features=150), None, 0, [0]) for sample in samples
+    ]
     assert np.mean(scores) == pytest.approx(0.5, abs=0.05)  # shrunken means give about 0.63 and 0.39
 
 
@@ -92,7 +106,8 @@ def test_harmonising_small_sites_leaves_noise_at_chance(matched):
 def test_rounding_does_not_betray_the_label_under_leave_one_out(people):
     sample = replace(noise(people, 2, 0), features=np.ones((people, 2)))
     folds = validation.leave_one_out(sample, sample.person)
-    outcomes = validation.run_folds(sample, Recipe(CLASSIFIERS, C_grid=(1.0,), gamma_grid=(1.0,)), folds, 0)
+    learner = EliminationLearner(Recipe(tuple(CLASSIFIERS), C_grid=(1.0,), gamma_grid=(1.0,)))
+    outcomes = validation.run_folds(sample, learner, folds, 0)
     assert {outcome.scores.item() for fold in outcomes for outcome in fold.values()} == {0.0}
 
 
@@ -100,10 +115,10 @@ def test_permutations_move_labels_between_people_within_sites():
     sample = clinic()
     for number in range(1, 20):
         moved = permuted(sample, sample.batch, 0, number)
-        assert (moved.positive != sample.positive).any()
-        assert not set(moved.person[moved.positive]) & set(moved.person[~moved.positive])
+        assert (moved.outcome.positive != sample.outcome.positive).any()
+        assert not set(moved.person[moved.outcome.positive]) & set(moved.person[~moved.outcome.positive])
         for site in "abc":
-            counts = [len(set(s.person[s.positive & (s.batch == site)])) for s in (sample, moved)]
+            counts = [len(set(s.person[s.outcome.positive & (s.batch == site)])) for s in (sample, moved)]
             assert counts[0] == counts[1]
 
 
@@ -119,7 +134,7 @@ def test_p_values_and_their_correction():
 @pytest.mark.parametrize("seed", range(10))
 def test_metrics_equal_scikit_learns_with_ties_and_visits(seed):
     sample, rng = clinic(seed=seed), np.random.default_rng(seed)
-    positive, person, weights = sample.positive, sample.person, person_weights(sample.person)
+    positive, person, weights = sample.outcome.positive, sample.person, person_weights(sample.person)
     folds = validation.repeated_kfold(sample, 4, 3, seed)
     scored = [(f.rows, (positive[f.rows] + rng.normal(-0.5, 1, len(f.rows))).round(seed % 3)) for f in folds]
 
@@ -137,7 +152,7 @@ def test_metrics_equal_scikit_learns_with_ties_and_visits(seed):
 def test_repeats_do_not_narrow_an_interval():
     sample = clinic()
     scored = [(np.arange(len(sample.person)), np.nan_to_num(sample.features[:, 0]))]
-    once, often = (metrics.accuracies(scored * n, sample.positive, sample.person) for n in (1, 20))
+    once, often = (metrics.accuracies(scored * n, sample.outcome.positive, sample.person) for n in (1, 20))
     assert often["balanced_accuracy"].interval() == pytest.approx(once["balanced_accuracy"].interval())
 
 

@@ -10,9 +10,9 @@ from matplotlib.colors import to_rgb
 from skimage.color import deltaE_cie76, rgb2lab
 
 from adwf.report.group.brains import CORTEX_REGIONS, Mark, draw_cortex, draw_tracts
-from adwf.report.group.plots import report_style
-from adwf.report.participant.axes import linear
 from adwf.report.participant.canvas import Canvas
+from adwf.report.participant.charts import round_limits
+from adwf.report.plots import report_style
 from adwf.report.style import BLUE, COLOURS
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -41,11 +41,11 @@ def tags(plot):
 
 
 @quick
-@given(st.lists(st.floats(-1e6, 1e6) | st.just(np.nan)), st.booleans())
-def test_a_scale_holds_its_values_between_a_few_distinct_ticks(values, whole):
-    scale = linear([0, 1, *values], whole=whole)
-    assert all(-1e-6 <= scale.share(value) <= 1 + 1e-6 for value in values if value == value)
-    assert 2 <= len(set(scale.ticks.values())) == len(scale.ticks) <= 8
+@given(st.lists(st.floats(-1e6, 1e6) | st.just(np.nan)))
+def test_an_axis_holds_its_values_and_wastes_little_room(values):
+    known = [0, 1, *(value for value in values if value == value)]
+    low, high = round_limits([0, 1, *values])
+    assert low - 1e-6 <= min(known) and max(known) <= high + 1e-6 and high - low <= 2.5 * np.ptp(known)
 
 
 @quick

@@ -30,7 +30,7 @@ def test_every_pair_sicker_first_and_a_tiny_group_is_skipped(design):
 def test_mci_takes_in_early_and_late(design):
     made = design(simulate_table({"CN": 6, "EMCI": 5, "LMCI": 4}, {"fa": 3}), contrasts=["mci:hc"])
     assert made.comparisons[0].contrast.name == "MCI:CN"
-    assert made.comparisons[0].sets["combined"].sample.positive.sum() == 9
+    assert made.comparisons[0].sets["combined"].sample.outcome.positive.sum() == 9
 
 
 def test_families_alone_are_combined_and_the_rest_is_listed(design, table):

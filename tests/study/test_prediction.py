@@ -7,8 +7,8 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from adwf.cohort import Cohort
 from adwf.errors import InputError
-from adwf.learn.final import fit_everyone
 from adwf.learn.recipe import CLASSIFIERS
+from adwf.learn.validation import fit_everyone
 from adwf.simulate.tables import simulate_table
 from adwf.study import load_model, load_study, predict, run_study
 from adwf.study.design import design_study
@@ -28,8 +28,9 @@ def models(tmp_path_factory):
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_a_saved_model_scores_as_it_did_in_memory(models, classifier):
     subject = design_study(Cohort(TRAIN), STUDY).comparisons[0].sets["combined"]
-    fit, sample = fit_everyone(subject.sample, subject.recipe, STUDY.seed)[classifier], subject.sample
-    expected = fit.trained.score(fit.preparation.apply(sample.features, sample.covariates, sample.batch)[0])
+    sample = subject.sample
+    preparation, fit = fit_everyone(sample, subject.learner, STUDY.seed)[classifier]
+    expected = fit.trained.score(preparation.apply(sample.features, sample.covariates, sample.batch)[0])
     prediction = predict(load_model(models[classifier]), Cohort(TRAIN[TRAIN.columns[::-1]]))
     np.testing.assert_allclose(prediction.table["score"], expected, atol=1e-9)
     assert prediction.validation["n_in_training"].item() == 50 and "NOT an external" in prediction.notes[-1]
@@ -78,7 +79,7 @@ def test_missing_columns_and_other_codes_are_named(models):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda model: json.dumps(model | {"format_version": 2}).encode(), "Upgrade adwf"),
+        (lambda model: json.dumps(model | {"format_version": 99}).encode(), "Upgrade adwf"),
         (lambda model: json.dumps(model | {"selected": [99]}).encode(), "damaged"),
         (
             lambda model: json.dumps(model | {"features": {"fa_region01": "fa", "csf_tau": "csf"}}).encode(),

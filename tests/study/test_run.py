@@ -7,7 +7,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from adwf.cohort import Cohort
 from adwf.files import read_json, read_tsv
 from adwf.learn import parallel
-from adwf.simulate.tables import MULTIMODAL_FAMILIES, simulate_table
+from adwf.simulate.tables import simulate_table
 from adwf.study import load_study, run_permutation_task, run_study
 
 QUICK = {"repeats": 1, "permutations": 9}
@@ -161,7 +161,11 @@ def test_the_dti_study_with_its_audit(cohort_of, tmp_path):
     ],
 )
 def test_multimodal_studies(cohort_of, tmp_path, study, sets):
-    frame = simulate_table({"CN": 10, "MCI": 8, "AD": 8}, MULTIMODAL_FAMILIES | {"fa": 2}, effect=3)
+    frame = simulate_table(
+        {"CN": 10, "MCI": 8, "AD": 8},
+        {"thickness": 68, "subfield": 24, "csf": 3, "apoe": 1, "fa": 2},
+        effect=3,
+    )
     study = load_study(study, tuning_draws=10, folds=4, repeats=1, permutations=0)
     results = run_study(cohort_of(frame), study, tmp_path).query("contrast == 'AD:CN'")
     assert results["feature_set"].unique().tolist() == [*sets, "combined", "baseline"]

@@ -1,18 +1,17 @@
-from pathlib import Path
-
 import pytest
 
+from adwf.cli.parser import parse_arguments
+from adwf.cli.request import study_from
 from adwf.errors import InputError
+from adwf.interfaces import Classify
 from adwf.study import Study, load_study
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_a_flag_overrides_the_study_and_none_does_not():
     study = load_study("dti", cv="kfold", seed=None, contrasts=["AD : CN", "AD:CN"])
-    assert (study.cv, study.seed, study.permutations, study.contrasts) == ("kfold", 0, 1000, ["AD:CN"])
+    assert (study.cv, study.seed, study.permutations, study.contrasts) == ("kfold", 0, 1000, ("AD:CN",))
     assert not study.skip_absent_contrasts
-    assert load_study("dti", batch="scanner").adjust == ["site"]
+    assert load_study("dti", batch="scanner").adjust == ("site",)
 
 
 def test_default_permutations_let_a_corrected_p_reach_five_percent():
@@ -47,8 +46,12 @@ def test_an_unknown_study_lists_the_shipped_ones():
         load_study("dwi")
 
 
-def test_the_manual_lists_every_key():
-    manual = (ROOT / "docs/studies.md").read_text()
-    assert [
-        key for key in Study.model_fields if f"`{key}`" not in manual and f"`[{key}]`" not in manual
-    ] == []
+@pytest.mark.parametrize("option", Study.flags(), ids=lambda option: option.name)
+def test_a_flag_and_a_nodes_input_set_the_same_key(option):
+    value = next(
+        v for v in option.choices or [{int: 7, bool: True, str: "A:B"}[option.kind]] if v != option.default
+    )
+    words = [option.flag] if option.kind is bool else [option.flag, str(value)]
+    by_flag = study_from(parse_arguments(["classify", __file__, "--out", "out", *words]))
+    assert getattr(by_flag, option.name) == ((value,) if option.several else value)
+    assert load_study(**{option.name: Classify(**{option.name: value}).optional(option.name)}) == by_flag

@@ -8,24 +8,27 @@ from nipype.interfaces.base import CommandLine, File, Undefined, isdefined, trai
 from nipype.interfaces.fsl import dti, epi
 from nipype.interfaces.fsl.base import FSLCommand
 
+from adwf.diffusion.fsl_install import EddyProgram, find_fsl
 from adwf.diffusion.images import open_image
-from adwf.interfaces.fsl.install import find_fsl
 
 
 class _Mended(FSLCommand):
     """Runs from FSLDIR however the shell is set up, and is judged by its exit status and its files alone."""
 
-    _output_type = "NIFTI_GZ"
-    _terminal_output = "allatonce"  # the default, a stream, dies on bytes that are not UTF-8
+    def __init__(self, **inputs: Any) -> None:
+        # The default for the output, a stream, dies on bytes that are not UTF-8.
+        super().__init__(**{"output_type": "NIFTI_GZ", "terminal_output": "allatonce"} | inputs)
 
-    def _parse_inputs(self, skip: list[str] | None = None) -> list[str]:
+    @property
+    def cmdline(self) -> str:
         # FSL's scripts split paths at spaces, which the working folder's may hold.
-        return [argument.replace(f"{Path.cwd()}/", "") for argument in super()._parse_inputs(skip)]
+        return " ".join([super().cmdline, *self.further_arguments()]).replace(f"{Path.cwd()}/", "")
 
-    def _get_environ(self) -> dict[str, str]:
-        return {**find_fsl().environ, **super()._get_environ()}
+    def further_arguments(self) -> list[str]:
+        return []
 
     def _run_interface(self, runtime: Any) -> Any:
+        self.inputs.environ = find_fsl().environ | self.inputs.environ
         # Past Nipype's own versions, which take any text on stderr for a failure.
         runtime = CommandLine._run_interface(self, runtime)
         if runtime.returncode:  # outside a node, Nipype only records it
@@ -41,14 +44,11 @@ class ApplyTOPUP(_Mended, fsl.ApplyTOPUP):
     """Nipype's ApplyTOPUP, run from FSLDIR."""
 
 
-class _DTIFitInputs(dti.DTIFitInputSpec):
-    weighted = traits.Bool(argstr="--wls", desc="weight by the measured signal")
-
-
 class DTIFit(_Mended, fsl.DTIFit):
     """Nipype's DTIFit, with `weighted` for --wls."""
 
-    input_spec = _DTIFitInputs
+    class input_spec(dti.DTIFitInputSpec):
+        weighted = traits.Bool(argstr="--wls", desc="weight by the measured signal")
 
 
 class FLIRT(_Mended, fsl.FLIRT):
@@ -66,35 +66,30 @@ class ApplyWarp(_Mended, fsl.ApplyWarp):
 class TOPUP(_Mended, fsl.TOPUP):
     """Nipype's TOPUP, which also takes odd dimensions, and writes no warp or Jacobian for each volume."""
 
-    _PER_VOLUME = ("out_warp_prefix", "out_jac_prefix", "out_mat_prefix")
+    class input_spec(epi.TOPUPInputSpec):
+        out_warp_prefix = out_jac_prefix = out_mat_prefix = traits.Str(desc="not used")
 
-    def _parse_inputs(self, skip: list[str] | None = None) -> list[str]:
-        arguments = super()._parse_inputs([*(skip or []), *self._PER_VOLUME])
-        if any(size % 2 for size in open_image(self.inputs.in_file).shape[:3]):
-            arguments.append("--subsamp=1,1,1,1,1,1,1,1,1")  # b02b0.cnf halves the grid in its nine levels
-        return arguments
+    def further_arguments(self) -> list[str]:
+        odd = any(size % 2 for size in open_image(self.inputs.in_file).shape[:3])
+        return ["--subsamp=1,1,1,1,1,1,1,1,1"] * odd  # b02b0.cnf halves the grid in its nine levels
 
     def _list_outputs(self) -> dict[str, Any]:
         return super()._list_outputs() | dict.fromkeys(("out_warps", "out_jacs", "out_mats"), Undefined)
-
-
-class _EddyCorrectInputs(epi.EddyCorrectInputSpec):
-    interp = traits.Enum("spline", "trilinear", argstr="%s", position=3, usedefault=True)
-
-
-class _EddyCorrectOutputs(epi.EddyCorrectOutputSpec):
-    log_file = File(exists=True, desc="flirt's matrix for each volume")
 
 
 class EddyCorrect(_Mended):
     """eddy_correct with splines and its matrices. The script exits 0 when flirt fails; this does not."""
 
     _cmd = "eddy_correct"
-    input_spec = _EddyCorrectInputs
-    output_spec = _EddyCorrectOutputs
+
+    class input_spec(epi.EddyCorrectInputSpec):
+        interp = traits.Enum("spline", "trilinear", argstr="%s", position=3, usedefault=True)
+
+    class output_spec(epi.EddyCorrectOutputSpec):
+        log_file = File(exists=True, desc="flirt's matrix for each volume")
 
     def _log_file(self) -> Path:
-        return Path(self._filename_from_source("out_file").removesuffix(".nii.gz") + ".ecclog").absolute()
+        return Path(super()._list_outputs()["eddy_corrected"].removesuffix(".nii.gz") + ".ecclog")
 
     def _run_interface(self, runtime: Any) -> Any:
         log = self._log_file()
@@ -114,21 +109,29 @@ class EddyCorrect(_Mended):
 class Eddy(_Mended, fsl.Eddy):
     """Nipype's Eddy on any CPU build from the 5.0.9 patch on, repeatable and on the threads given."""
 
+    class input_spec(epi.EddyInputSpec):
+        initrand = is_shelled = traits.Bool(desc="always passed, where this eddy has the flag")
+
+    program = EddyProgram("eddy_openmp", frozenset())  # until a run has asked the installed FSL
+
+    @property
+    def cmd(self) -> str:
+        return self.program.name
+
+    def further_arguments(self) -> list[str]:
+        wanted = {"--nthr": f"={self.inputs.num_threads}", "--initrand": "", "--data_is_shelled": ""}
+        return [flag + value for flag, value in wanted.items() if flag in self.program.flags]
+
     def _run_interface(self, runtime: Any) -> Any:
         if not (program := find_fsl().eddy()):
             raise RuntimeError("This FSL has no eddy that rotates b-vectors. Use EddyCorrect.")
-        self._cmd, self._flags = program.name, program.flags
-        self._num_threads_update()  # Nipype leaves OMP_NUM_THREADS alone unless the count is changed
+        self.program = program
+        # Nipype leaves it alone unless the count is changed.
+        self.inputs.environ["OMP_NUM_THREADS"] = str(self.inputs.num_threads)
         return super()._run_interface(runtime)
-
-    def _parse_inputs(self, skip: list[str] | None = None) -> list[str]:
-        wanted = {"--nthr": f"={self.inputs.num_threads}", "--initrand": "", "--data_is_shelled": ""}
-        known = getattr(self, "_flags", ())
-        arguments = super()._parse_inputs([*(skip or []), "initrand", "is_shelled"])
-        return arguments + [flag + value for flag, value in wanted.items() if flag in known]
 
     def _list_outputs(self) -> dict[str, Any]:
         outputs = super()._list_outputs()
         if not isdefined(outputs["out_rotated_bvecs"]):
-            raise RuntimeError(f"{self._cmd} wrote no rotated b-vectors.")
+            raise RuntimeError(f"{self.cmd} wrote no rotated b-vectors.")
         return outputs

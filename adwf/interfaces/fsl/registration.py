@@ -1,49 +1,26 @@
 """The FSL engine's registration to the template."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 from nibabel.affines import from_matvec
-from nipype.interfaces.base import BaseInterfaceInputSpec, File, TraitedSpec
 from scipy import ndimage
 
-from adwf.diffusion.images import Volume, load, load_mask, write_image
-from adwf.diffusion.settings import Atlas
-from adwf.interfaces.base import ArrayInterface
+from adwf.diffusion.fsl_install import FNIRT_CONFIG, find_fsl
+from adwf.diffusion.images import Volume, load, write_image
+from adwf.diffusion.warp import Warp, grid_points
 from adwf.interfaces.fsl import commands, space
-from adwf.interfaces.fsl.install import FNIRT_CONFIG, find_fsl
+from adwf.interfaces.template import RegisterToTemplate
 
 _TEMPLATE_PEAK = 9000.0  # fnirt's settings were made for a template that holds FA x 10,000
 _RULER_NODES, _RULER_STEP_MM, _RULER_START_MM = 16, 100.0, -600.0
 
 
-class _FslRegistrationInputSpec(BaseInterfaceInputSpec):
-    fa_file = File(exists=True, mandatory=True, desc="fractional anisotropy")
-    mask_file = File(exists=True, mandatory=True, desc="brain mask")
-    template_file = File(str(Atlas().template_file), exists=True, usedefault=True, desc="FA template")
-
-
-class _FslRegistrationOutputSpec(TraitedSpec):
-    transform_file = File(desc="ITK displacement field from the 2 mm template grid to the scan")
-
-
-class FslRegistration(ArrayInterface):
+class FslRegistration(RegisterToTemplate):
     """flirt, then fnirt with FSL's settings for FA at 1 mm, then applywarp to read the mapping out."""
 
-    input_spec = _FslRegistrationInputSpec
-    output_spec = _FslRegistrationOutputSpec
-
-    def compute(self, output: Callable[[str], Path]) -> dict[str, Any]:
-        from adwf.diffusion.atlas import template_grid
-        from adwf.diffusion.warp import Warp
-
-        fa = space.left_handed(load(self.inputs.fa_file))
-        grid = space.left_handed(template_grid(self.inputs.template_file))
+    def register(self, fa: Volume, mask: np.ndarray, template: Volume) -> Warp:
+        fa, grid = space.left_handed(fa), space.left_handed(template)
         # The brain's rim has a high FA from noise alone, which TBSS also erodes.
-        inner = ndimage.binary_erosion(load_mask(self.inputs.mask_file, fa), border_value=1)
-        moving = fa.save("fa.nii.gz", np.nan_to_num(fa.data) * inner)
+        moving = fa.save("fa.nii.gz", np.nan_to_num(fa.data) * ndimage.binary_erosion(mask, border_value=1))
         fixed = _write_fine_template(load(self.inputs.template_file), grid)
         affine = commands.FLIRT(in_file=moving, reference=fixed).run()
         warp = commands.FNIRT(
@@ -53,8 +30,7 @@ class FslRegistration(ArrayInterface):
             config_file=str(find_fsl().config(FNIRT_CONFIG)),
             fieldcoeff_file=True,
         ).run()
-        points = _warp_positions(warp.outputs.fieldcoeff_file, fa, grid)
-        return {"transform_file": Warp(points, grid.affine).save(output("transform.nii.gz"))}
+        return Warp(_warp_positions(warp.outputs.fieldcoeff_file, fa, grid), grid.affine)
 
 
 def _write_fine_template(template: Volume, grid: Volume) -> str:
@@ -73,8 +49,6 @@ def _warp_positions(warp_file: str, scan: Volume, grid: Volume) -> np.ndarray:
     applywarp carries over a ruler: an image whose voxels hold their own position. It reaches far past the
     scan, so that what a partial scan leaves out has a position too.
     """
-    from adwf.diffusion.warp import grid_points
-
     to_scan = from_matvec(np.eye(3), np.full(3, _RULER_START_MM))
     steps = np.diag([*[_RULER_STEP_MM] * 3, 1])
     positions = grid_points((_RULER_NODES,) * 3, space.fsl_to_world(scan) @ to_scan @ steps)

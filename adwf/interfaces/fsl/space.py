@@ -6,7 +6,7 @@ import nibabel as nib
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from adwf.diffusion.confounds import rotations
+from adwf.diffusion.confounds import rigid_parts
 from adwf.diffusion.images import Volume
 from adwf.files import StrPath
 
@@ -49,6 +49,4 @@ def about_brain(transforms: np.ndarray, mask: Volume) -> np.ndarray:
     """The rigid part of FSL's matrices, in millimetres along the array's axes from the brain's centre."""
     centred = nib.affines.from_matvec(np.diag(mask.zooms), -np.argwhere(mask.data).mean(axis=0) * mask.zooms)
     change = centred @ np.linalg.solve(mask.affine, fsl_to_world(mask))
-    motion = change @ transforms @ np.linalg.inv(change)
-    motion[:, :3, :3] = rotations(motion)  # flirt's scales and shears are the eddy currents
-    return motion
+    return rigid_parts(change @ transforms @ np.linalg.inv(change))

@@ -14,7 +14,7 @@ import numpy as np
 
 from adwf.learn.solvers.dense import add_outer, combine_rows, delete_from_inverse, dot, dot_rows, kernel
 from adwf.learn.solvers.path import (
-    Path,
+    EliminationPath,
     drop_column,
     live_energy,
     recompute_gram,
@@ -51,7 +51,7 @@ def new_newton(signs: np.ndarray, costs: np.ndarray, n_features: int) -> Newton:
 
 
 @kernel
-def _invert_hessian(path: Path, state: Newton, width: int, scores: np.ndarray) -> None:
+def _invert_hessian(path: EliminationPath, state: Newton, width: int, scores: np.ndarray) -> None:
     n, root = len(state.signs), state.root_curvature
     for i in range(n):
         odds = math.exp(-min(abs(scores[i]), 40.0))
@@ -83,7 +83,7 @@ def _invert_hessian(path: Path, state: Newton, width: int, scores: np.ndarray) -
 
 
 @kernel
-def _scores_of(path: Path, n: int, width: int, unknowns: np.ndarray, out: np.ndarray) -> None:
+def _scores_of(path: EliminationPath, n: int, width: int, unknowns: np.ndarray, out: np.ndarray) -> None:
     if width > n + 1:
         dot_rows(path.gram, unknowns, n, n, out)
         for i in range(n):
@@ -102,7 +102,7 @@ def _loss(state: Newton, scores: np.ndarray, move: np.ndarray, length: float) ->
 
 
 @kernel
-def _solve(path: Path, state: Newton, width: int, stale: bool) -> bool:
+def _solve(path: EliminationPath, state: Newton, width: int, stale: bool) -> bool:
     """`stale` asks for a new inverse before the first step."""
     signs, costs, beta, root, inverse, every_row, work = state
     scores, pull, target, step, move = work[0], work[1], work[2], work[3], work[4]
@@ -165,7 +165,7 @@ def _solve(path: Path, state: Newton, width: int, stale: bool) -> bool:
 
 
 @kernel
-def logistic_path(path: Path, state: Newton, stop: int) -> bool:
+def logistic_path(path: EliminationPath, state: Newton, stop: int) -> bool:
     """Eliminate down to `stop` features. Returns whether every fit converged."""
     n, width, weights = len(state.signs), path.rows.shape[1], path.weights
     beta, inverse, values, z = state.beta, state.inverse, state.work[0], state.work[1]

@@ -7,7 +7,7 @@ import numpy as np
 from adwf.learn.solvers.dense import add_outer, dot_rows, kernel
 
 
-class Path(NamedTuple):
+class EliminationPath(NamedTuple):
     """Column 0 of `rows` is the intercept's. A dropped column changes places with the last one alive."""
 
     rows: np.ndarray  # training rows, then held-out rows
@@ -20,13 +20,13 @@ class Path(NamedTuple):
 
 
 @kernel
-def score_held_out(path: Path, width: int) -> None:
+def score_held_out(path: EliminationPath, width: int) -> None:
     held_out = path.rows[len(path.dropped) :]
     dot_rows(held_out, path.weights, len(held_out), width, path.scores[width - 2])
 
 
 @kernel
-def weakest_column(path: Path, width: int) -> int:
+def weakest_column(path: EliminationPath, width: int) -> int:
     """The column of the smallest weight. Weights equal but for rounding go in the order of the table."""
     weights, feature_of, weakest = path.weights, path.feature_of, 1
     if len(path.forced):
@@ -46,7 +46,7 @@ def weakest_column(path: Path, width: int) -> int:
 
 
 @kernel
-def drop_column(path: Path, width: int, column: int) -> float:
+def drop_column(path: EliminationPath, width: int, column: int) -> float:
     """Drop a column from the rows and the Gram matrix, and return its sum of squares."""
     rows, feature_of, dropped, last = path.rows, path.feature_of, path.dropped, width - 1
     energy = 0.0
@@ -61,7 +61,7 @@ def drop_column(path: Path, width: int, column: int) -> float:
 
 
 @kernel
-def live_energy(path: Path, width: int) -> float:
+def live_energy(path: EliminationPath, width: int) -> float:
     rows, energy = path.rows, 0.0
     for i in range(len(path.dropped)):
         for j in range(1, width):
@@ -70,7 +70,7 @@ def live_energy(path: Path, width: int) -> float:
 
 
 @kernel
-def recompute_gram(path: Path, width: int) -> None:
+def recompute_gram(path: EliminationPath, width: int) -> None:
     """Updates leave rounding on the scale of the features that are gone, so paths call this now and then."""
     size = len(path.gram)
     for i in range(size):

@@ -70,12 +70,8 @@ def screen(rows: np.ndarray, width: int, dual: Dual, small_rows: np.ndarray, sma
         for k in range(room + 1):
             if k < size:
                 i = chosen[k]
-                small.low[k], small.high[k], small.beta[k], small.gradient[k] = (
-                    low[i],
-                    high[i],
-                    beta[i],
-                    gradient[i],
-                )
+                small.low[k], small.high[k] = low[i], high[i]
+                small.beta[k], small.gradient[k] = beta[i], gradient[i]
                 for j in range(width):
                     small_rows[k, j] = rows[i, j]
             else:

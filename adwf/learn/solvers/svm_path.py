@@ -5,7 +5,7 @@ import numpy as np
 from adwf.learn.solvers.active_set import Dual, intercept, remove_feature, solve
 from adwf.learn.solvers.dense import combine_rows, dot_rows, kernel
 from adwf.learn.solvers.path import (
-    Path,
+    EliminationPath,
     drop_column,
     live_energy,
     recompute_gram,
@@ -17,7 +17,7 @@ from adwf.learn.solvers.screening import screen
 
 @kernel
 def svm_path(
-    path: Path, dual: Dual, signs: np.ndarray, stop: int, small: tuple[np.ndarray, Dual] | None
+    path: EliminationPath, dual: Dual, signs: np.ndarray, stop: int, small: tuple[np.ndarray, Dual] | None
 ) -> bool:
     """Eliminate down to `stop` features. Returns whether every fit converged."""
     n, width, weights = len(signs), path.rows.shape[1], path.weights

@@ -1,4 +1,4 @@
-"""The opening section: each contrast's balanced accuracy, against chance and against the baseline."""
+"""The opening section: each contrast's score, against chance and against the baseline."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,14 +7,16 @@ from typing import Any
 from matplotlib.lines import Line2D
 
 from adwf.cohort.statistics import SIGNIFICANCE
+from adwf.files import Row, number
+from adwf.phrases import joined
 from adwf.report import names
 from adwf.report.group.folder import GroupFolder
-from adwf.report.group.plots import CHANCE, Plot, name_rows
 from adwf.report.page import Block, Cell, Figure, Items, Paragraph, Table
-from adwf.report.rows import Row, fixed, interval, joined, number, p_value
+from adwf.report.plots import CHANCE, Plot, name_rows
+from adwf.report.rows import estimate, fixed, interval, p_value
 from adwf.report.style import BLUE, GREY, WHITE
 
-_SCORE = ("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
+_BOUNDS = ("", "_low", "_high")
 _COMBINED: dict[str, Any] = {"marker": "o", "color": BLUE}
 _BASELINE: dict[str, Any] = {"marker": "o", "color": GREY, "markerfacecolor": WHITE}
 
@@ -50,13 +52,13 @@ def _significant(p: str | None) -> bool:
 
 
 def answer_blocks(folder: GroupFolder) -> Iterator[Block]:
-    if folder.run["Status"] != "done":
-        yield Paragraph(f"No classification was run, because of {folder.run['Reason']}", "problem")
+    if folder.run.status != "done":
+        yield Paragraph(f"No classification was run, because of {folder.run.reason}", "problem")
     else:
         answers = list(_answers(folder))
         yield _table(folder, answers)
-        yield _forest(answers, len(folder.classifiers) > 1)
-    notes = dict.fromkeys([*folder.cohort["Notes"], *folder.run["Notes"]])
+        yield _forest(folder, answers)
+    notes = dict.fromkeys([*folder.cohort.notes, *folder.run.notes])
     yield Items([folder.without_folders(note) for note in notes])
 
 
@@ -64,35 +66,31 @@ def _answers(folder: GroupFolder) -> Iterator[_Answer]:
     for combined in folder.rows("results", feature_set="combined"):
         keys = {key: combined[key] for key in ("contrast", "classifier")}
         baseline = folder.rows("results", feature_set="baseline", **keys)
-        gain = folder.rows("comparisons", against="baseline", metric="balanced_accuracy", **keys)
+        gain = folder.rows("comparisons", against="baseline", metric=folder.metric, **keys)
         lowest_p = len(folder.contrasts) / (1 + number(combined["permutations"]))
         title = folder.contrasts[combined["contrast"]]
         yield _Answer(title, combined, next(iter(baseline), {}), next(iter(gain), {}), lowest_p)
 
 
 def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
-    several, covariates = (
-        len(folder.classifiers) > 1,
-        [n for c in folder.run["Contrasts"] for n in c["Baseline"]],
-    )
+    several = len(folder.classifiers) > 1
+    covariates = [name for contrast in folder.run.contrasts for name in contrast.baseline]
     rows = []
     for answer in answers:
         combined = answer.combined
         row: dict[str, str | Cell] = {"Contrast": Cell(answer.title, mark="name")}
         if several:
-            row["Classifier"] = names.CLASSIFIERS[combined["classifier"]]
+            row["Classifier"] = names.classifier(combined["classifier"])
         row["People"] = f"{combined['n_positive']} + {combined['n_reference']}"
-        row["Balanced accuracy (95% interval)"] = Cell(
-            interval(*(combined[c] for c in _SCORE)), mark="strong"
-        )
+        row[f"{folder.metric_label} (95% interval)"] = Cell(estimate(combined, folder.metric), mark="strong")
         row["p against chance"] = p_value(combined["p_corrected"])
         if covariates:
-            row["Baseline"] = fixed(answer.baseline.get("balanced_accuracy"))
+            row["Baseline"] = fixed(answer.baseline.get(folder.metric))
             gain, low, high = (answer.gain.get(column, "") for column in ("difference", "low", "high"))
             row["Gain (95% interval)"] = interval(gain, low, high, "+")
             row["p against baseline"] = p_value(answer.gain.get("p_value", ""))
         rows.append(row | {"Reading": answer.verdict()})
-    caption = "The combined features" + ("" if several else f", {names.CLASSIFIERS[folder.classifiers[0]]}")
+    caption = "The combined features" + ("" if several else f", {names.classifier(folder.classifiers[0])}")
     caption += ", scored on people whom the model had not seen. "
     if covariates:
         caption += f"The baseline knows {joined(covariates)} alone; the test against it is uncorrected. "
@@ -101,15 +99,13 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
     caption += (
         f"The p against chance is corrected for contrasts and classifiers. The level is {SIGNIFICANCE}."
     )
-    sources = "results.tsv, comparisons.tsv"
-    return Table(
-        caption, list(rows[0]), [list(row.values()) for row in rows], sources, 1 + several, remarks=1
-    )
+    return Table.of(caption, rows, "results.tsv, comparisons.tsv", labels=1 + several, remarks=1)
 
 
-def _forest(answers: list[_Answer], several: bool) -> Figure:
+def _forest(folder: GroupFolder, answers: list[_Answer]) -> Figure:
+    several = len(folder.classifiers) > 1
     titles = [
-        f"{answer.title}, {names.CLASSIFIERS[answer.combined['classifier']]}" if several else answer.title
+        f"{answer.title}, {names.classifier(answer.combined['classifier'])}" if several else answer.title
         for answer in answers
     ]
     plot, (axes,) = Plot.of_panels(1, 1, 0.8 + len(answers) * (0.38 if len(answers) <= 6 else 0.3))
@@ -118,12 +114,12 @@ def _forest(answers: list[_Answer], several: bool) -> Figure:
         series["Baseline"] = [answer.baseline for answer in answers], _BASELINE, 0.2
     axes.axvline(0.5, **CHANCE)
     for results, style, shift in series.values():
-        value, low, high = ([number(result.get(column)) for result in results] for column in _SCORE)
+        value, low, high = ([number(each.get(folder.metric + end)) for each in results] for end in _BOUNDS)
         rows = [index + shift for index in range(len(results))]
         axes.hlines(rows, low, high, style["color"])
         axes.plot(value, rows, linestyle="", **style)
-    axes.set(xlim=(0, 1.01), xlabel="Balanced accuracy")
+    axes.set(xlim=(0, 1.01), xlabel=folder.metric_label)
     name_rows(axes, titles)
     plot.legend({name: Line2D([], [], **style) for name, (_, style, _) in series.items()})
     caption = "With 95% intervals. The dashed line is chance."
-    return Figure("answer", "Balanced accuracy per contrast", caption, plot)
+    return Figure("answer", f"{folder.metric_label} per contrast", caption, plot)

@@ -12,9 +12,9 @@ from matplotlib.colors import ListedColormap
 from adwf.anatomy.regions import DESIKAN_REGIONS, HEMISPHERES
 from adwf.diffusion.images import Volume, bounding_box, load
 from adwf.diffusion.settings import Atlas
-from adwf.report.group.plots import Plot
+from adwf.files import read_rows
 from adwf.report.names import SIDES
-from adwf.report.rows import read_rows
+from adwf.report.plots import Plot
 from adwf.report.style import GREY, WHITE
 
 CORTEX_REGIONS = frozenset(f"{hemisphere}_{name}" for hemisphere in HEMISPHERES for name in DESIKAN_REGIONS)

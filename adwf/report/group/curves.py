@@ -10,11 +10,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from adwf.files import Row, number
 from adwf.report import names
 from adwf.report.group.folder import GroupFolder
-from adwf.report.group.plots import CHANCE, WIDTH, Plot
 from adwf.report.page import Figure
-from adwf.report.rows import Row, fixed, grouped, number, numbers, p_equals
+from adwf.report.plots import CHANCE, WIDTH, Plot
+from adwf.report.rows import fixed, grouped, numbers, p_equals
 from adwf.report.style import COLOURS, GREY, INK, SKY, VERMILION, shortened
 
 _DASHES = ("-", "--", "-.")
@@ -45,8 +46,8 @@ def _styles(sets: list[str]) -> Styles:
     return styles | {"combined": {"color": INK, "linewidth": 2.1}}
 
 
-def _key(styles: Styles) -> dict[str, Artist]:
-    return {names.feature_set(name): Line2D([], [], **style) for name, style in styles.items()}
+def _key(folder: GroupFolder, styles: Styles) -> dict[str, Artist]:
+    return {folder.set_label(name): Line2D([], [], **style) for name, style in styles.items()}
 
 
 def _panels(
@@ -66,7 +67,9 @@ def _combined(folder: GroupFolder, contrast: str, classifier: str) -> Row:
 
 
 def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
-    plot, panels = _panels(folder, _key(styles), 0.98, xlabel="False positive rate", ylabel="Sensitivity")
+    plot, panels = _panels(
+        folder, _key(folder, styles), 0.98, xlabel="False positive rate", ylabel="Sensitivity"
+    )
     for contrast, rows in grouped(folder.rows("roc", classifier=classifier), "contrast").items():
         axes, curves = panels[contrast], grouped(rows, "feature_set")
         axes.plot([0, 1], [0, 1], **CHANCE)
@@ -76,25 +79,21 @@ def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
         axes.text(0.98, 0.03, area, ha="right", weight="bold")
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     caption = "Each curve is the mean of the folds' curves, and its area is the AUC in the tables."
-    return Figure(f"roc_{classifier}", f"ROC curves, {names.CLASSIFIERS[classifier]}", caption, plot)
+    return Figure(f"roc_{classifier}", f"ROC curves, {names.classifier(classifier)}", caption, plot)
 
 
 def _dimensions(folder: GroupFolder, classifiers: list[str], styles: Styles) -> Figure:
     styles = {name: style for name, style in styles.items() if name != "baseline"}
-    plot, panels = _panels(
-        folder, _key(styles), 0.75, xlabel="Features kept", ylabel="Inner balanced accuracy"
-    )
+    labels = {"xlabel": "Features kept", "ylabel": f"Inner {folder.metric_label.lower()}"}
+    plot, panels = _panels(folder, _key(folder, styles), 0.75, **labels)
     everything = folder.rows("curves", classifier=classifiers[0])
-    most, lowest = (
-        max(2, *numbers(everything, "n_features")),
-        min(0.5, *numbers(everything, "balanced_accuracy")),
-    )
+    most, lowest = max(2, *numbers(everything, "n_features")), min(0.5, *numbers(everything, folder.metric))
     ticks = [factor * 10**power for power in range(7) for factor in (1, 3) if factor * 10**power <= most]
     for contrast, rows in grouped(everything, "contrast").items():
         axes, curves = panels[contrast], grouped(rows, "feature_set")
         axes.axhline(0.5, **CHANCE)
         for name in filter(curves.__contains__, styles):
-            sizes, scores = numbers(curves[name], "n_features"), numbers(curves[name], "balanced_accuracy")
+            sizes, scores = numbers(curves[name], "n_features"), numbers(curves[name], folder.metric)
             axes.plot(sizes, scores, marker="." if len(sizes) == 1 else "", **styles[name])
         axes.set(xscale="log", xlim=(0.9, 1.1 * most), ylim=(lowest - 0.02, 1.02))
         axes.set_xticks(ticks, list(map(str, ticks)))
@@ -103,16 +102,16 @@ def _dimensions(folder: GroupFolder, classifiers: list[str], styles: Styles) -> 
         "The inner cross-validation of the elimination, averaged over the outer folds. It chooses the number "
         "of features, so its peak is no estimate of performance."
     )
-    title = f"Score against the number of features, {names.classifiers(classifiers)}"
+    title = f"Score against the number of features, {names.classifier(*classifiers)}"
     return Figure(f"dimensions_{classifiers[0]}", title, caption, plot)
 
 
 def _permutations(folder: GroupFolder, classifier: str) -> Figure:
     key = {"Shuffled labels": Patch(color=SKY), "True labels": Line2D([], [], color=VERMILION, linewidth=2)}
-    plot, panels = _panels(folder, key, 0.62, xlabel="Balanced accuracy", ylabel="Permutations")
+    plot, panels = _panels(folder, key, 0.62, xlabel=folder.metric_label, ylabel="Permutations")
     for contrast, rows in grouped(folder.rows("permutations", classifier=classifier), "contrast").items():
         axes, result = panels[contrast], _combined(folder, contrast, classifier)
-        counts, _ = np.histogram(numbers(rows, "balanced_accuracy"), _BINS)
+        counts, _ = np.histogram(numbers(rows, folder.metric), _BINS)
         axes.stairs(counts, _BINS, fill=True, color=SKY)
         axes.axvline(number(result["tested_statistic"]), ymax=0.82, color=VERMILION, linewidth=2)
         plain, corrected = p_equals(result["p_value"]), p_equals(result["p_corrected"])
@@ -121,8 +120,8 @@ def _permutations(folder: GroupFolder, classifier: str) -> Figure:
         axes.set(xlim=(0, 1.02), ylim=(0, 1.3 * counts.max()))
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     caption = (
-        f"The whole nested procedure on the combined features, with {folder.run['Study']['permutations']:,} "
+        f"The whole nested procedure on the combined features, with {folder.run.study['permutations']:,} "
         "shuffles. The true labels get the same single run, so their score can differ from the tables'."
     )
-    title = f"Permutation tests, {names.CLASSIFIERS[classifier]}"
+    title = f"Permutation tests, {names.classifier(classifier)}"
     return Figure(f"permutations_{classifier}", title, caption, plot)

@@ -6,13 +6,15 @@ from collections.abc import Collection, Iterator
 from matplotlib.patches import Patch
 
 from adwf.anatomy.regions import DESIKAN, DKT
-from adwf.diffusion.settings import METRICS, Atlas
+from adwf.diffusion.settings import Atlas
+from adwf.files import Row, number
+from adwf.measures import FAMILIES
 from adwf.report import names
 from adwf.report.group.brains import CORTEX_REGIONS, Mark, draw_cortex, draw_tracts, tract_labels
 from adwf.report.group.folder import GroupFolder
-from adwf.report.group.plots import Plot, name_rows
 from adwf.report.page import Block, Figure, Heading, Paragraph, Table
-from adwf.report.rows import Row, fixed, grouped, number, numbers
+from adwf.report.plots import Plot, name_rows
+from adwf.report.rows import fixed, grouped, numbers
 from adwf.report.style import BLUE, GREY, VERMILION
 
 
@@ -25,37 +27,30 @@ def feature_blocks(folder: GroupFolder) -> Iterator[Block]:
     for position, (contrast, title) in enumerate(folder.contrasts.items(), 1):
         for classifiers in folder.alike_classifiers("top_features", contrast=contrast):
             rows = folder.rows("top_features", contrast=contrast, classifier=classifiers[0])
-            subject = f"{title}, {names.classifiers(classifiers)}"
+            subject = f"{title}, {names.classifier(*classifiers)}"
             stem = f"{position}_{re.sub(r'[^A-Za-z0-9]+', '-', title)[:60].strip('-')}_{classifiers[0]}"
             yield Heading(subject)
             yield from _contrast_blocks(folder, rows, subject, stem)
     if recurring := folder.rows("recurring_regions"):
         yield Heading("Across contrasts")
-        yield Table(
-            "Regions among the ten heaviest combined features of more than one contrast.",
-            ["Region", "Classifier", "Contrasts", "Measures"],
-            [_recurring(folder, row["region"], row["classifier"]) for row in recurring],
-            "recurring_regions.tsv",
-            labels=4,
-        )
+        caption = "Regions among the ten heaviest combined features of more than one contrast."
+        regions = (_recurring(folder, row["region"], row["classifier"]) for row in recurring)
+        yield Table.of(caption, regions, "recurring_regions.tsv", labels=4)
 
 
-def _recurring(folder: GroupFolder, region: str, classifier: str) -> list[str]:
+def _recurring(folder: GroupFolder, region: str, classifier: str) -> dict[str, str]:
     rows = folder.rows("top_features", feature_set="combined", region=region, classifier=classifier)
-    return [
-        names.region(region) if rows[0]["family"] else region,
-        names.CLASSIFIERS[classifier],
-        ", ".join(map(folder.contrasts.__getitem__, grouped(rows, "contrast"))),
-        ", ".join(map(names.feature_set, grouped(rows, "family"))),
-    ]
+    return {
+        "Region": names.region(region) if rows[0]["family"] else region,
+        "Classifier": names.classifier(classifier),
+        "Contrasts": ", ".join(map(folder.contrasts.__getitem__, grouped(rows, "contrast"))),
+        "Measures": ", ".join(map(folder.set_label, grouped(rows, "family"))),
+    }
 
 
-def _feature_name(row: Row) -> str:
-    return (
-        f"{names.feature_set(row['family'])}: {names.region(row['region'])}"
-        if row["family"]
-        else row["feature"]
-    )
+def _feature_name(folder: GroupFolder, row: Row) -> str:
+    region = names.region(row["region"]) if row["region"] != row["feature"] else ""
+    return ": ".join(filter(None, (folder.set_label(row["family"]), region))) or row["feature"]
 
 
 def _colour(row: Row) -> str:
@@ -69,14 +64,14 @@ def _figures(folder: GroupFolder, sets: dict[str, list[Row]]) -> Iterator[tuple[
         caption += (
             " The final model is smaller than this list: pale bars are the last features that it dropped."
         )
-    yield "top_features", "Combined features", caption, _bars(sets["combined"])
+    yield "top_features", "Combined features", caption, _bars(folder, sets["combined"])
 
-    source, marks = _marks(sets, METRICS, tract_labels())
+    source, marks = _marks(folder, sets, "tracts", tract_labels())
     if marks and folder.provenance.get("Diffusion", {}).get("atlas", Atlas.name) == Atlas.name:
         caption = f"{source} Each is a whole region of the JHU atlas, in the colour of its first rank."
         yield "white_matter", "White matter", caption, draw_tracts(marks)
 
-    source, marks = _marks(sets, ["thickness"], CORTEX_REGIONS)
+    source, marks = _marks(folder, sets, "cortex", CORTEX_REGIONS)
     atlases = set(folder.provenance.get("cortical_atlas", ()))
     if marks and atlases <= {DESIKAN, DKT}:
         caption = f"{source} Each is a {DESIKAN} region on FreeSurfer's average brain, inflated."
@@ -94,30 +89,25 @@ def _contrast_blocks(folder: GroupFolder, rows: list[Row], subject: str, stem: s
     for kind, title, caption, plot in _figures(folder, grouped(rows, "feature_set")):
         plot.legend(key)
         yield Figure(f"{kind}_{stem}", f"{title}, {subject}", caption, plot)
-    yield Table(
-        "The heaviest features of every set",
-        ["Set", "Feature", "Rank", "Weight", "In the final model", "Folds that kept it"],
-        [
-            [
-                names.feature_set(row["feature_set"]),
-                _feature_name(row),
-                row["rank"],
-                fixed(row["weight"], 3, "+"),
-                "yes" if row["selected"] == "true" else "no",
-                f"{number(row['frequency']):.0%}",
-            ]
-            for row in rows
-        ],
-        "top_features.tsv",
-        labels=2,
-        folded=True,
+    cells = (
+        {
+            "Set": folder.set_label(row["feature_set"]),
+            "Feature": _feature_name(folder, row),
+            "Rank": row["rank"],
+            "Weight": fixed(row["weight"], 3, "+"),
+            "In the final model": "yes" if row["selected"] == "true" else "no",
+            "Folds that kept it": f"{number(row['frequency']):.0%}",
+        }
+        for row in rows
     )
+    yield Table.of("The heaviest features of every set", cells, "top_features.tsv", labels=2, folded=True)
 
 
 def _marks(
-    sets: dict[str, list[Row]], families: Collection[str], regions: Collection[str]
+    folder: GroupFolder, sets: dict[str, list[Row]], surface: str, regions: Collection[str]
 ) -> tuple[str, list[Mark]]:
     """The combined set's features in `regions`, or else those of the first set with any; and a caption."""
+    families = [name for name, family in FAMILIES.items() if family.drawn_on == surface]
     for name in ("combined", *sets):
         drawn = [row for row in sets[name] if row["family"] in families and row["region"] in regions]
         if drawn:
@@ -128,18 +118,18 @@ def _marks(
             if name == "combined":
                 return "Numbers are the ranks above.", marks
             listing = "; ".join(f"{row['rank']}, {names.region(row['region'])}" for row in drawn)
-            source = f"None is among the combined ten; these are of the {names.feature_set(name)} set"
+            source = f"None is among the combined ten; these are of the {folder.set_label(name)} set"
             return f"{source}: {listing}.", marks
     return "", []
 
 
-def _bars(rows: list[Row]) -> Plot:
+def _bars(folder: GroupFolder, rows: list[Row]) -> Plot:
     plot, (axes,) = Plot.of_panels(1, 1, 0.55 + 0.22 * len(rows))
     colours = [(_colour(row), 1 if row["selected"] == "true" else 0.4) for row in rows]
     axes.barh(range(len(rows)), numbers(rows, "weight"), 0.72, color=colours)
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_xlabel("Weight")
-    name_rows(axes, [f"{_feature_name(row)}  [{row['rank']}]" for row in rows], 72)
+    name_rows(axes, [f"{_feature_name(folder, row)}  [{row['rank']}]" for row in rows], 72)
     for index, row in enumerate(rows):
         axes.text(
             1.02, index, f"{number(row['frequency']):.0%}", va="center", transform=axes.get_yaxis_transform()

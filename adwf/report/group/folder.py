@@ -3,40 +3,42 @@
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any
 
-from adwf.cohort.cohort import refuse_newer_format
 from adwf.cohort.labels import order_labels
 from adwf.cohort.statistics import SCORES
-from adwf.dataset.derivatives import DwiFiles, report_file
+from adwf.derivatives.group import GroupFiles
+from adwf.derivatives.participant import DwiFiles, report_file
+from adwf.derivatives.records import FeaturesRecord, RunRecord, ScanRecord
 from adwf.errors import InputError
-from adwf.files import read_json
-from adwf.report.rows import Row, grouped, read_rows
-from adwf.report.sidecars import is_simulated
+from adwf.files import Row
+from adwf.report import names
+from adwf.report.page import Cell
+from adwf.report.rows import grouped
 
 
 class GroupFolder:
-    """`run` is run.json, and `cohort` is features.json."""
+    """`run` is run.json, and `cohort` is features.json. `metric` is the column that leads the results."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.run, self.cohort = self._record("run.json"), self._record("features.json")
-        self.provenance: dict[str, Any] = self.cohort["Provenance"]
+        self.path, self.files = path, GroupFiles(path)
+        for record in (self.files.run, self.files.features):
+            if not record.is_file():
+                remedy = "Run the group level or `adwf classify` to its end"
+                raise InputError(path, f"it has no {record.name}", remedy)
+        self.run, self.cohort = RunRecord.read(self.files.run), FeaturesRecord.read(self.files.features)
+        self.provenance, self.metric = self.cohort.provenance, self.run.metric
+        self.metric_label = names.METRICS[self.metric]
         self._tables: dict[str, list[Row]] = {}
 
-    def _record(self, name: str) -> dict[str, Any]:
-        if not (self.path / name).is_file():
-            raise InputError(
-                self.path, f"it has no {name}", "Run the group level or `adwf classify` to its end"
-            )
-        record = read_json(self.path / name)
-        refuse_newer_format(self.path / name, record)
-        return dict(record)
+    def set_label(self, name: str) -> str:
+        """Of a feature set or a family, as the feature table declares it."""
+        declared = self.cohort.measures.get(name)
+        return declared.label if declared else names.feature_set(name)
 
     def rows(self, table: str, **wanted: str) -> list[Row]:
         """The rows of `<table>.tsv` that have these values."""
         if table not in self._tables:
-            self._tables[table] = read_rows(self.path / f"{table}.tsv")
+            self._tables[table] = self.files.rows(table)
         return [row for row in self._tables[table] if wanted.items() <= row.items()]
 
     def alike_classifiers(self, table: str, **wanted: str) -> Iterable[list[str]]:
@@ -48,7 +50,7 @@ class GroupFolder:
 
     @cached_property
     def visits(self) -> list[Row]:
-        return read_rows(self.path / "features.tsv", ("participant_id", "diagnosis", "scanner", *SCORES))
+        return self.files.rows("features", ("participant_id", "diagnosis", "scanner", *SCORES))
 
     @cached_property
     def labels(self) -> list[str]:
@@ -57,7 +59,7 @@ class GroupFolder:
     @cached_property
     def contrasts(self) -> dict[str, str]:
         """Each contrast's title, by its name."""
-        return {c["Name"]: f"{c['Positive']} vs {c['Reference']}" for c in self.run["Contrasts"]}
+        return {each.name: f"{each.positive} vs {each.reference}" for each in self.run.contrasts}
 
     @cached_property
     def classifiers(self) -> list[str]:
@@ -65,36 +67,35 @@ class GroupFolder:
 
     @cached_property
     def table_names(self) -> list[str]:
-        return [PurePath(name).name for name in self.provenance["Tables"]]
+        return [PurePath(name).name for name in self.provenance.get("Tables", ())]
 
     def without_folders(self, text: str) -> str:
         """Reports are passed on, and where the tables lay is no business of their readers."""
-        for table in sorted(self.provenance["Tables"], key=len, reverse=True):
+        for table in sorted(self.provenance.get("Tables", ()), key=len, reverse=True):
             text = text.replace(table, PurePath(table).name)
         return text
 
     @cached_property
-    def scan_sidecars(self) -> list[dict[str, Any]]:
-        """Of the scans in use, where the participant level's outputs lie beside this folder."""
-        sidecars = (
-            DwiFiles(
-                self.path.parent / row["participant_id"] / row["session_id"] / "dwi", row["scan"]
-            ).sidecar
-            for row in self.rows("quality", status="used")
+    def scans(self) -> list[ScanRecord]:
+        """Those in use, where the participant level's outputs lie beside this folder."""
+        used = self.rows("quality", status="used")
+        outputs = (
+            DwiFiles.of(self.path.parent, (r["participant_id"], r["session_id"]), r["scan"]) for r in used
         )
-        return [read_json(path) for path in sidecars if path.is_file()]
+        return list(filter(None, (ScanRecord.read_if_whole(each.sidecar) for each in outputs)))
 
     @cached_property
     def simulated(self) -> bool:
         return (
-            is_simulated(self.provenance)
+            "Simulated" in self.provenance
             or any(row.get("scanner", "").startswith("Simulated") for row in self.visits)
             or any("simulated" in name.lower() for name in self.table_names)
         )
 
-    def link_to(self, participant: str) -> str:
-        """To the participant's report, or empty if there is none."""
-        return f"../{report_file(Path(), participant)}" if participant in self._reported else ""
+    def person(self, participant: str, text: str = "") -> Cell:
+        """With a link to the participant's report, if there is one."""
+        link = f"../{report_file(Path(), participant)}" if participant in self._reported else ""
+        return Cell(text or participant, link=link)
 
     @cached_property
     def _reported(self) -> set[str]:

@@ -6,11 +6,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from adwf.cohort.statistics import first_visits
+from adwf.files import Row
 from adwf.report import names
 from adwf.report.group.folder import GroupFolder
-from adwf.report.group.plots import Plot, strip_plot
 from adwf.report.page import Block, Cell, Figure, Paragraph, Table
-from adwf.report.rows import Row, fixed, grouped, numbers, p_equals, p_value
+from adwf.report.plots import Plot, strip_plot
+from adwf.report.rows import fixed, grouped, numbers, p_equals, p_value
 from adwf.report.style import INK
 
 _TEST_COLUMNS = ("variable", "test", "statistic", "p_value", "differs")
@@ -25,14 +26,8 @@ def people_blocks(folder: GroupFolder) -> Iterator[Block]:
     )
     if tests := folder.rows("score_tests"):
         yield _score_plots(folder, grouped(tests, "score"))
-        yield Table(
-            "Welch's t-tests of the clinical scores, uncorrected",
-            ["Score", "Groups", "People", "First: mean (SD)", "Second: mean (SD)", "t", "p"],
-            [_score_test(test) for test in tests],
-            "score_tests.tsv",
-            labels=2,
-            folded=True,
-        )
+        caption = "Welch's t-tests of the clinical scores, uncorrected"
+        yield Table.of(caption, map(_score_test, tests), "score_tests.tsv", labels=2, folded=True)
     yield _group_table(
         folder, "confounds", "What differs here, a classifier can learn in place of the disease."
     )
@@ -54,15 +49,16 @@ def _group_table(folder: GroupFolder, table: str, caption: str) -> Table:
     return Table(caption, ["", *groups, "Test", "Statistic", "p"], cells, f"{table}.tsv", len(groups) + 2)
 
 
-def _score_test(test: Row) -> list[str]:
-    return [
-        names.variable(test["score"]),
-        f"{test['group_a']} vs {test['group_b']}",
-        f"{test['n_a']} + {test['n_b']}",
-        *(f"{fixed(test[f'mean_{side}'])} ({fixed(test[f'sd_{side}'])})" for side in "ab"),
-        fixed(test["t"]),
-        p_value(test["p_value"]),
-    ]
+def _score_test(test: Row) -> dict[str, str]:
+    return {
+        "Score": names.variable(test["score"]),
+        "Groups": f"{test['group_a']} vs {test['group_b']}",
+        "People": f"{test['n_a']} + {test['n_b']}",
+        "First: mean (SD)": f"{fixed(test['mean_a'])} ({fixed(test['sd_a'])})",
+        "Second: mean (SD)": f"{fixed(test['mean_b'])} ({fixed(test['sd_b'])})",
+        "t": fixed(test["t"]),
+        "p": p_value(test["p_value"]),
+    }
 
 
 def _score_plots(folder: GroupFolder, tests: dict[str, list[Row]]) -> Figure:
@@ -90,53 +86,32 @@ def _brackets(axes: Axes, labels: list[str], tests: list[Row]) -> None:
     above = axes.get_xaxis_transform()
     for level, (left, right, p) in enumerate(sorted(spans, key=lambda span: span[1] - span[0])):
         y = 1.02 + _BRACKET * level
-        axes.plot(
-            [left, left, right, right],
-            [y - 0.015, y, y, y - 0.015],
-            INK,
-            lw=0.6,
-            transform=above,
-            clip_on=False,
-        )
-        axes.text(
-            (left + right) / 2,
-            y + 0.012,
-            p_equals(p) if p else "no test",
-            ha="center",
-            size=8,
-            transform=above,
-        )
+        xs, ys = [left, left, right, right], [y - 0.015, y, y, y - 0.015]
+        axes.plot(xs, ys, INK, lw=0.6, transform=above, clip_on=False)
+        text = p_equals(p) if p else "no test"
+        axes.text((left + right) / 2, y + 0.012, text, ha="center", size=8, transform=above)
 
 
 def exclusion_blocks(folder: GroupFolder) -> Iterator[Block]:
-    def person(row: Row) -> Cell:
-        return Cell(row["participant_id"], link=folder.link_to(row["participant_id"]))
+    def listed(table: str, caption: str, rows: list[tuple[Row, dict[str, str]]]) -> Table:
+        cells = (
+            {"Participant": folder.person(row["participant_id"]), **more, "Reason": row["reason"]}
+            for row, more in rows
+        )
+        return Table.of(caption, cells, f"{table}.tsv", labels=4, sortable=True)
 
     excluded, left_out = folder.rows("excluded"), folder.rows("left_out")
-    yield Table(
-        "Visits, or parts of visits, that are not in the feature table.",
-        ["Participant", "Session", "Left out", "Reason"],
-        [[person(row), row["session_id"], _BRANCHES[row["modality"]], row["reason"]] for row in excluded],
-        "excluded.tsv",
-        labels=4,
-        sortable=True,
-    )
-    contrasts: dict[tuple[str, str, str], list[Row]] = {}
-    for row in left_out:
-        contrasts.setdefault((row["participant_id"], row["diagnosis"], row["reason"]), []).append(row)
-    yield Table(
-        "People who belong to a contrast's groups and were not classified.",
-        ["Participant", "Diagnosis", "Contrasts", "Reason"],
-        [
-            [person(rows[0]), diagnosis, ", ".join(folder.contrasts[row["contrast"]] for row in rows), reason]
-            for (_, diagnosis, reason), rows in contrasts.items()
-        ],
-        "left_out.tsv",
-        labels=4,
-        sortable=True,
-    )
+    visits = [
+        (row, {"Session": row["session_id"], "Left out": _BRANCHES[row["modality"]]}) for row in excluded
+    ]
+    yield listed("excluded", "Visits, or parts of visits, that are not in the feature table.", visits)
+    people = []
+    for rows in grouped(left_out, "participant_id", "diagnosis", "reason").values():
+        contrasts = ", ".join(folder.contrasts[row["contrast"]] for row in rows)
+        people.append((rows[0], {"Diagnosis": rows[0]["diagnosis"], "Contrasts": contrasts}))
+    yield listed("left_out", "People who belong to a contrast's groups and were not classified.", people)
     if not excluded and not left_out:
         yield Paragraph("No visit was excluded.")
-    if unused := folder.run["UnusedColumns"]:
+    if unused := folder.run.unused_columns:
         caption = f"Columns that were not used as features: {len(unused):,}"
         yield Table(caption, ["Column"], [[name] for name in unused], "run.json", folded=True)

@@ -1,49 +1,50 @@
 """The group's page: the answer first, then the evidence, the people left out, quality and methods."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from adwf.files import StrPath
-from adwf.report import methods, names
+from adwf.phrases import counted, joined
+from adwf.report import methods
 from adwf.report.group.answer import answer_blocks
 from adwf.report.group.curves import curve_figures
 from adwf.report.group.features import feature_blocks
 from adwf.report.group.folder import GroupFolder
 from adwf.report.group.people import exclusion_blocks, people_blocks
-from adwf.report.group.plots import report_style
 from adwf.report.group.quality import quality_blocks
 from adwf.report.group.results import leakage_blocks, results_blocks
-from adwf.report.page import Block, Page, Paragraph, section
-from adwf.report.rows import counted, joined
+from adwf.report.page import Block, Page, Paragraph
+from adwf.report.plots import report_style
 
 
 @report_style()
 def write_group_report(group_dir: StrPath) -> Path:
     """Write report.html, whose path is returned, and figures/ in the folder of a group level's outputs."""
     folder = GroupFolder(Path(group_dir).absolute())
-    done = folder.run["Status"] == "done"
-    sections = [
-        section("The answer", answer_blocks(folder)),
-        section("People", people_blocks(folder)),
-        section("Results", results_blocks(folder) if done else ()),
-        section("Curves and tests", curve_figures(folder) if done else ()),
-        section("Top features", feature_blocks(folder) if done else ()),
-        section("Leakage audit", leakage_blocks(folder)),
-        section("Excluded", exclusion_blocks(folder)),
-        section("Quality", quality_blocks(folder)),
-        section("Methods", _methods(folder)),
-    ]
+    done = folder.run.status == "done"
+    sections: dict[str, Iterable[Block]] = {
+        "The answer": answer_blocks(folder),
+        "People": people_blocks(folder),
+        "Results": results_blocks(folder) if done else (),
+        "Curves and tests": curve_figures(folder) if done else (),
+        "Top features": feature_blocks(folder) if folder.rows("top_features") else (),
+        "Leakage audit": leakage_blocks(folder),
+        "Excluded": exclusion_blocks(folder),
+        "Quality": quality_blocks(folder),
+        "Methods": _methods(folder),
+    }
     page = Page("Group report", _subtitle(folder), sections, folder.simulated)
-    return page.write(folder.path / "report.html", folder.path / "figures")
+    return page.write(folder.files.report, folder.path / "figures")
 
 
 def _subtitle(folder: GroupFolder) -> str:
-    people, families = len({row["participant_id"] for row in folder.visits}), folder.cohort["Families"]
+    people, families = len({row["participant_id"] for row in folder.visits}), folder.cohort.families
     facts = [counted(people, "person", "people"), counted(len(folder.visits), "visit")]
-    if sizes := [contrast["FeatureSets"]["combined"] for contrast in folder.run["Contrasts"]]:
+    if sizes := [contrast.feature_sets["combined"] for contrast in folder.run.contrasts]:
         facts.append(f"{'up to ' * (len(set(sizes)) > 1)}{counted(max(sizes), 'feature')} combined")
-        facts.append(f"study: {folder.run['Study']['name']}")
+        facts.append(f"study: {folder.run.study['name']}")
     elif families:
-        facts.append(f"features of {joined(map(names.feature_set, families))}")
+        facts.append(f"features of {joined(map(folder.set_label, families))}")
     return "; ".join(facts)
 
 
@@ -62,12 +63,12 @@ def _methods(folder: GroupFolder) -> list[Block]:
             )
     paragraphs = [
         " ".join(data).strip(),
-        methods.diffusion_methods(folder.scan_sidecars) if folder.scan_sidecars else "",
+        methods.diffusion_methods(folder.scans) if folder.scans else "",
         methods.anatomy_methods(
             *(provenance.get(key, {}) for key in ("freesurfer_version", "cortical_atlas", "subfield_atlas"))
         ),
-        folder.run["Methods"],
+        folder.run.methods,
     ]
-    software = ", ".join(f"{name} {version}" for name, version in folder.run["Versions"].items())
+    software = ", ".join(f"{name} {version}" for name, version in folder.run.versions.items())
     record = Paragraph(f"Software: {software}. The study's settings are in study.toml.", "caption")
-    return [*methods.methods_blocks(paragraphs, folder.run["References"]), record]
+    return [*methods.methods_blocks(paragraphs), record]

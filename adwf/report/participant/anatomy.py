@@ -1,78 +1,94 @@
 """The section on one visit's FreeSurfer measures."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
 from adwf.anatomy.regions import WHOLE_HIPPOCAMPUS
-from adwf.dataset.derivatives import AnatFiles
+from adwf.derivatives.participant import AnatFiles
+from adwf.derivatives.records import AnatomyRecord
+from adwf.files import number
+from adwf.measures import AnatomyFamily, families_of
+from adwf.phrases import joined
 from adwf.report import names
 from adwf.report.page import Block, Figure, Items, Table, Tiles
-from adwf.report.participant.axes import LEGEND_HEIGHT, Axes, Box, draw_legend, linear, rows_named
-from adwf.report.participant.canvas import WIDTH, Canvas
-from adwf.report.rows import fixed, number, read_rows
-from adwf.report.style import BLUE, GREY, VERMILION
+from adwf.report.participant.charts import Chart, round_limits
+from adwf.report.plots import Plot, name_rows, report_style
+from adwf.report.rows import fixed
+from adwf.report.style import BLUE, GREY, VERMILION, WHITE
 
-_SIDES: dict[str, dict[str, Any]] = {"left": {"colour": BLUE}, "right": {"colour": VERMILION, "hollow": True}}
-_ROW = 16
-_LABEL_WIDTH = 175
+_DOT = {"linestyle": "", "marker": "o", "markersize": 5}
+_SIDES: dict[str, dict[str, Any]] = {
+    "lh": _DOT | {"color": BLUE},
+    "rh": _DOT | {"color": VERMILION, "markerfacecolor": WHITE},
+}
+_ROW_INCHES, _MARGIN_INCHES = 0.165, 0.55
 
-BySide = dict[str, dict[str, float]]
+BySide = dict[str, list[float]]  # left and right, by region
 
 
-def anatomy_blocks(files: AnatFiles, sidecar: Mapping[str, Any]) -> Iterator[Block]:
-    thickness, subfields = _by_side(files, "thickness"), _by_side(files, "volume")
-    hippocampus = sidecar["HippocampusVolume"]
+def anatomy_blocks(files: AnatFiles, record: AnatomyRecord) -> Iterator[Block]:
+    stored = files.values(record)
+    tables = {each: _by_side(stored[each.name]) for each in families_of(AnatomyFamily) if each.name in stored}
     yield Tiles(
         {
-            "FreeSurfer": sidecar["FreeSurferVersion"],
-            "Cortical atlas": sidecar["Atlas"],
-            "Intracranial volume (cm³)": fixed(number(sidecar["IntracranialVolume"]) / 1000, 0),
-            "Left hippocampus (mm³)": fixed(hippocampus["lh"], 0),
-            "Right hippocampus (mm³)": fixed(hippocampus["rh"], 0),
+            "FreeSurfer": record.freesurfer_version,
+            "Cortical atlas": record.atlas,
+            "Intracranial volume (cm³)": fixed(number(record.intracranial_volume) / 1000, 0),
+            "Left hippocampus (mm³)": fixed(record.hippocampus_volume["lh"], 0),
+            "Right hippocampus (mm³)": fixed(record.hippocampus_volume["rh"], 0),
         }
     )
-    yield Items([*sidecar["Notes"], *([] if subfields else ["This visit has no hippocampal subfields."])])
-    parts = {name: sides for name, sides in subfields.items() if name != WHOLE_HIPPOCAMPUS}
+    yield Items(
+        [*record.notes, *([] if record.subfield_atlas else ["This visit has no hippocampal subfields."])]
+    )
     yield Figure(
         f"{files.stem}_desc-regions_morph",
-        "Cortical thickness and hippocampal subfields" if parts else "Cortical thickness",
+        joined(family.description for family in tables).capitalize(),
         "As FreeSurfer measured them, with no adjustment. A wide gap between the sides is worth a look at "
         "FreeSurfer's own surfaces and labels.",
-        _dot_plots(thickness, parts),
+        _dot_plots(tables),
     )
-    for caption, values, decimals, path in (
-        ("Thickness, mm", thickness, 3, files.thickness),
-        ("Subfield volumes, mm³", subfields, 1, files.subfields),
-    ):
-        rows = [
-            [name, *(fixed(sides.get(side), decimals) for side in _SIDES)] for name, sides in values.items()
-        ]
-        yield Table(caption, ["Region", "Left", "Right"], rows, path.name, folded=True)
+    for family, values in tables.items():
+        rows = [[name, *(fixed(value, family.decimals) for value in sides)] for name, sides in values.items()]
+        caption = f"{family.label}, {family.unit}"
+        yield Table(caption, ["Region", "Left", "Right"], rows, files.table(family).name, folded=True)
 
 
-def _by_side(files: AnatFiles, measure: str) -> BySide:
-    values: BySide = {}
-    for row in read_rows(files.thickness if measure == "thickness" else files.subfields):
-        values.setdefault(row["name"], {})[names.SIDES[row["hemisphere"]]] = number(row[measure])
-    return values
+def _by_side(values: dict[str, float]) -> BySide:
+    regions = (region.partition("_")[2] for region in values)
+    return {name: [values.get(f"{side}_{name}", np.nan) for side in _SIDES] for name in regions}
 
 
-def _dot_plots(thickness: BySide, subfields: BySide) -> Canvas:
-    canvas = Canvas(LEGEND_HEIGHT + 52 + _ROW * max(len(thickness), 2 * len(subfields)))
-    draw_legend(canvas, _LABEL_WIDTH - 16, _SIDES)
-    plots: list[tuple[BySide, str, list[float], int]] = [
-        (thickness, "Thickness (mm)", [1.5, 3.5], _ROW),
-        (subfields, "Volume (mm³)", [0, 100], 2 * _ROW),
-    ]
-    for column, (values, label, always, pitch) in enumerate(plot for plot in plots if plot[0]):
-        width = WIDTH / 2 if subfields else WIDTH
-        box = Box(
-            column * width + _LABEL_WIDTH, LEGEND_HEIGHT + 6, width - _LABEL_WIDTH - 20, pitch * len(values)
-        )
-        across = linear([*always, *(value for sides in values.values() for value in sides.values())], label)
-        axes = Axes(canvas, box, across, rows_named(list(map(names.region, values))))
-        for row, sides in enumerate(values.values()):
-            axes.line(list(sides.values()), [row] * len(sides), GREY, stroke_width=1.5)
-            for side, value in reversed(sides.items()):
-                axes.dot(value, row, radius=3.2, **_SIDES[side])
-    return canvas
+def _dot_plots(tables: dict[AnatomyFamily, BySide]) -> Chart:
+    parts = [{n: sides for n, sides in table.items() if n != WHOLE_HIPPOCAMPUS} for table in tables.values()]
+    values = [np.array(list(table.values())) for table in parts]
+    limits = (round_limits(each.flat) for each in values)
+    chart = Chart(*_panels(tuple(zip(tables, map(tuple, parts), limits, strict=True))))
+    for panel, sides in enumerate(values):
+        left, right = (np.column_stack([side, np.arange(len(sides))]) for side in sides.T)
+        chart.add_segments(panel, left, right, color=GREY, linewidth=1.1)
+        chart.add(panel, *right.T, **_SIDES["rh"])
+        chart.add(panel, *left.T, **_SIDES["lh"])
+    return chart
+
+
+@lru_cache(maxsize=32)
+@report_style()
+def _panels(
+    layout: tuple[tuple[AnatomyFamily, tuple[str, ...], tuple[float, float]], ...],
+) -> tuple[Plot, list[Axes]]:
+    """A panel for each family, with its regions and the limits of its values."""
+    height = 2 * _MARGIN_INCHES + _ROW_INCHES * max(len(regions) for _, regions, _ in layout)
+    plot, margin = Plot(height, constrained=False), _MARGIN_INCHES / height
+    margins = {"left": 0.19, "right": 0.975, "top": 1 - 0.7 * margin, "bottom": 1.1 * margin, "wspace": 0.6}
+    panels = list(plot.figure.subplots(1, len(layout), squeeze=False, gridspec_kw=margins).flat)
+    for axes, (family, regions, xlim) in zip(panels, layout, strict=True):
+        axes.set(xlabel=f"{family.label} ({family.unit})", xlim=xlim)
+        name_rows(axes, list(map(names.region, regions)))
+    plot.legend({names.SIDES[side]: Line2D([], [], **style) for side, style in _SIDES.items()})
+    return plot, panels

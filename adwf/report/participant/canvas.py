@@ -1,62 +1,37 @@
-"""An SVG drawing. Importing Matplotlib would take longer than writing a participant's whole report."""
+"""A mosaic of slices as SVG, in which each voxel stays one pixel and the outlines can be hidden."""
 
 import base64
-import html
 import io
-from collections.abc import Iterable
+from xml.etree import ElementTree
 
 import numpy as np
 from PIL import Image
 
-from adwf.report.style import FONTS, GREY, INK, WHITE, legal_xml
+from adwf.report.style import BLACK, FONTS, GREY, WHITE, legal_xml
 
 WIDTH = 960
 
 _OUTLINE_WIDTH = 0.85
 
-Attribute = str | float | None
-
-
-def _escaped(value: Attribute) -> str:
-    return html.escape(legal_xml(value)) if isinstance(value, str) else f"{value:.5g}"
-
-
-def _element(tag: str, content: str, attributes: dict[str, Attribute]) -> str:
-    pairs = "".join(
-        f' {name.rstrip("_").replace("_", "-")}="{_escaped(value)}"'
-        for name, value in attributes.items()
-        if value is not None
-    )
-    return f"<{tag}{pairs}>{content}</{tag}>" if content else f"<{tag}{pairs}/>"
-
 
 class Canvas:
-    """Attributes are SVG's own, with `_` for `-`. All text is escaped here, and nowhere else."""
+    """White on black. Attributes are SVG's own, with `_` for `-`."""
 
-    def __init__(self, height: float, width: float = WIDTH, background: str = WHITE) -> None:
-        self.width, self.height = width, height
-        self._elements: list[str] = []
-        self.rect(0, 0, width, height, fill=background)
+    def __init__(self, height: float) -> None:
+        self.height = height
+        font = {"font-family": ", ".join((*FONTS, "sans-serif")), "font-size": "13", "fill": WHITE}
+        self._root = ElementTree.Element("svg", font, xmlns="http://www.w3.org/2000/svg", role="img")
+        self._title = self.add("title")
+        self.add("rect", width=WIDTH, height=height, fill=BLACK)
 
-    def add(self, tag: str, **attributes: Attribute) -> None:
-        self._elements.append(_element(tag, "", attributes))
+    def add(self, tag: str, **attributes: str | float) -> ElementTree.Element:
+        texts = (value if isinstance(value, str) else f"{value:.5g}" for value in attributes.values())
+        names = (name.rstrip("_").replace("_", "-") for name in attributes)
+        return ElementTree.SubElement(self._root, tag, dict(zip(names, texts, strict=True)))
 
-    def text(self, x: float, y: float, text: str, anchor: str = "start", **attributes: Attribute) -> None:
+    def text(self, x: float, y: float, text: str, anchor: str = "start", **attributes: str | float) -> None:
         """`y` is the height of the text's middle."""
-        placed: dict[str, Attribute] = {"x": x, "y": y, "dy": "0.35em", "text_anchor": anchor}
-        self._elements.append(_element("text", _escaped(text), placed | attributes))
-
-    def rect(self, x: float, y: float, width: float, height: float, **attributes: Attribute) -> None:
-        self.add("rect", x=x, y=y, width=width, height=height, **attributes)
-
-    def line(self, xs: Iterable[float], ys: Iterable[float], stroke: str, **attributes: Attribute) -> None:
-        """A line through the points that are known."""
-        points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True) if x == x and y == y)
-        self.add("polyline", points=points, fill="none", stroke=stroke, **attributes)
-
-    def dot(self, x: float, y: float, colour: str, radius: float = 4, hollow: bool = False) -> None:
-        fill = WHITE if hollow else colour
-        self.add("circle", cx=x, cy=y, r=radius, fill=fill, stroke=colour, stroke_width=1.6)
+        self.add("text", x=x, y=y, dy="0.35em", text_anchor=anchor, **attributes).text = text
 
     def picture(self, pixels: np.ndarray, x: float, y: float, width: float, height: float) -> None:
         """`pixels` are rows of grey or RGB values from 0 to 255."""
@@ -66,7 +41,7 @@ class Canvas:
         self.add("image", x=x, y=y, width=width, height=height, preserveAspectRatio="none", href=source)
 
     def outline(
-        self, labels: np.ndarray, x: float, y: float, width: float, height: float, **attributes: Attribute
+        self, labels: np.ndarray, x: float, y: float, width: float, height: float, **style: str
     ) -> None:
         """The borders between unequal pixels of `labels`, which lie as a `picture` in that box would."""
         padded = np.pad(labels, 1)
@@ -82,26 +57,15 @@ class Canvas:
             fill="none",
             stroke_linecap="square",
             stroke_width=_OUTLINE_WIDTH * np.sqrt(labels.size / (width * height)),
-            **attributes,
+            **style,
         )
 
     def svg(self, title: str, stamp: str = "") -> str:
-        height, content = self.height, f"<title>{_escaped(title)}</title>{''.join(self._elements)}"
+        self._title.text, height = title, self.height + 18 * bool(stamp)
         if stamp:
-            height += 18
-            place: dict[str, Attribute] = {"x": self.width - 4, "y": height - 5, "text_anchor": "end"}
-            content += _element("text", _escaped(stamp), place | {"fill": GREY, "font_size": 11})
-        document: dict[str, Attribute] = {
-            "xmlns": "http://www.w3.org/2000/svg",
-            "viewBox": f"0 0 {self.width:g} {height:g}",
-            "width": self.width,
-            "height": height,
-            "role": "img",
-            "font_family": ", ".join((*FONTS, "sans-serif")),
-            "font_size": 13,
-            "fill": INK,
-        }
-        return _element("svg", content, document)
+            self.text(WIDTH - 4, height - 9, stamp, "end", fill=GREY, font_size=11)
+        self._root.attrib.update(viewBox=f"0 0 {WIDTH} {height}", width=str(WIDTH), height=str(height))
+        return legal_xml(ElementTree.tostring(self._root, "unicode"))
 
 
 def _runs(flags: np.ndarray) -> list[list[int]]:

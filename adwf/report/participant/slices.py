@@ -1,22 +1,17 @@
 """A scan's maps in three planes, on their own voxel grid."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from adwf.dataset.derivatives import DwiFiles
 from adwf.diffusion.images import bounding_box, load
-from adwf.diffusion.settings import METRICS
-from adwf.report.names import FEATURE_SETS
+from adwf.measures import MapFamily
 from adwf.report.page import Figure
-from adwf.report.participant.axes import Box
 from adwf.report.participant.canvas import WIDTH, Canvas
-from adwf.report.style import BLACK, ORANGE, SKY, WHITE
+from adwf.report.style import ORANGE, SKY
 
-# White, in each map's own unit. They are the same for everyone, so that reports can be compared.
-_BRIGHTEST = {"fa": 1.0, "md": 0.002, "ad": 0.002, "rd": 0.002, "ldhs": 1.0, "ldhk": 1.0}
 _OUTLINED_FA = 0.8
 _COLOUR_GAIN = 1.5
 _DIRECTIONS = ("Left to right (red)", "Front to back (green)", "Up and down (blue)")
@@ -27,6 +22,13 @@ _GAP = 6
 # Slices are chosen by the share of the brain that lies below them, which suits a partial brain too.
 _MOSAIC_SHARES = (0.08, 0.3, 0.5, 0.7, 0.9)
 _MIDDLE_SHARES = {"Axial": 0.55, "Coronal": 0.55, "Sagittal": 0.45}
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    width: float
+    height: float
 
 
 class Plane(NamedTuple):
@@ -44,28 +46,15 @@ class Plane(NamedTuple):
 PLANES = (Plane("Axial", 2, "LR"), Plane("Coronal", 1, "LR"), Plane("Sagittal", 0, "PA"))
 
 
-@dataclass(frozen=True)
 class Brain:
     """A scan's volumes, cut down to the box around its mask."""
 
-    mask: np.ndarray
-    regions: np.ndarray
-    colour: np.ndarray
-    maps: dict[str, np.ndarray]
-    zooms: np.ndarray
-
-    @classmethod
-    def read(cls, files: DwiFiles) -> "Brain":
-        mask = load(files.mask)
+    def __init__(self, ports: dict[str, Path], maps: list[MapFamily]) -> None:
+        mask = load(ports["mask_file"])
         box = bounding_box(mask.data > 0, 2)
-        maps = {metric: np.nan_to_num(load(files.native(metric)).data[box]) for metric in METRICS}
-        return cls(
-            mask.data[box] > 0,
-            load(files.regions).data[box],
-            load(files.color_fa).data[box],
-            maps,
-            mask.zooms,
-        )
+        self.mask, self.zooms = mask.data[box] > 0, mask.zooms
+        self.regions, self.colour = (load(ports[key]).data[box] for key in ("regions_file", "color_fa_file"))
+        self.maps = {each.name: np.nan_to_num(load(ports[f"{each.name}_file"]).data[box]) for each in maps}
 
     def slice_at(self, plane: Plane, share: float) -> int:
         below = np.moveaxis(self.mask, plane.axis, 0).sum(axis=(1, 2)).cumsum()
@@ -78,10 +67,10 @@ class Brain:
         return np.delete(self.mask.shape * self.zooms, plane.axis)
 
 
-def slice_figures(files: DwiFiles) -> Iterator[Figure]:
-    brain = Brain.read(files)
+def slice_figures(stem: str, ports: dict[str, Path], maps: list[MapFamily]) -> Iterator[Figure]:
+    brain = Brain(ports, maps)
     yield Figure(
-        f"{files.stem}_desc-outlines_dwi",
+        f"{stem}_desc-outlines_dwi",
         "Mask and regions on this scan's FA",
         "The blue line is the brain mask; the orange lines are the atlas, which should follow the bright "
         "tracts. Maps are zero outside the mask, so look for missing lobes. Left is on the left.",
@@ -89,7 +78,7 @@ def slice_figures(files: DwiFiles) -> Iterator[Figure]:
         overlays=True,
     )
     yield Figure(
-        f"{files.stem}_desc-colorfa_dwi",
+        f"{stem}_desc-colorfa_dwi",
         "Colour FA",
         "The main direction of diffusion in the usual colours, and each colour alone in grey. The corpus "
         "callosum should run left to right and the internal capsule up and down; if not, b-vectors are "
@@ -97,10 +86,10 @@ def slice_figures(files: DwiFiles) -> Iterator[Figure]:
         _colour(brain),
     )
     yield Figure(
-        f"{files.stem}_desc-maps_dwi",
-        "The six maps",
+        f"{stem}_desc-maps_dwi",
+        "The maps",
         "AxD is the axial diffusivity. Diffusivities are in 10⁻³ mm²/s. LDH has no value at the mask's edge.",
-        _maps(brain),
+        _maps(brain, maps),
     )
 
 
@@ -114,10 +103,10 @@ def _grid(brain: Brain, columns: int, top: float, bottom: float) -> tuple[Canvas
         lefts = _MARGIN + pitch * np.arange(columns) + (pitch - width) / 2
         boxes[plane] = [Box(left, top, width, height) for left in lefts]
         top += height + _GAP
-    canvas = Canvas(round(top + bottom), background=BLACK)
+    canvas = Canvas(round(top + bottom))
     for plane, row in boxes.items():
         for side, x in zip(plane.sides, (12, WIDTH - 12), strict=True):
-            canvas.text(x, row[0].top + row[0].height / 2, side, "middle", fill=WHITE)
+            canvas.text(x, row[0].top + row[0].height / 2, side, "middle")
     return canvas, boxes
 
 
@@ -144,23 +133,18 @@ def _colour(brain: Brain) -> Canvas:
 
 def _head_columns(canvas: Canvas, row: list[Box], titles: Iterable[str]) -> None:
     for box, title in zip(row, titles, strict=True):
-        canvas.text(box.left + box.width / 2, 15, title, "middle", fill=WHITE, font_weight="bold")
+        canvas.text(box.left + box.width / 2, 15, title, "middle", font_weight="bold")
 
 
-def _maps(brain: Brain) -> Canvas:
-    canvas, boxes = _grid(brain, len(METRICS), 28, 26)
-    for column, metric in enumerate(METRICS):
+def _maps(brain: Brain, maps: list[MapFamily]) -> Canvas:
+    canvas, boxes = _grid(brain, len(maps), 28, 26)
+    for column, family in enumerate(maps):
         for plane, row in boxes.items():
-            section = plane.cut(brain.maps[metric], brain.middle(plane))
-            canvas.picture(section * 255 / _BRIGHTEST[metric], *row[column])
+            section = plane.cut(brain.maps[family.name], brain.middle(plane))
+            canvas.picture(section * 255 / family.white, *row[column])
         centre, y = row[column].left + row[column].width / 2, canvas.height - 14
         canvas.picture(np.linspace(0, 255, 64)[None], centre - 40, y - 4, 80, 8)
-        canvas.text(centre - 46, y, "0", "end", fill=WHITE)
-        canvas.text(centre + 46, y, f"{_BRIGHTEST[metric] * shown_unit(metric):g}", fill=WHITE)
-    _head_columns(canvas, row, (FEATURE_SETS[metric] for metric in METRICS))
+        canvas.text(centre - 46, y, "0", "end")
+        canvas.text(centre + 46, y, f"{family.white * family.shown_factor:g}")
+    _head_columns(canvas, row, (family.label for family in maps))
     return canvas
-
-
-def shown_unit(metric: str) -> float:
-    """The factor from a map's values to those that the report shows."""
-    return 1000 if metric in ("md", "ad", "rd") else 1

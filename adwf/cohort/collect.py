@@ -1,0 +1,125 @@
+"""A participant-level output folder as a row a visit, and a row a scan for quality."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adwf.cohort.exclusions import Exclusions
+from adwf.cohort.methods import describe_methods
+from adwf.derivatives.participant import AnatFiles, DwiFiles, Values, VisitName, stored_visits
+from adwf.derivatives.records import ScanRecord, StatusRecord
+from adwf.measures import FAMILIES, QUALITY, Measure
+
+QUALITY_COLUMNS = (
+    "participant_id", "session_id", "scan", "status", "reason", "scanner", "protocol",
+    "distortion_correction", *QUALITY, "registration_ok",
+)  # fmt: skip
+_MUST_AGREE = ("engine", "fit_method", "neighborhood", "denoise", "unring", "preprocessed", "atlas", "space")
+
+Uses = dict[str, dict[str, list[str]]]  # the scans that have each value of each setting
+
+
+def list_visits(out_dir: Path, bids_dir: Path) -> list[VisitName]:
+    """The visits that have a folder in the derivatives or in the dataset."""
+    visits: list[VisitName] = []
+    for person in sorted({folder.name for root in (out_dir, bids_dir) for folder in root.glob("sub-*/")}):
+        found = {
+            *stored_visits(out_dir, person),
+            *((person, f.name) for f in (bids_dir / person).glob("ses-*/")),
+        }
+        visits += sorted(found, key=lambda visit: visit[1] or "") or [(person, None)]
+    return visits
+
+
+@dataclass
+class Collected:
+    """`rows` has an entry for each visit with a finished scan."""
+
+    out_dir: Path
+    exclusions: Exclusions
+    rows: dict[VisitName, dict[str, Any]] = field(default_factory=dict)
+    measures: dict[str, Measure] = field(default_factory=dict)
+    scans: list[dict[str, Any]] = field(default_factory=list)
+    excluded: list[tuple[str, str | None, str, str]] = field(default_factory=list)
+    diffusion: Uses = field(default_factory=lambda: defaultdict(lambda: defaultdict(list)))
+    anatomy: Uses = field(default_factory=lambda: defaultdict(lambda: defaultdict(list)))
+    simulated: bool = False
+
+    def add(self, visit: VisitName) -> None:
+        self._add_diffusion(visit)
+        for files in AnatFiles.find(self.out_dir, visit)[:1]:
+            self._add_anatomy(visit, files)
+
+    def _add_diffusion(self, visit: VisitName) -> None:
+        records = {files: files.read() for files in DwiFiles.find(self.out_dir, visit)}
+        finished = {files: record for files, record in records.items() if isinstance(record, ScanRecord)}
+        scans = {files: _describe(record) for files, record in records.items()}
+        for files, scan in scans.items():
+            if reason := self.exclusions.reason(*visit, files.stem):
+                scan.update(status="excluded", reason=reason)
+            elif scan.get("registration_ok") is False:
+                scan.update(status="failed", reason="the registration to the template failed")
+        if passed := {
+            files: record for files, record in finished.items() if scans[files]["status"] == "used"
+        }:
+            best = max((record.protocol for record in passed.values()), key=lambda each: each.directions)
+            used = {files: record for files, record in passed.items() if record.protocol.name == best.name}
+            for files in passed.keys() - used.keys():
+                scans[files].update(status="unused", reason=f"the visit's row is of {best.name}")
+            self.rows[visit] = {"scanner": best.scanner or None, "protocol": best.name} | self._means(used)
+        else:
+            reasons = (f"{files.stem} {scan['status']}: {scan['reason']}" for files, scan in scans.items())
+            self.excluded += [(*visit, "dwi", reason) for reason in reasons]
+            if finished:
+                self.rows[visit] = {}
+        keys = {"participant_id": visit[0], "session_id": visit[1]}
+        self.scans += [keys | {"scan": files.stem} | scan for files, scan in scans.items()]
+
+    def _means(self, records: dict[DwiFiles, ScanRecord]) -> dict[str, float]:
+        """Each measure's mean over the scans that have it."""
+        measured: dict[str, list[float]] = {}
+        for files, record in records.items():
+            settings = {key: record.settings[key] for key in _MUST_AGREE}
+            for setting, choice in (settings | {"algorithm version": record.fingerprint.algorithm}).items():
+                self.diffusion[setting][str(choice)].append(files.stem)
+            for column, value in self._columns(files.values(record)).items():
+                measured.setdefault(column, []).extend([value] if value == value else [])
+        return {
+            column: sum(values) / len(values) if values else np.nan for column, values in measured.items()
+        }
+
+    def _add_anatomy(self, visit: VisitName, files: AnatFiles) -> None:
+        if isinstance(record := files.read(), StatusRecord):
+            self.excluded.append((*visit, "anat", f"{record.status}: {record.reason}"))
+            return
+        row = self.rows.setdefault(visit, {})
+        if reason := self.exclusions.reason(*visit, files.stem, "anat"):
+            self.excluded.append((*visit, "anat", reason))
+            return
+        self.simulated |= record.simulated
+        if record.fingerprint:
+            self.anatomy["anatomy's algorithm version"][str(record.fingerprint.algorithm)].append(files.stem)
+        row |= describe_methods(record) | {"icv": record.intracranial_volume}
+        row["Left-Hippocampus"], row["Right-Hippocampus"] = map(record.hippocampus_volume.get, ("lh", "rh"))
+        row |= self._columns(files.values(record))
+
+    def _columns(self, values: Values) -> dict[str, float]:
+        columns = {}
+        for name, regions in values.items():
+            for region, value in regions.items():
+                columns[column := FAMILIES[name].column(region)] = value
+                if column not in self.measures:
+                    self.measures[column] = Measure(FAMILIES[name], region)
+        return columns
+
+
+def _describe(record: ScanRecord | StatusRecord) -> dict[str, Any]:
+    if isinstance(record, StatusRecord):
+        return {"status": record.status, "reason": record.reason}
+    protocol = {"scanner": record.protocol.scanner or None, "protocol": record.protocol.name}
+    return (
+        {"status": "used", "distortion_correction": record.distortion_correction} | protocol | record.quality
+    )

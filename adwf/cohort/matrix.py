@@ -1,0 +1,44 @@
+"""A feature table's columns as an array of numbers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from adwf.errors import InputError
+from adwf.phrases import listing
+from adwf.tables import values
+
+
+def feature_matrix(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
+    """Rows by columns as floats, NaN where missing. Text with two levels, such as sex, becomes 0 and 1."""
+    if absent := [column for column in columns if column not in frame]:
+        raise InputError("the tables", f"these columns are missing: {listing(absent)}", "Add them")
+    matrix = np.empty((len(frame), len(columns)))
+    for index, name in enumerate(columns):
+        column = frame[name]
+        matrix[:, index] = column if pd.api.types.is_numeric_dtype(column) else _coded(frame, name)
+        if (infinite := np.flatnonzero(np.isinf(matrix[:, index]))).size:
+            raise _bad_cell(frame, name, infinite[0], "is infinite")
+    return matrix
+
+
+def _coded(frame: pd.DataFrame, name: str) -> list[float]:
+    cells = [None if pd.isna(cell) else str(cell) for cell in frame[name]]
+    levels = sorted({cell for cell in cells if cell is not None})
+    mark = "," if values.decimal_marks(levels) == {","} else "."
+    codes = {level: values.parse_number(level, mark) for level in levels}
+    if set(levels) <= {"F", "M"}:  # the same coding when a table to predict holds only one of them
+        codes = {"F": 0.0, "M": 1.0}
+    elif len(levels) == 2 and set(codes.values()) == {None}:
+        codes = {levels[0]: 0.0, levels[1]: 1.0}
+    numbers = [np.nan if cell is None else codes[cell] for cell in cells]
+    if None in numbers:
+        raise _bad_cell(frame, name, numbers.index(None), "is text, not a number")
+    return [number for number in numbers if number is not None]
+
+
+def _bad_cell(frame: pd.DataFrame, name: str, row: int, cause: str) -> InputError:
+    cell, person = frame[name].iloc[row], frame["participant_id"].iloc[row]
+    remedy = "Correct it, write n/a, or leave the column out of --features"
+    return InputError(f"column {name!r}", f"'{cell}' for {person} {cause}", remedy)

@@ -1,0 +1,61 @@
+"""A classifier fitted on everyone, saved as JSON: loading one runs no code."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import msgspec
+import numpy as np
+
+from adwf.derivatives.formats import format_version
+from adwf.derivatives.records import Record
+from adwf.files import StrPath, write_text
+from adwf.learn.decisions import Decision
+from adwf.learn.preparation import Preparation
+
+
+class Model(Record, rename=None):
+    """`preparation` takes all of `features`; `decision` takes the `selected` ones of what it returns."""
+
+    kind = "model"
+    remedy = "Give a file from the models folder of a group run, unchanged"
+    version_key = "format_version"
+
+    adwf_version: str
+    positive: str
+    reference: str
+    feature_set: str
+    classifier: str
+    parameters: dict[str, float]
+    label: str
+    columns: dict[str, str]
+    visits: Literal["first", "all"]
+    features: dict[str, str]  # each column, in order, and its family
+    levels: dict[str, list[str]]  # of the text columns, whose codes are their places here
+    measured_by: dict[str, list[str]]
+    covariates: list[str]
+    batch: str | None
+    preparation: Preparation
+    selected: np.ndarray
+    decision: Decision
+    training_digests: list[str]
+
+    def score(
+        self, features: np.ndarray, covariates: np.ndarray, batch: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A score per row, and which rows were harmonised."""
+        prepared, harmonised = self.preparation.apply(features, covariates, batch)
+        return self.decision.score(prepared[:, self.selected]), harmonised
+
+    @classmethod
+    def of(cls, content: Any) -> Self:
+        model = msgspec.convert(content, cls, dec_hook=lambda _, values: np.asarray_chkfinite(values))
+        # Scoring one row proves that the arrays fit together.
+        effects = model.preparation.batch_effects
+        row = np.zeros((1, len(model.features))), np.zeros((1, len(model.covariates)))
+        model.score(*row, None if effects is None else effects.batches[-1:])
+        return model
+
+    def write(self, path: StrPath) -> Path:
+        content = {self.version_key: format_version(self.kind)} | msgspec.structs.asdict(self)
+        text = msgspec.json.encode(content, enc_hook=lambda array: array.tolist())
+        return write_text(path, f"{text.decode()}\n")

@@ -1,0 +1,214 @@
+"""The JSON files that adwf stores, as typed records."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import msgspec
+from msgspec import Struct
+
+from adwf.derivatives.formats import NewerFormat, format_version, migrate
+from adwf.errors import InputError
+from adwf.files import StrPath, read_json, write_json
+
+
+class Record(Struct, rename="pascal", omit_defaults=True):
+    """`kind` names its format, and `remedy` is what to do about a damaged file."""
+
+    kind: ClassVar[str]
+    remedy: ClassVar[str] = "Delete it, and run the level that wrote it again"
+    version_key: ClassVar[str] = "FormatVersion"
+
+    @classmethod
+    def read(cls, path: StrPath) -> Self:
+        try:
+            content = read_json(path)
+            return cls.of(migrate(cls.kind, content[cls.version_key], content, path))
+        except InputError:
+            raise
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            cause = f"it is not an adwf {cls.kind} file, or it is damaged ({error})"
+            raise InputError(path, cause, cls.remedy) from None
+
+    @classmethod
+    def read_if_whole(cls, path: Path) -> Self | None:
+        """None for a file that is absent or damaged, and so has to be made again. A newer one is refused."""
+        try:
+            return cls.read(path)
+        except NewerFormat:
+            raise
+        except InputError:
+            return None
+
+    @classmethod
+    def of(cls, content: Any) -> Self:
+        return msgspec.convert(content, cls)
+
+    def write(self, path: StrPath) -> Path:
+        return write_json(path, {self.version_key: format_version(self.kind)} | msgspec.to_builtins(self))
+
+
+class Fingerprint(Struct, rename="pascal", omit_defaults=True):
+    """Digests of what a result was made from, and the version of the algorithm that made it."""
+
+    inputs: str
+    algorithm: int
+    settings: str = ""
+
+
+class ScanProtocol(Struct, rename="pascal"):
+    manufacturer: Any
+    model: Any
+    shell: int
+    directions: int
+    voxel_size: list[float]
+
+    @property
+    def scanner(self) -> str:
+        return " ".join(str(part) for part in (self.manufacturer, self.model) if part)
+
+    @property
+    def name(self) -> str:
+        """Rounded, so that scans of one protocol share it."""
+        sizes = "x".join(f"{round(size, 1):g}" for size in sorted(self.voxel_size))
+        return f"b{50 * round(self.shell / 50)} {self.directions}dir {sizes}mm"
+
+
+class Acquisition(Record):
+    """All that is copied from the source's sidecar, which can also hold names, dates and addresses."""
+
+    manufacturer: str | int | float | None = None
+    manufacturers_model_name: str | int | float | None = None
+    magnetic_field_strength: str | int | float | None = None
+    echo_time: str | int | float | None = None
+    repetition_time: str | int | float | None = None
+    phase_encoding_direction: str | int | float | None = None
+    total_readout_time: str | int | float | None = None
+
+
+class ScanRecord(Acquisition, kw_only=True):
+    """A diffusion scan's sidecar. `motion_correction` names the program, where an engine has several."""
+
+    kind = "scan"
+
+    protocol: ScanProtocol
+    volumes_used: list[int]
+    notes: list[str]
+    distortion_correction: Literal["reverse", "fieldmap", "none"]
+    motion_correction: str = ""
+    quality: dict[str, bool | float | None]
+    values: dict[str, float | None] = {}
+    sources: list[str]
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    fingerprint: Fingerprint
+    files: list[str] = []
+
+    @property
+    def simulated(self) -> bool:
+        return self.manufacturer == "Simulated"
+
+
+class AnatomyRecord(Record, kw_only=True):
+    """The sidecar of a visit's anatomy."""
+
+    kind = "anatomy"
+
+    freesurfer_version: str = msgspec.field(name="FreeSurferVersion")
+    stream: str
+    atlas: str
+    subfield_atlas: str | None
+    intracranial_volume: float | None
+    hippocampus_volume: dict[str, float | None]
+    notes: list[str]
+    simulated: bool = False
+    versions: dict[str, str] = {}
+    fingerprint: Fingerprint | None = None
+    files: list[str] = []
+
+
+class StatusRecord(Record):
+    """Why a scan or a visit has no outputs."""
+
+    kind = "status"
+
+    status: str
+    modality: str
+    reason: str
+
+
+class SubjectRecord(Record, kw_only=True):
+    """What adwf made a FreeSurfer subject from (`t1` or `copied`), its stream, and how far recon-all got."""
+
+    kind = "subject"
+
+    t1: list[dict[str, str]] | None = None
+    copied: list[dict[str, str]] | None = None
+    inputs: int = 1
+    synth_seg: bool | None = None
+    finished: bool = False
+
+
+class FamilyRecord(Struct, rename="pascal"):
+    """A family's declaration, as it travels with a feature table. `columns` leads to each one's region."""
+
+    label: str
+    description: str
+    unit: str
+    plausible: tuple[float, float] | None
+    grows_with_head: bool
+    columns: dict[str, str]
+
+
+class FeaturesRecord(Record):
+    """features.json. `families` counts the columns of each family that hold values."""
+
+    kind = "features"
+
+    notes: list[str]
+    provenance: dict[str, Any]
+    families: dict[str, int]
+    measures: dict[str, FamilyRecord]
+
+
+class ContrastRecord(Struct, rename="pascal"):
+    name: str
+    positive: str
+    reference: str
+    positive_people: int
+    reference_people: int
+    visits: int
+    folds: int
+    repeats: int
+    permutation_folds: int | None
+    feature_sets: dict[str, int]
+    adjusted: list[str]
+    batch: str | None
+    permuted_within: str | None
+    baseline: list[str]
+
+
+class RunRecord(Record, omit_defaults=False):
+    """run.json, which is written last and vouches for its `files`. `metric` is the one that was tested."""
+
+    kind = "run"
+
+    status: Literal["done", "stopped"]
+    reason: str | None = None
+    fingerprint: dict[str, str] = {}
+    contrasts: list[ContrastRecord] = []
+    metric: str = "balanced_accuracy"
+    unused_columns: list[str] = []
+    notes: list[str] = []
+    methods: str = ""
+    references: list[str] = []
+    study: dict[str, Any] = {}
+    versions: dict[str, str] = {}
+    files: list[str] = []
+
+
+class PermutationRecord(Record):
+    """The tested statistic of a block of permutations: a row each, and a column a classifier."""
+
+    kind = "permutations"
+
+    statistics: list[list[float]]

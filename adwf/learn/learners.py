@@ -1,0 +1,129 @@
+"""What validation asks of a learner, and adwf's own: recursive elimination and then a classifier."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from adwf.learn.outcomes import TwoGroups
+from adwf.learn.recipe import CLASSIFIERS, Recipe
+from adwf.learn.sample import Sample
+from adwf.learn.training import Trained, Trainer
+from adwf.phrases import joined
+
+TOP = 10
+
+
+class Fitted(NamedTuple):
+    """`columns` are the features in use, and any `curve` is the inner score against their number."""
+
+    score: Callable[[np.ndarray], np.ndarray]
+    columns: np.ndarray
+    curve: np.ndarray | None = None
+
+
+class Explained(NamedTuple):
+    """A model that can be saved. `top_columns` are the kept features by weight, then the last dropped."""
+
+    trained: Trained
+    top_columns: np.ndarray
+    top_weights: np.ndarray
+
+
+class Learner(ABC):
+    """Fits a model for each of its `names` to prepared rows. Its `repr` holds all that bears on a result."""
+
+    @property
+    @abstractmethod
+    def names(self) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def fit(self, train: Sample, rng: np.random.Generator) -> dict[str, Fitted]: ...
+
+    @abstractmethod
+    def phrase(self) -> str:
+        """What ends the sentence "Groups were classified with"."""
+
+    def methods(self) -> list[str]:
+        """Further sentences for a paper."""
+        return []
+
+    def explain(self, train: Sample, rng: np.random.Generator) -> dict[str, Explained]:
+        """Its models as plain data, if they can be had as such."""
+        return {}
+
+    def keeping(self, n_features: int) -> "Learner":
+        """The learner for a few covariates, none of which it is to drop."""
+        return self
+
+    def warm_up(self, rows: int) -> None:  # noqa: B027 (most have nothing to load)
+        """Load what a fit of so many rows needs, so that timing a fold does not count it."""
+
+
+@dataclass(frozen=True)
+class EliminationLearner(Learner):
+    """Without `n_features`, it keeps as many as make the inner cross-validation peak."""
+
+    recipe: Recipe
+    n_features: int | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.recipe.classifiers
+
+    def trainer(self, train: Sample, rng: np.random.Generator) -> Trainer:
+        assert isinstance(train.outcome, TwoGroups), "these classifiers tell two groups apart"
+        positive = train.outcome.positive
+        return Trainer(train.features, positive, train.person, self.recipe, rng, n_features=self.n_features)
+
+    def fit(self, train: Sample, rng: np.random.Generator) -> dict[str, Fitted]:
+        models = zip(self.names, map(self.trainer(train, rng).train, self.names), strict=True)
+        return {
+            name: Fitted(model.score, model.columns, None if model.curves is None else model.curves.mean(0))
+            for name, model in models
+        }
+
+    def explain(self, train: Sample, rng: np.random.Generator) -> dict[str, Explained]:
+        """Where a classifier keeps under ten features, its top ten are the last ten that the ranker held."""
+        trainer, fits = self.trainer(train, rng), {}
+        for classifier in self.names:
+            trained = trainer.train(classifier)
+            size = max(len(trained.columns), min(TOP, train.features.shape[1]))
+            path = trainer.eliminate(self.recipe.ranker_for(classifier), size)
+            by_weight = np.argsort(-np.abs(path.weights), kind="stable")
+            # The kept features all have the last kept place, so that they lead, by weight.
+            place = np.maximum(np.argsort(trained.order)[path.order[by_weight]], len(trained.columns) - 1)
+            top = by_weight[np.argsort(place, kind="stable")][:TOP]
+            fits[classifier] = Explained(trained, path.order[top], path.weights[top])
+        return fits
+
+    def keeping(self, n_features: int) -> Self:
+        return replace(self, n_features=n_features)
+
+    def warm_up(self, rows: int) -> None:
+        """Few rows and many take different kernels. They are compiled once here, for all the workers."""
+        recipe = replace(self.recipe, tuning_draws=0, C_grid=(1.0,), gamma_grid=(1.0,))
+        rng = np.random.default_rng(0)
+        for people in (np.arange(4), np.arange(min(rows, 300))):
+            trainer = Trainer(rng.normal(size=(len(people), 1)), people % 2 == 0, people, recipe, rng)
+            for classifier in self.names:
+                trainer.train(classifier)
+
+    def phrase(self) -> str:
+        return f"{joined(CLASSIFIERS[name].phrase for name in self.names)}, with balanced class weights"
+
+    def methods(self) -> list[str]:
+        recipe = self.recipe
+        rankers = joined(CLASSIFIERS[recipe.ranker_for(name)].phrase for name in self.names)
+        sentences = [
+            f"Features were eliminated one at a time (Guyon et al. 2002) by {rankers} with C = {recipe.C:g}, "
+            f"and their number was chosen by balanced accuracy over up to {recipe.inner_folds} inner folds."
+        ]
+        grids = {"rbf": ["the radial basis machine's C", "its gamma"], "knn": ["the number of neighbours"]}
+        if tuned := [what for name in self.names for what in grids.get(name, [])]:
+            draws = f"{recipe.tuning_draws:,} random draws of {recipe.tuning_people} held-out training people"
+            splits = draws if recipe.tuning_draws else "the inner folds"
+            sentences.append(f"Tuning of {joined(tuned)} used {splits}.")
+        return sentences

@@ -1,0 +1,163 @@
+"""Every family of measures and every quality figure, declared once. Imports nothing heavy.
+
+To add a family, compute it and declare it here. Files, tables, feature sets, figures and labels follow.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple, TypeVar
+
+
+@dataclass(frozen=True)
+class Family:
+    """Measures of one kind, whose columns are named `<name>_<region>`.
+
+    `plausible` bounds what a living person can have, in `unit`. `members` are the regions or markers that are
+    known beforehand. `methods` name the facts of a cohort's provenance that its values depend on.
+    """
+
+    name: str
+    label: str
+    description: str
+    unit: str = ""
+    plausible: tuple[float, float] | None = None
+    grows_with_head: bool = False
+    drawn_on: Literal["tracts", "cortex"] | None = None
+    members: tuple[str, ...] = ()
+    methods: tuple[str, ...] = ()
+    decimals: int = 3
+
+    modality: ClassVar[str] = "fluid"
+
+    def column(self, region: str) -> str:
+        return f"{self.name}_{region}" if region else self.name
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(map(self.column, self.members))
+
+
+@dataclass(frozen=True)
+class MapFamily(Family):
+    """A diffusion map, averaged over each region. The step of its `model` gives it as `<name>_file`.
+
+    Reports show its values times `shown_factor`, and `white` as white in every person's pictures.
+    """
+
+    drawn_on: Literal["tracts", "cortex"] | None = "tracts"
+    model: Literal["tensor", "ldh"] = "tensor"
+    white: float = 1.0
+    shown_factor: float = 1.0
+
+    modality = "dwi"
+
+
+@dataclass(frozen=True)
+class ScanFamily(Family):
+    """One value a diffusion scan, which a step gives by its name under `Values` in its `details`."""
+
+    modality = "dwi"
+
+
+@dataclass(frozen=True)
+class AnatomyFamily(Family):
+    """A value for each region of each hemisphere, stored as `quantity` in the table `desc-<table>`."""
+
+    table: str = ""
+    quantity: str = ""
+
+    modality = "anat"
+
+    @property
+    def port(self) -> str:
+        return f"{self.table}_file"
+
+
+class Measure(NamedTuple):
+    """What a column of a feature table holds. `region` is empty for one value a scan."""
+
+    family: Family
+    region: str
+
+    @property
+    def column(self) -> str:
+        return self.family.column(self.region)
+
+
+def _diffusivity(name: str, label: str, description: str) -> MapFamily:
+    return MapFamily(name, label, description, "mm²/s", (0, 0.005), white=0.002, shown_factor=1000)
+
+
+FAMILIES: dict[str, Family] = {
+    family.name: family
+    for family in (
+        MapFamily("fa", "FA", "fractional anisotropy", plausible=(0, 1)),
+        _diffusivity("md", "MD", "mean diffusivity"),
+        _diffusivity("ad", "AxD", "axial diffusivity"),  # beside a diagnosis of AD, AD would mislead
+        _diffusivity("rd", "RD", "radial diffusivity"),
+        MapFamily("ldhs", "LDHs", "Spearman local diffusion homogeneity", plausible=(-1, 1), model="ldh"),
+        MapFamily("ldhk", "LDHk", "Kendall local diffusion homogeneity", plausible=(0, 1), model="ldh"),
+        AnatomyFamily(
+            "thickness",
+            "Thickness",
+            "cortical thickness",
+            "mm",
+            (0, 10),
+            drawn_on="cortex",
+            methods=("freesurfer_version", "cortical_atlas"),
+            table="thickness",
+            quantity="thickness",
+        ),
+        AnatomyFamily(
+            "subfield",
+            "Subfields",
+            "hippocampal subfield volume",
+            "mm³",
+            (0, 10_000),
+            grows_with_head=True,
+            methods=("freesurfer_version", "subfield_atlas"),
+            decimals=1,
+            table="subfields",
+            quantity="volume",
+        ),
+        # Cohorts ship these in several units and transformed, so no range holds.
+        Family(
+            "csf",
+            "CSF",
+            "marker in cerebrospinal fluid",
+            members=("abeta42", "abeta40", "tau", "ptau"),
+            methods=("csf_assay",),
+        ),
+        Family("apoe", "APOE", "APOE ε4 alleles", plausible=(0, 2), members=("e4_count", "e4_carrier")),
+    )
+}
+
+Kind = TypeVar("Kind", bound=Family)
+
+
+def families_of(kind: type[Kind]) -> list[Kind]:
+    return [family for family in FAMILIES.values() if isinstance(family, kind)]
+
+
+def map_ports(model: str | None = None) -> dict[str, MapFamily]:
+    """The maps of one model, or of all, by the name of the Nipype port that carries each."""
+    return {f"{each.name}_file": each for each in families_of(MapFamily) if model in (None, each.model)}
+
+
+class QualityFigure(NamedTuple):
+    """`worse` is 1 if higher is worse, else -1. A difference under `slack` is too small to flag."""
+
+    label: str
+    heading: str
+    worse: int
+    slack: float
+    decimals: int = 2
+
+
+QUALITY = {
+    "mean_motion_mm": QualityFigure("Motion between volumes, mean (mm)", "Mean step, mm", 1, 0.5),
+    "max_motion_mm": QualityFigure("Motion between volumes, largest (mm)", "Largest step, mm", 1, 1.0),
+    "dropout_percent": QualityFigure("Dropout (% of slices)", "Dropout, %", 1, 1.0),
+    "snr": QualityFigure("Signal to noise", "SNR", -1, 2.0, decimals=0),
+    "registration_fit": QualityFigure("Registration fit (r)", "Fit", -1, 0.03),
+    "coverage": QualityFigure("Atlas covered (share)", "Covered", -1, 0.05),
+}

@@ -1,0 +1,86 @@
+"""Finding every problem of a dataset and its tables at once, without writing anything."""
+
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from adwf.anatomy.settings import AnatSettings
+from adwf.anatomy.subject import read_subject
+from adwf.cohort import check_tables
+from adwf.cohort.methods import mixed_subject_notes
+from adwf.dataset.check import ONLY_A_REVERSE, check_scan, distortion_of, is_only_a_reverse
+from adwf.dataset.index import Selection
+from adwf.errors import gathered
+from adwf.phrases import counted, listing
+from adwf.run.plan import Plan, Request, plan_dataset
+from adwf.run.resources import available_memory_gb
+from adwf.run.tasks import AnatTask
+from adwf.study.settings import Study
+
+MODALITIES = ["dwi", "t1", "thickness", "subfields", "csf", "apoe"]
+
+
+class DatasetCheck:
+    """Checks the images when it is made. `join_tables` then adds to its `problems` and `notes`."""
+
+    def __init__(self, bids_dir: Path, dwi: bool, anat: AnatSettings | None, selection: Selection) -> None:
+        with tempfile.TemporaryDirectory() as empty:  # as if nothing were done yet
+            anat = anat and replace(anat, subjects_dir=Path(empty, "freesurfer"))
+            plan = plan_dataset(Request(bids_dir, Path(empty), None, anat, selection), available_memory_gb())
+        self.problems, self.notes = list[object](plan.dataset.problems), plan.notes
+        self._bids_dir = bids_dir
+        self._usable: dict[str, set[str]] = defaultdict(set)  # the modalities of each visit, by its stem
+        if dwi:
+            self._check_diffusion(plan)
+        self._check_anatomy(plan)
+
+    def _check_diffusion(self, plan: Plan) -> None:
+        scans_by_note = defaultdict(list)
+        distortion: Counter[str] = Counter()
+        for visit in plan.dataset.visits:
+            for scan in visit.scans:
+                if is_only_a_reverse(scan, visit):
+                    scans_by_note[ONLY_A_REVERSE].append(scan.stem)
+                    continue
+                with gathered(self.problems):
+                    for note in check_scan(scan):
+                        scans_by_note[note].append(scan.stem)
+                    self._usable[visit.stem].add("dwi")
+                    distortion[distortion_of(scan)] += 1
+        self.notes += [f"{listing(stems)}: {note}" for note, stems in scans_by_note.items()]
+        self.notes += [f"Distortion of {counted(n, 'scan')}: {how}." for how, n in distortion.most_common()]
+
+    def _check_anatomy(self, plan: Plan) -> None:
+        for visit in plan.dataset.visits:
+            self._usable[visit.stem].update(["t1"] if visit.t1_files else [])
+        for outputs, ending in plan.unusable.items():
+            self._usable.setdefault(outputs.stem, set())
+            self.problems += [ending] if ending.status == "refused" else []
+        summaries = []
+        for task in plan.tasks:
+            assert isinstance(task, AnatTask)
+            usable = self._usable[task.outputs.stem]
+            if task.job.action == "read" and task.job.source_dir:
+                with gathered(self.problems):
+                    subject = read_subject(task.job.source_dir)
+                    usable.update("subfields" if name == "subfield" else name for name in subject.values)
+                    summaries.append(subject.summary)
+        self.notes += mixed_subject_notes(summaries)
+
+    def join_tables(self, clinical: Sequence[Path], exclude: Path | None, study: Study) -> pd.DataFrame:
+        """Returns a row a visit, with its diagnosis and whether it has each of `MODALITIES`."""
+        parts = (stem.partition("_") for stem in sorted(self._usable))
+        keys = [(participant, session or None) for participant, _, session in parts]
+        visits, problems, notes = check_tables(
+            self._bids_dir, keys, clinical=clinical, exclude=exclude, label=study.label, columns=study.columns
+        )
+        self.problems += problems
+        self.notes += notes
+        names = visits[["participant_id", "session_id"]].to_numpy()
+        usable = [self._usable["_".join(filter(pd.notna, visit))] for visit in names]
+        images = {modality: [modality in found for found in usable] for modality in MODALITIES[:4]}
+        return visits.assign(**images)[["participant_id", "session_id", "diagnosis", *MODALITIES]]

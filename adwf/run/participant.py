@@ -1,0 +1,151 @@
+"""The driver of the participant level: plan, settle what needs no work, and share the rest out."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from adwf.dataset.check import ONLY_A_REVERSE
+from adwf.derivatives.description import describe_derivatives
+from adwf.derivatives.locks import active_run, lock_for, scratch_folder
+from adwf.derivatives.participant import report_file
+from adwf.diffusion.settings import Atlas
+from adwf.phrases import counted, duration, listing
+from adwf.run.execute import Ending, Runner, run_task, write_report
+from adwf.run.jobs import Job, fits, queue_jobs
+from adwf.run.plan import Plan, Request, plan_dataset
+from adwf.run.resources import available_memory_gb
+from adwf.run.tasks import DwiTask
+from adwf.run.workers import Lost, Workers
+
+
+class Observer(Protocol):
+    def say(self, message: str) -> None: ...
+    def expect(self, kinds: list[str]) -> None: ...
+    def start(self, job: Job) -> None: ...
+    def finish(self, job: Job, succeeded: bool) -> None: ...
+
+
+def plan_level(request: Request, runner: Runner, mem_gb: float | None = None) -> Plan:
+    """What would fail every scan alike is an error here, before any work."""
+    plan = plan_dataset(request, mem_gb)
+    runner.check(plan.tasks)
+    has_scans = any(isinstance(task, DwiTask) for task in plan.tasks)
+    if request.dwi and has_scans and (atlas := request.dwi.atlas) != Atlas():
+        from adwf.diffusion.atlas import load_regions, template_grid
+        from adwf.tables.region_names import read_region_names
+
+        load_regions(atlas.labels_file, read_region_names(atlas.names_file))
+        template_grid(atlas.template_file)
+    return plan
+
+
+def settle(request: Request, plan: Plan) -> None:
+    """Take the results of scans that are gone or refused out of use, and record why."""
+    describe_derivatives(request.bids_dir, request.out_dir)
+    for outputs in plan.orphans:
+        outputs.forget()
+    for outputs, ending in plan.unusable.items():
+        outputs.record(ending.status, ending.reason)
+
+
+def run_participant_level(
+    request: Request,
+    runner: Runner,
+    observer: Observer,
+    nprocs: int,
+    mem_gb: float | None,
+    work_dir: Path | None,
+) -> Counter[str]:
+    """Returns how many scans and visits are `done` (now or earlier), `refused`, `failed` and `skipped`."""
+    started, mem_gb = time.monotonic(), min(mem_gb or float("inf"), available_memory_gb())
+    plan = plan_level(request, runner, mem_gb)
+    for message in _announcements(request, plan, nprocs):
+        observer.say(message)
+    tally = Counter(ending.status for ending in plan.unusable.values())
+    tally.update(done=len(plan.done), refused=len(plan.dataset.problems))
+    with active_run(request.out_dir, scratch := scratch_folder(request.out_dir, work_dir)):
+        settle(request, plan)
+        tally += _work(plan, request.out_dir, runner, scratch, observer, nprocs, mem_gb)
+    summary = ", ".join(
+        f"{tally[key]} {key}" for key in ("done", "refused", "failed", "skipped") if tally[key]
+    )
+    seconds = time.monotonic() - started
+    observer.say(f"Participant level: {summary or 'nothing to process'} ({duration(seconds)}).")
+    return tally
+
+
+def _announcements(request: Request, plan: Plan, nprocs: int) -> Iterator[str]:
+    scans = sum(isinstance(task, DwiTask) for task in plan.tasks)
+    yield (
+        f"{counted(len(plan.dataset.visits), 'visit')} in {plan.dataset.root}. "
+        f"To do on {counted(nprocs, 'core')}: {counted(scans, 'diffusion scan')} and the anatomy of "
+        f"{counted(len(plan.tasks) - scans, 'visit')}. Done earlier: {len(plan.done)}."
+    )
+    outputs = (*plan.done, *(task.outputs for task in plan.tasks), *plan.unusable)
+    present = {each.modality for each in outputs}
+    if request.dwi and "dwi" not in present:
+        yield "Diffusion is skipped: there is no sub-*/[ses-*/]dwi/*_dwi.nii[.gz]."
+    if request.anat and "anat" not in present and not request.anat.existing_dir:
+        yield "Anatomy is skipped: there are no T1 images. --fs-subjects-dir reads FreeSurfer's outputs."
+    yield from plan.notes
+    if reverses := [each.stem for each, why in plan.unusable.items() if why.reason == ONLY_A_REVERSE]:
+        yield f"Used only to correct the distortion of other scans: {listing(reverses)}."
+    if withdrawn := [outputs.stem for outputs in plan.orphans if outputs.sidecar.exists()]:
+        yield f"No longer in the dataset, so their results are taken out of use: {listing(withdrawn)}."
+    refusals = (ending for ending in plan.unusable.values() if ending.status == "refused")
+    yield from (f"Refused: {reason}" for reason in (*plan.dataset.problems, *refusals))
+
+
+def _work(
+    plan: Plan, out_dir: Path, runner: Runner, scratch: Path, observer: Observer, nprocs: int, mem_gb: float
+) -> Counter[str]:
+    """Run the tasks, and each participant's report once their tasks have ended."""
+    queue = deque(queue_jobs(plan.tasks, nprocs, mem_gb))
+    unfinished = Counter(job.participant for job in queue)
+    settled = {outputs.participant for outputs in (*plan.done, *plan.orphans, *plan.unusable)}
+    unreported = (
+        name for name in sorted(settled - set(unfinished)) if not report_file(out_dir, name).exists()
+    )
+    queue.extendleft(Job("report", name) for name in unreported)
+    tally: Counter[str] = Counter()
+    observer.expect([job.kind for job in queue] + ["report"] * len(unfinished))
+    with Workers[Job]() as workers:
+        while queue or workers.running:
+            while queue and fits(queue[0], workers.running, nprocs, mem_gb):
+                observer.start(job := queue.popleft())
+                if job.task:
+                    workers.start(job, partial(run_task, job.task, runner, scratch, job.waits))
+                else:
+                    workers.start(job, partial(write_report, out_dir, job.participant))
+            job, result = workers.finish()
+            ending = _record_loss(job, result) if isinstance(result, Lost) else result
+            if ending.status == "full":
+                raise OSError(str(ending))
+            if ending.status == "busy":
+                if not any(queued.waits for queued in queue):
+                    observer.say(f"{job}: another run has it. This run will wait for it at the end.")
+                queue.append(replace(job, waits=True))
+                continue
+            if ending.status != "done":
+                observer.say(f"{ending.status.capitalize()}: {job}: {ending.reason}")
+            if job.task or ending.status != "done":
+                tally[ending.status] += 1
+            observer.finish(job, ending.status == "done")
+            if job.task:
+                unfinished[job.participant] -= 1
+                if not unfinished[job.participant]:
+                    queue.appendleft(Job("report", job.participant))
+    return tally
+
+
+def _record_loss(job: Job, loss: Lost) -> Ending:
+    if job.task:
+        with lock_for(job.task.outputs.out_dir, job.task.outputs.name):
+            if job.task.is_done():  # it died only afterwards
+                return Ending("done")
+            job.task.outputs.record("failed", str(loss))
+    return Ending("failed", str(loss))

@@ -1,0 +1,131 @@
+"""Deciding what a run has to do, by comparing the dataset with the output folder."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from adwf.anatomy.plan import plan_anatomy
+from adwf.anatomy.settings import AnatSettings
+from adwf.dataset.check import ONLY_A_REVERSE, is_only_a_reverse
+from adwf.dataset.index import Dataset, Selection, Visit, index_dataset
+from adwf.derivatives.description import check_output_folder
+from adwf.derivatives.participant import AnatFiles, DwiFiles, Outputs
+from adwf.diffusion.settings import DwiSettings
+from adwf.errors import InputError
+from adwf.phrases import listing
+from adwf.run.audit import find_orphans
+from adwf.run.execute import Ending
+from adwf.run.tasks import AnatTask, DwiTask, Task
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to process and where. A branch whose settings are None is left out. A bad `out_dir` is refused."""
+
+    bids_dir: Path
+    out_dir: Path
+    dwi: DwiSettings | None
+    anat: AnatSettings | None
+    selection: Selection = field(default_factory=Selection)
+
+    def __post_init__(self) -> None:
+        check_output_folder(self.bids_dir, self.out_dir, self.anat.existing_dir if self.anat else None)
+
+
+@dataclass
+class Plan:
+    """The `unusable` are refused or skipped before any work. The scans of `orphans` left the dataset."""
+
+    dataset: Dataset
+    notes: list[str]
+    tasks: list[Task] = field(default_factory=list)
+    done: list[Outputs] = field(default_factory=list)
+    unusable: dict[Outputs, Ending] = field(default_factory=dict)
+    orphans: list[Outputs] = field(default_factory=list)
+
+
+def plan_dataset(request: Request, mem_gb: float | None = None) -> Plan:
+    """Sort every scan and visit into done, to do and unusable. Changes no output."""
+    dataset = index_dataset(request.bids_dir, request.selection)
+    plan = Plan(dataset, list(dataset.notes))
+    if request.dwi:
+        for visit in dataset.visits:
+            for scan in visit.scans:
+                settings = replace(request.dwi, preprocessed=True) if scan.preprocessed else request.dwi
+                outputs = DwiFiles.of(request.out_dir, visit.name, scan.stem)
+                _add_scan(plan, DwiTask(outputs, scan, settings, dataset.root), visit)
+        plan.orphans += find_orphans(request.out_dir, dataset, request.selection)
+    anat_visits = _add_anatomy(plan, request, request.anat, mem_gb) if request.anat else []
+    _check_selection(request.selection, dataset, [*dataset.visits, *anat_visits])
+    return plan
+
+
+def _add_scan(plan: Plan, task: DwiTask, visit: Visit) -> None:
+    if not task.scan.path.exists() and task.outputs.finished():  # as after `datalad drop`
+        plan.notes.append(f"{task.scan.path} has no content here. Its earlier results are kept as they are.")
+        plan.done.append(task.outputs)
+    elif task.scan.problem:
+        plan.unusable[task.outputs] = Ending("refused", str(task.scan.problem))
+    elif not task.outputs.sidecar.exists() and is_only_a_reverse(task.scan, visit):
+        plan.unusable[task.outputs] = Ending("skipped", ONLY_A_REVERSE)
+    else:
+        _add_task(plan, task)
+
+
+def _add_task(plan: Plan, task: Task) -> None:
+    task.outputs.finished()  # a newer format stops the run, where a bad input only refuses its scan
+    try:
+        if task.is_done():
+            plan.done.append(task.outputs)
+        else:
+            plan.tasks.append(task)
+    except InputError as problem:
+        plan.unusable[task.outputs] = Ending("refused", str(problem))
+
+
+def _add_anatomy(plan: Plan, request: Request, settings: AnatSettings, mem_gb: float | None) -> list[Visit]:
+    """Returns the visits that have anatomy, which may be in FreeSurfer's folder alone."""
+    dataset, selection = plan.dataset, request.selection
+    has_t1 = any(visit.t1_files for visit in dataset.visits)
+    if not (has_t1 or settings.existing_dir or settings.subjects_dir.exists()):
+        return []
+    # Which visit a folder belongs to must not depend on what this run selects.
+    whole = index_dataset(dataset.root, replace(selection, sessions=())) if selection.sessions else dataset
+    own = {visit.participant for visit in whole.visits}
+    others = set(dataset.participants) - own
+    t1_files = {visit.name: visit.t1_files for visit in whole.visits}
+    t1_files |= {(participant, None): () for participant in others}
+    # The first batch also takes those who are in FreeSurfer's folder alone.
+    wanted = selection.participants if selection.batch[0] == 1 else sorted(own)
+    if not wanted and selection.batch[0] > 1:
+        return []
+    jobs, notes = plan_anatomy(t1_files, settings, mem_gb, wanted, selection.sessions)
+    plan.notes += notes
+    visits, kept = [], []
+    for job in (job for job in jobs if job.participant_id not in others):
+        visits.append(visit := Visit(job.participant_id, job.session_id))
+        outputs = AnatFiles.of(request.out_dir, visit.name, visit.stem)
+        if job.action in ("read", "run"):
+            _add_task(plan, AnatTask(outputs, job, settings))
+        elif job.action == "skip" and outputs.finished():
+            kept.append(visit.stem)
+            plan.done.append(outputs)
+        else:
+            plan.unusable[outputs] = Ending("skipped" if job.action == "skip" else "refused", job.reason)
+    if kept:
+        plan.notes.append(f"The anatomy that an earlier run read stays in use: {listing(kept)}.")
+    return visits
+
+
+def _check_selection(selection: Selection, dataset: Dataset, visits: list[Visit]) -> None:
+    participants = {*dataset.participants, *(visit.participant for visit in visits)}
+    if not participants:
+        raise InputError(dataset.root, "it has no sub-<label> folder", "Give the root of a BIDS dataset")
+    if selection.batch[1] > 1:  # one batch sees only a part
+        return
+    for option, prefix, labels, present in (
+        ("--participant-label", "sub-", selection.participants, participants),
+        ("--session-label", "ses-", selection.sessions, {visit.session for visit in visits}),
+    ):
+        if absent := [prefix + label for label in labels if prefix + label not in present]:
+            cause = f"{listing(absent)} is not in {dataset.root}"
+            raise InputError(option, cause, f"Give labels as the {prefix} folders spell them")

@@ -1,0 +1,148 @@
+"""The units of work: one diffusion scan, or one visit's anatomy. Each knows its inputs and its outputs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from adwf import __version__
+from adwf.anatomy.plan import AnatJob
+from adwf.anatomy.settings import ALGORITHM_VERSION as ANATOMY_VERSION
+from adwf.anatomy.settings import AnatSettings
+from adwf.anatomy.subject import subject_sources
+from adwf.dataset.index import Scan
+from adwf.derivatives.fingerprint import digest, file_digest, source_digests
+from adwf.derivatives.formats import FINGERPRINTED_ENGINES
+from adwf.derivatives.participant import AnatFiles, DwiFiles
+from adwf.derivatives.records import Acquisition, AnatomyRecord, Fingerprint, ScanRecord
+from adwf.diffusion.settings import ALGORITHM_VERSION, DwiSettings
+from adwf.measures import AnatomyFamily, MapFamily, families_of
+
+_KEPT_METADATA = [field.encode_name for field in msgspec.structs.fields(Acquisition)]
+_LIBRARIES = ("nipype", "nibabel", "numpy", "scipy", "numba", "dipy", "picsl-greedy")
+
+
+@dataclass(frozen=True)
+class DwiTask:
+    outputs: DwiFiles
+    scan: Scan
+    settings: DwiSettings
+    bids_dir: Path
+
+    def inputs(self) -> dict[str, Any]:
+        """For the inputnode of `init_dwi_wf`."""
+        scan = self.scan
+        inputs: dict[str, Any] = {
+            "dwi_file": scan.path,
+            "bval_file": scan.image.bval_file,
+            "bvec_file": scan.bvec_file,
+            "metadata": scan.image.metadata,
+            "mask_file": scan.mask_file if self.settings.preprocessed else None,
+        }
+        corrects = self.settings.correct_distortion and not self.settings.preprocessed
+        if corrects and scan.reverse:
+            inputs["reverse_file"] = scan.reverse.file.path
+            inputs["reverse_bval_file"] = scan.reverse.bval_file
+            inputs["reverse_metadata"] = scan.reverse.metadata
+        if corrects and scan.field_map:
+            inputs["fieldmap_files"] = [image.file.path for image in scan.field_map.images]
+            inputs["fieldmap_metadata"] = [image.metadata for image in scan.field_map.images]
+            inputs["magnitude_file"] = scan.field_map.magnitude_file
+        return {port: value for port, value in inputs.items() if value is not None}
+
+    def sources(self) -> list[Path]:
+        inputs = self.inputs()
+        single = [path for port, path in inputs.items() if port.endswith("_file")]
+        return single + inputs.get("fieldmap_files", [])
+
+    def input_digest(self) -> str:
+        metadata = {port: value for port, value in self.inputs().items() if port.endswith("metadata")}
+        return digest([source_digests(self.outputs, self.sources()), metadata])
+
+    def fingerprint(self) -> Fingerprint:
+        atlas = self.settings.atlas
+        digests = [file_digest(path) for path in (atlas.template_file, atlas.labels_file, atlas.names_file)]
+        choices = self._choices() | {"engine": FINGERPRINTED_ENGINES[self.settings.engine]}
+        return Fingerprint(self.input_digest(), ALGORITHM_VERSION, digest([choices, digests]))
+
+    def is_done(self) -> bool:
+        record = self.outputs.finished()
+        whole = record and all(path.name in record.files for path in self._corrected_ports().values())
+        return bool(record and whole and record.fingerprint == self.fingerprint())
+
+    def publish(self, results: Mapping[str, Any], fingerprint: Fingerprint) -> None:
+        """Store what the outputnode of `init_dwi_wf` gave, and the `versions` of any outside programs."""
+        atlas, metadata = self.settings.atlas, self.scan.image.metadata
+        ports = self.outputs.ports(atlas.name) | self._corrected_ports()
+        files = {target: results[port] for port, target in ports.items()}
+        in_template = (self.outputs.map(family, atlas.space) for family in families_of(MapFamily))
+        files |= dict(zip(in_template, results["template_files"], strict=True))
+        sidecar = {
+            **{key: metadata[key] for key in _KEPT_METADATA if _is_plain(metadata.get(key))},
+            **results["summary"],
+            "Sources": [f"bids:raw:{path.relative_to(self.bids_dir).as_posix()}" for path in self.sources()],
+            "Settings": self._choices() | {"template": atlas.template_file.name},
+            "Versions": {"adwf": __version__, **_library_versions(), **results["versions"]},
+            "Fingerprint": fingerprint,
+        }
+        self.outputs.publish(files, ScanRecord.of(sidecar))
+
+    def _corrected_ports(self) -> dict[str, Path]:
+        return self.outputs.corrected_ports(self.settings.atlas.space) if self.settings.save_corrected else {}
+
+    def _choices(self) -> dict[str, Any]:
+        """The settings that bear on the values."""
+        choices = {field.name: getattr(self.settings, field.name) for field in fields(self.settings)}
+        del choices["save_corrected"]
+        return choices | {"atlas": self.settings.atlas.name, "space": self.settings.atlas.space}
+
+
+@dataclass(frozen=True)
+class AnatTask:
+    outputs: AnatFiles
+    job: AnatJob
+    settings: AnatSettings
+
+    def inputs(self) -> dict[str, Any]:
+        """For the inputnode of `init_anat_wf`."""
+        job = self.job
+        inputs = {"subject_id": job.subject_id, "t1_files": list(job.t1_files), "source_dir": job.source_dir}
+        return {port: value for port, value in inputs.items() if value is not None}
+
+    def fingerprint(self) -> Fingerprint:
+        return self._fingerprint_of(list(self.job.sources))
+
+    def is_done(self) -> bool:
+        record = self.job.action == "read" and self.outputs.finished()
+        return bool(record and record.fingerprint == self.fingerprint())
+
+    def publish(self, results: Mapping[str, Any], fingerprint: Fingerprint) -> None:
+        """Store what the outputnode of `init_anat_wf` gave."""
+        if self.job.action == "run":  # the next run will read the finished subject, so compare with that
+            subject = self.settings.subjects_dir / self.job.subject_id
+            fingerprint = self._fingerprint_of(subject_sources(subject))
+        tables = {self.outputs.table(each): results.get(each.port) for each in families_of(AnatomyFamily)}
+        sidecar = {**results["summary"], "Versions": {"adwf": __version__}, "Fingerprint": fingerprint}
+        files = {target: table for target, table in tables.items() if table}
+        self.outputs.publish(files, AnatomyRecord.of(sidecar))
+
+    def _fingerprint_of(self, sources: list[Path]) -> Fingerprint:
+        named = zip((path.name for path in sources), source_digests(self.outputs, sources), strict=True)
+        return Fingerprint(digest(sorted(named)), ANATOMY_VERSION)
+
+
+Task = DwiTask | AnatTask
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, str) or (type(value) in (int, float) and math.isfinite(value))
+
+
+@cache
+def _library_versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}

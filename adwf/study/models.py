@@ -1,0 +1,79 @@
+"""A study's classifiers, fitted on everyone, as models to save."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adwf import __version__
+from adwf.derivatives.model import Model
+from adwf.files import StrPath
+from adwf.measures import FAMILIES
+from adwf.study.design import Comparison, Design
+from adwf.study.schedule import Findings
+
+
+def load_model(path: StrPath) -> Model:
+    """A model from the `models` folder of a study, of this release or an earlier one."""
+    return Model.read(path)
+
+
+def fitted_models(design: Design, comparison: Comparison, found: Findings) -> Iterator[Model]:
+    study = design.study
+    for name, subject in comparison.sets.items():
+        families = {
+            column: design.features.family_of[column] for column in subject.columns if found.final[name]
+        }
+        for classifier, (preparation, fit) in found.final[name].items():
+            yield Model(
+                adwf_version=__version__,
+                positive=comparison.contrast.positive,
+                reference=comparison.contrast.reference,
+                feature_set=name,
+                classifier=classifier,
+                parameters=fit.trained.parameters,
+                label=study.label,
+                columns=study.columns,
+                visits=study.visits,
+                features=families,
+                levels=_levels(comparison.visits[list(dict.fromkeys(subject.columns + subject.covariates))]),
+                measured_by=measurement_methods(design.provenance, families.values()),
+                covariates=subject.covariates,
+                batch=comparison.batch,
+                preparation=preparation,
+                selected=fit.trained.columns,
+                decision=fit.trained.decision,
+                training_digests=sorted(row_digests(subject.sample.features)),
+            )
+
+
+def row_digests(features: np.ndarray) -> list[str]:
+    """Short marks by which training rows can be recognised in a table that is said to be new."""
+    rows = np.nan_to_num(features).astype("<f4")
+    return [hashlib.sha256(row.tobytes()).hexdigest()[:10] for row in rows]
+
+
+def measurement_methods(provenance: dict[str, Any], families: Iterable[str]) -> dict[str, list[str]]:
+    """How these families were measured, as far as is known. Different methods share their column names."""
+    methods: dict[str, list[str]] = {}
+    for family in filter(None, map(FAMILIES.get, dict.fromkeys(families))):
+        if family.modality == "dwi":
+            methods |= {f"diffusion {key}": [value] for key, value in provenance.get("Diffusion", {}).items()}
+        for key in family.methods:
+            if found := provenance.get(key):
+                methods[key] = [found] if isinstance(found, str) else sorted(found)
+    return methods
+
+
+def _levels(table: pd.DataFrame) -> dict[str, list[str]]:
+    """The two words that `feature_matrix` coded as 0 and 1, for each such column."""
+    values = {
+        column: table[column].dropna().unique() for column in table.select_dtypes(exclude=["number", "bool"])
+    }
+    return {
+        column: sorted(levels)
+        for column, levels in values.items()
+        if len(levels) == 2 and pd.to_numeric(pd.Series(levels), errors="coerce").isna().all()
+    }
