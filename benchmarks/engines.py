@@ -1,7 +1,7 @@
-"""The FSL engine against the default one on real scans: agreement of the regional means, and CPU time.
+"""The DIPY or FSL engine against the default one on real scans: agreement of regional means, and CPU time.
 
-Needs FSLDIR and ADWF_TEST_DATA. FSL takes some minutes a scan; with --keep, a second run reuses its outputs
-and its time, and repeats only the default engine.
+Needs ADWF_TEST_DATA, and FSLDIR for FSL. Either takes some minutes a scan; with --keep, a second run reuses
+its outputs and its time, and repeats only the default engine.
 """
 
 import argparse
@@ -11,7 +11,6 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from adwf.diffusion.fsl_install import find_fsl
 from adwf.files import read_json, read_tsv, write_json
 from adwf.measures import MapFamily, families_of
 from benchmarks.diffusion_peers import real_scans
@@ -26,36 +25,38 @@ def cpu_of(engine: str, participant: str, out_dir: Path) -> float:
     return measure([sys.executable, "-m", "adwf", real_scans(), out_dir, "participant", *options]).cpu
 
 
-def compare(participant: str, folder: Path) -> Iterator[list[object]]:
-    fsl_dir, default_dir = (folder / f"{engine}-{participant}" for engine in ("fsl", "adwf"))
-    if not (timing := folder / f"fsl-{participant}.json").exists():
-        write_json(timing, cpu_of("fsl", participant, fsl_dir))
-    fsl_cpu = read_json(timing)
+def compare(other: str, participant: str, folder: Path) -> Iterator[list[object]]:
+    other_dir, default_dir = (folder / f"{engine}-{participant}" for engine in (other, "adwf"))
+    if not (timing := folder / f"{other}-{participant}.json").exists():
+        write_json(timing, cpu_of(other, participant, other_dir))
+    other_cpu = read_json(timing)
     default_cpu = min(cpu_of("adwf", participant, default_dir) for _ in range(2))  # the first may compile
-    tables = sorted(fsl_dir.glob("sub-*/**/*_stats.tsv"))
+    tables = sorted(other_dir.glob("sub-*/**/*_stats.tsv"))
     for table in tables:
-        theirs, ours = read_tsv(table), read_tsv(default_dir / table.relative_to(fsl_dir))
+        theirs, ours = read_tsv(table), read_tsv(default_dir / table.relative_to(other_dir))
         yield [
             table.name.partition("_atlas")[0],
             int((theirs.fa.notna() & ours.fa.notna()).sum()),
             *(float(theirs[metric].corr(ours[metric])) for metric in METRICS),
-            fsl_cpu / len(tables),
+            other_cpu / len(tables),
             default_cpu / len(tables),
-            fsl_cpu / default_cpu,
+            other_cpu / default_cpu,
         ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("engine", choices=["dipy", "fsl"])
     parser.add_argument("--participants", nargs="+", default=["bangalore", "xa30"])
     parser.add_argument("--keep", type=Path, help="a folder for both engines' outputs")
     options = parser.parse_args()
-    print(f"FSL {find_fsl().version}\n")
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
-        rows = [row for participant in options.participants for row in compare(participant, folder)]
+        rows = [row for name in options.participants for row in compare(options.engine, name, folder)]
     correlations = (f"r, {metric}" for metric in METRICS)
-    print_table(["Scan", "Regions", *correlations, "FSL, CPU s", "Default, CPU s", "Ratio"], rows)
+    print_table(
+        ["Scan", "Regions", *correlations, f"{options.engine}, CPU s", "Default, CPU s", "Ratio"], rows
+    )
 
 
 if __name__ == "__main__":
