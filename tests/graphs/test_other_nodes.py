@@ -1,13 +1,19 @@
 """The anatomy and classification builders and interfaces, in a foreign workflow."""
 
+import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
 from nipype import IdentityInterface, Node, SelectFiles
 
 from adwf import interfaces
 from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import extract_subject
+from adwf.cohort import load_cohort
+from adwf.derivatives.locks import lock_for
+from adwf.errors import InputError
 from adwf.files import read_tsv
-from adwf.study import load_study
+from adwf.study import load_study, run_study
 from adwf.workflows import init_anat_wf, init_classification_wf
 from benchmarks.datasets import contents
 from tests.graphs.foreign import PLUGINS, chain, run_into, source
@@ -85,3 +91,25 @@ def test_classification(feature_tables, tmp_path, over, plugin):
     results = [read_tsv(path).set_index("feature_set").loc["combined"] for path in outputs["results_file"]]
     assert sorted(result.n for result in results) == [12, 16]
     assert all(result.auc > 0.8 for result in results) and len(outputs["report_file"]) == 2
+
+
+def classify_into(out, table):
+    interface = interfaces.Classify(tables=[table], out_dir=out, repeats=1, permutations=0)
+    return Node(interface, "classify", base_dir=str(out.parent)).run().outputs
+
+
+def test_classify_refuses_to_write_over_its_input_as_the_command_does(feature_tables, tmp_path):
+    table = shutil.copy(feature_tables / "12.tsv", tmp_path / "features.tsv")
+    with pytest.raises(InputError, match="written over this input"):
+        interfaces.Classify(tables=[table], out_dir=tmp_path).run()
+    assert table.read_bytes() == (feature_tables / "12.tsv").read_bytes()
+
+
+def test_classify_waits_for_another_run_and_never_gives_that_runs_results(feature_tables, tmp_path):
+    out = tmp_path / "out"
+    expected = read_tsv(classify_into(out, feature_tables / "12.tsv").results_file)
+    with ThreadPoolExecutor() as pool, lock_for(out, "study"):
+        again = pool.submit(classify_into, out, feature_tables / "12.tsv")
+        run_study(load_cohort(feature_tables / "16.tsv"), load_study(repeats=1, permutations=0), out)
+        assert not wait([again], timeout=3).done and set(read_tsv(out / "results.tsv")["n"]) == {16}
+    assert read_tsv(again.result().results_file).equals(expected)
