@@ -60,10 +60,14 @@ class ScanFamily(Family):
 
 @dataclass(frozen=True)
 class AnatomyFamily(Family):
-    """A value for each region of each hemisphere, stored as `quantity` in the table `desc-<table>`."""
+    """A value for each region of each hemisphere, stored as `quantity` in the table `desc-<table>`.
+
+    Every person's chart spans at least the `usual` values.
+    """
 
     table: str = ""
     quantity: str = ""
+    usual: tuple[float, ...] = ()
 
     modality = "anat"
 
@@ -106,6 +110,7 @@ FAMILIES: dict[str, Family] = {
             methods=("freesurfer_version", "cortical_atlas"),
             table="thickness",
             quantity="thickness",
+            usual=(1, 4),
         ),
         AnatomyFamily(
             "subfield",
@@ -118,6 +123,7 @@ FAMILIES: dict[str, Family] = {
             decimals=1,
             table="subfields",
             quantity="volume",
+            usual=(0, 800),
         ),
         # Cohorts ship these in several units and transformed, so no range holds.
         Family(

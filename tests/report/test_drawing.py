@@ -12,6 +12,7 @@ from skimage.color import deltaE_cie76, rgb2lab
 from adwf.report.group.brains import CORTEX_REGIONS, Mark, draw_cortex, draw_tracts
 from adwf.report.participant.canvas import Canvas
 from adwf.report.participant.charts import round_limits
+from adwf.report.participant.motion import motion_chart
 from adwf.report.plots import report_style
 from adwf.report.style import BLUE, COLOURS
 
@@ -46,6 +47,27 @@ def test_an_axis_holds_its_values_and_wastes_little_room(values):
     known = [0, 1, *(value for value in values if value == value)]
     low, high = round_limits([0, 1, *values])
     assert low - 1e-6 <= min(known) and max(known) <= high + 1e-6 and high - low <= 2.5 * np.ptp(known)
+
+
+@pytest.mark.parametrize("volumes", [7, 300])
+def test_every_volumes_dot_stands_at_its_value_by_the_axes_grid(volumes):
+    steps = np.random.default_rng(0).uniform(0, 4, volumes).round(1)
+    zeros = [f"{kind}_{axis}" for kind in ("trans", "rot") for axis in "xyz"] + [
+        "displacement",
+        "dropout_slices",
+    ]
+    rows = [dict.fromkeys(zeros, "0") | {"framewise_displacement": str(step)} for step in steps]
+    drawing = parsed(motion_chart(rows))
+
+    def heights(path):
+        return [float(y) for y in re.findall(r"L \S+ (\S+)", path.get("d"))]
+
+    panel = drawing.find(".//{*}g[@id='axes_3']")
+    ticks = [group for group in panel.iterfind(".//{*}g") if group.get("id", "").startswith("ytick")]
+    values = [float(tick.find(".//{*}text").text) for tick in ticks]
+    scale = np.polyfit([heights(tick.find(".//{*}path"))[0] for tick in ticks], values, 1)
+    (dots,) = [path for path in drawing.iterfind(".//{*}path") if "linecap: round" in path.get("style", "")]
+    np.testing.assert_allclose(np.polyval(scale, heights(dots)), steps, atol=1e-4)
 
 
 @quick

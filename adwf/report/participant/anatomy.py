@@ -67,13 +67,13 @@ def _by_side(values: dict[str, float]) -> BySide:
 def _dot_plots(tables: dict[AnatomyFamily, BySide]) -> Chart:
     parts = [{n: sides for n, sides in table.items() if n != WHOLE_HIPPOCAMPUS} for table in tables.values()]
     values = [np.array(list(table.values())) for table in parts]
-    limits = (round_limits(each.flat) for each in values)
+    limits = (round_limits([*family.usual, *each.flat]) for family, each in zip(tables, values, strict=True))
     chart = Chart(*_panels(tuple(zip(tables, map(tuple, parts), limits, strict=True))))
     for panel, sides in enumerate(values):
         left, right = (np.column_stack([side, np.arange(len(sides))]) for side in sides.T)
         chart.add_segments(panel, left, right, color=GREY, linewidth=1.1)
-        chart.add(panel, *right.T, **_SIDES["rh"])
-        chart.add(panel, *left.T, **_SIDES["lh"])
+        for points, colour, size in ((right, VERMILION, 6), (right, WHITE, 4), (left, BLUE, 6)):
+            chart.add_dots(panel, points, colour, size)
     return chart
 
 

@@ -48,12 +48,16 @@ class Chart:
         gaps = np.full(np.shape(starts), np.nan)
         self.add(panel, *np.stack([starts, ends, gaps], axis=1).reshape(-1, 2).T, **style)
 
+    def add_dots(self, panel: int, points: np.ndarray, color: str, size: float) -> None:
+        """As the round ends of one broken line, which is quicker to write than markers."""
+        self.add_segments(panel, points, points, color=color, linewidth=size, solid_capstyle="round")
+
     def svg(self, title: str, stamp: str = "") -> str:
         axes, text = _empty_svg(self.plot, title, stamp), io.StringIO()
         self.plot.figure.set_dpi(_POINTS_PER_INCH)
-        with matplotlib.rc_context({"svg.hashsalt": title}):
-            renderer = RendererSVG(*self.plot.figure.bbox.size, text, metadata=NO_METADATA)
+        renderer = RendererSVG(*self.plot.figure.bbox.size, text, metadata=NO_METADATA)
+        with matplotlib.rc_context({"path.simplify": False}):  # it would take the dots out of a long line
             for line in self.lines:
                 line.draw(renderer)
-            renderer.finalize()
+        renderer.finalize()
         return axes.removesuffix("</svg>\n") + text.getvalue().partition("</defs>")[2]

@@ -23,9 +23,9 @@ _LINES: dict[str, dict[str, Any]] = {
 }
 # Each panel's unit, and the range that it shows at least.
 _PANELS = {
-    "Translation": ("mm", -1, 1),
-    "Rotation": ("degrees", -1, 1),
-    "Displacement": ("mm", 0, 2),
+    "Translation": ("mm", -2, 2),
+    "Rotation": ("degrees", -2, 2),
+    "Displacement": ("mm", 0, 4),
     "Dropout": ("slices", 0, 3),
 }
 
@@ -35,12 +35,11 @@ def motion_chart(confounds: list[Row]) -> Chart:
     series = [
         {axis: np.array(numbers(confounds, f"trans_{axis}")) for axis in "xyz"},
         {axis: np.degrees(numbers(confounds, f"rot_{axis}")) for axis in "xyz"},
-        {
-            "from the first b0": np.array(numbers(confounds, "displacement")),
-            "from the volume before": np.array(numbers(confounds, "framewise_displacement")),
-        },
+        {"from the first b0": np.array(numbers(confounds, "displacement"))},
     ]
+    steps = numbers(confounds, "framewise_displacement")
     shown = [*(np.concatenate(list(lines.values())) for lines in series), dropped]
+    shown[2] = np.append(shown[2], steps)
     limits = [
         round_limits([*least, *values]) for (_, *least), values in zip(_PANELS.values(), shown, strict=True)
     ]
@@ -49,6 +48,7 @@ def motion_chart(confounds: list[Row]) -> Chart:
     for panel, lines in enumerate(series):
         for name, values in lines.items():
             chart.add(panel, volumes, values, linewidth=1.2, **_LINES[name])
+    chart.add_dots(2, np.column_stack([volumes, steps]), BLUE, 3.5)
     tops = np.column_stack([volumes, dropped])[dropped > 0]
     width = min(8, 220 / len(volumes))
     chart.add_segments(3, tops * [1, 0], tops, color=VERMILION, linewidth=width, solid_capstyle="butt")
