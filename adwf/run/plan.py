@@ -8,6 +8,7 @@ from adwf.anatomy.settings import AnatSettings
 from adwf.dataset.check import ONLY_A_REVERSE, is_only_a_reverse
 from adwf.dataset.index import Dataset, Selection, Visit, index_dataset
 from adwf.derivatives.description import check_output_folder
+from adwf.derivatives.formats import NewerFormat
 from adwf.derivatives.participant import AnatFiles, DwiFiles, Outputs
 from adwf.diffusion.settings import DwiSettings
 from adwf.errors import InputError
@@ -72,12 +73,13 @@ def _add_scan(plan: Plan, task: DwiTask, visit: Visit) -> None:
 
 
 def _add_task(plan: Plan, task: Task) -> None:
-    task.outputs.finished()  # a newer format stops the run, where a bad input only refuses its scan
     try:
         if task.is_done():
             plan.done.append(task.outputs)
         else:
             plan.tasks.append(task)
+    except NewerFormat:  # it stops the run, where a bad input only refuses its scan
+        raise
     except InputError as problem:
         plan.unusable[task.outputs] = Ending("refused", str(problem))
 

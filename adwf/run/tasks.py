@@ -118,8 +118,8 @@ class AnatTask:
         return self._fingerprint_of(list(self.job.sources))
 
     def is_done(self) -> bool:
-        record = self.job.action == "read" and self.outputs.finished()
-        return bool(record and record.fingerprint == self.fingerprint())
+        record = self.outputs.finished()
+        return bool(record and self.job.action == "read" and record.fingerprint == self.fingerprint())
 
     def publish(self, results: Mapping[str, Any], fingerprint: Fingerprint) -> None:
         """Store what the outputnode of `init_anat_wf` gave."""
