@@ -93,11 +93,6 @@ def _spline_taps(position: float, size: int) -> tuple:
 
 
 @njit(inline="always")
-def _four(volume: np.ndarray, x: int, y: int, zs: tuple) -> tuple:
-    return volume[x, y, zs[0]], volume[x, y, zs[1]], volume[x, y, zs[2]], volume[x, y, zs[3]]
-
-
-@njit(inline="always")
 def _dot(weights: tuple, a: float, b: float, c: float, d: float) -> float:
     return weights[0] * a + weights[1] * b + weights[2] * c + weights[3] * d
 
@@ -113,7 +108,13 @@ def sample_spline(volume: np.ndarray, points: np.ndarray, transform: np.ndarray)
         total = np.float32(0)
         for i in range(4):
             for j in range(4):
-                a, b, c, d = _four(volume, xs[i], ys[j], zs)
+                x, y = xs[i], ys[j]
+                a, b, c, d = (
+                    volume[x, y, zs[0]],
+                    volume[x, y, zs[1]],
+                    volume[x, y, zs[2]],
+                    volume[x, y, zs[3]],
+                )
                 total += wx[i] * wy[j] * _dot(wz, a, b, c, d)
         values[n] = total
     return values
@@ -132,7 +133,13 @@ def sample_spline_gradient(
         total = along_x = along_y = along_z = np.float32(0)
         for i in range(4):
             for j in range(4):
-                a, b, c, d = _four(volume, xs[i], ys[j], zs)
+                x, y = xs[i], ys[j]
+                a, b, c, d = (
+                    volume[x, y, zs[0]],
+                    volume[x, y, zs[1]],
+                    volume[x, y, zs[2]],
+                    volume[x, y, zs[3]],
+                )
                 line = _dot(wz, a, b, c, d)
                 total += wx[i] * wy[j] * line
                 along_x += dx[i] * wy[j] * line
