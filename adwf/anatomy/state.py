@@ -1,7 +1,6 @@
 """How far FreeSurfer got with a subject, judged from its files, and what is left to do."""
 
 import gzip
-import hashlib
 import re
 import socket
 import time
@@ -14,6 +13,7 @@ from typing import Any, Literal
 import psutil
 
 from adwf.anatomy.subject import read_subfield_volumes, subfield_files, subject_sources, thickness_files
+from adwf.derivatives.fingerprint import file_digest
 from adwf.derivatives.records import SubjectRecord
 from adwf.errors import InputError
 
@@ -102,9 +102,7 @@ def describe_files(paths: Sequence[Path], earlier: Sequence[dict[str, Any]] = ()
     described = []
     for path in paths:
         stamp = f"{path.name} {path.stat().st_size} {path.stat().st_mtime_ns}"
-        described.append(
-            {"Stamp": stamp, "SHA256": known.get(stamp) or hashlib.sha256(path.read_bytes()).hexdigest()}
-        )
+        described.append({"Stamp": stamp, "SHA256": known.get(stamp) or file_digest(path)})
     return described
 
 

@@ -1,17 +1,9 @@
 """Clinical tables and derivatives to one feature table, and the statistics that describe it."""
 
-from adwf.cohort.assemble import check_tables, collect_cohort, load_cohort
+from adwf.cohort.assemble import collect_cohort, load_cohort
 from adwf.cohort.cohort import Cohort
 from adwf.cohort.output import write_cohort
 from adwf.cohort.roles import column_roles
 from adwf.tables.reader import read_table
 
-__all__ = [
-    "Cohort",
-    "check_tables",
-    "collect_cohort",
-    "column_roles",
-    "load_cohort",
-    "read_table",
-    "write_cohort",
-]
+__all__ = ["Cohort", "collect_cohort", "column_roles", "load_cohort", "read_table", "write_cohort"]

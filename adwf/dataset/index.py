@@ -68,11 +68,6 @@ class Visit:
     def stem(self) -> str:
         return f"{self.participant}_{self.session}" if self.session else self.participant
 
-    @property
-    def folder(self) -> Path:
-        """Relative to a dataset's root."""
-        return Path(self.participant, self.session or "")
-
 
 @dataclass
 class Dataset:
@@ -148,7 +143,7 @@ def _read_visit(visit: Visit, above: list[Folder], dataset: Dataset) -> Visit:
             if _is_filed_rightly(file, visit):
                 yield file
             else:
-                cause = f"its name does not fit its folder, {visit.folder}"
+                cause = f"its name does not fit its folder, {Path(visit.participant, visit.session or '')}"
                 dataset.problems.append(
                     InputError(file.path, cause, f"Begin it with {visit.stem}_, or move it")
                 )

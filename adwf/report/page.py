@@ -67,11 +67,6 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Heading:
-    text: str
-
-
-@dataclass(frozen=True)
 class Paragraph:
     text: str
     style: str = ""
@@ -92,7 +87,7 @@ class Tiles:
     values: Mapping[str, str | Cell]
 
 
-Block = Table | Figure | Heading | Paragraph | Items | Tiles
+Block = Table | Figure | Paragraph | Items | Tiles
 
 
 def _has_content(block: Block) -> bool:

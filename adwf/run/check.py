@@ -10,7 +10,7 @@ import pandas as pd
 
 from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import read_subject
-from adwf.cohort import check_tables
+from adwf.cohort.assemble import check_tables
 from adwf.cohort.methods import mixed_subject_notes
 from adwf.dataset.check import ONLY_A_REVERSE, check_scan, distortion_of, is_only_a_reverse
 from adwf.dataset.index import Selection

@@ -22,6 +22,11 @@ def families_present(observed: pd.DataFrame, family_of: dict[str, str]) -> pd.Da
     return observed.T.groupby(families, sort=False).mean().T >= 0.5
 
 
+def lacking(present: pd.DataFrame) -> list[str | None]:
+    absent = (", ".join(present.columns[~has]) for has in present.to_numpy())
+    return [f"no data for {names}" if names else None for names in absent]
+
+
 def choose_visits(frame: pd.DataFrame, usable: pd.Series, visits: str) -> pd.Series:
     """Each person's earliest usable visit, or all the usable ones that have their first diagnosis."""
     people, usable = frame["participant_id"], usable & frame["diagnosis"].notna()
@@ -79,9 +84,9 @@ def _trusted_columns(
 ) -> list[str]:
     """The columns whose gaps can be imputed. A filled gap is recognisable, so it must not mark a group."""
     people = visits["participant_id"]
-    lacking = visits[columns].isna().groupby(people).any()
+    has_gap = visits[columns].isna().groupby(people).any()
     positive = visits["diagnosis"].isin(contrast.positive_labels).groupby(people).first()
-    gaps = list(zip(lacking[positive].sum(), lacking[~positive].sum(), strict=True))
+    gaps = list(zip(has_gap[positive].sum(), has_gap[~positive].sum(), strict=True))
     n_positive, n_reference = positive.sum(), (~positive).sum()
     p_value = {(a, b): fisher_exact([[a, n_positive - a], [b, n_reference - b]]).pvalue for a, b in set(gaps)}
 
@@ -111,10 +116,5 @@ def _left_out(
     absent = in_contrast & ~people.isin(people[chosen])
     # The reason is that of the visit that came closest to being usable.
     closest = present[absent].sum(axis=1).groupby(people[absent]).idxmax()
-    reasons = [
-        "an earlier visit has another diagnosis"
-        if has.all()
-        else f"no data for {', '.join(present.columns[~has])}"
-        for has in present.loc[closest].to_numpy()
-    ]
+    reasons = [why or "an earlier visit has another diagnosis" for why in lacking(present.loc[closest])]
     return frame.loc[closest, ["participant_id", "diagnosis"]].assign(reason=reasons)

@@ -17,14 +17,8 @@ _BLOCK = 5
 
 def digest(*parts: object) -> str:
     """A fingerprint of arrays and of plain values, under this version of the code."""
-    total = hashlib.sha256()
-    for part in (__version__, ALGORITHM_VERSION, *parts):
-        total.update(
-            repr(part.shape).encode() + part.tobytes()
-            if isinstance(part, np.ndarray)
-            else repr(part).encode()
-        )
-    return total.hexdigest()[:20]
+    marks = [[p.shape, hashlib.sha256(p.tobytes()).digest()] if type(p) is np.ndarray else p for p in parts]
+    return hashlib.sha256(repr([__version__, ALGORITHM_VERSION, *marks]).encode()).hexdigest()[:20]
 
 
 class PermutationStore:

@@ -16,7 +16,7 @@ from adwf.phrases import listing
 from adwf.study.contrasts import contrast_of
 from adwf.study.design import names_in
 from adwf.study.models import measurement_methods, row_digests
-from adwf.study.people import choose_visits, families_present
+from adwf.study.people import choose_visits, families_present, lacking
 from adwf.study.tables import metric_columns
 
 # Fewer measures than this can agree between two people by chance.
@@ -65,10 +65,7 @@ def predict(model: Model, cohort: Cohort) -> Prediction:
         predicted=np.where(usable, np.where(scores > 0, model.positive, model.reference), np.array(None)),
         score=scores,
         harmonised=np.where(harmonised, "true", "false") if model.batch else None,
-        note=[
-            None if has.all() else f"no data for {', '.join(present.columns[~has])}"
-            for has in present.to_numpy()
-        ],
+        note=lacking(present),
     )
 
     notes = [

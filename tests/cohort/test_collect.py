@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from adwf.anatomy.subject import read_subject
-from adwf.cohort import check_tables, collect_cohort, load_cohort, write_cohort
+from adwf.cohort import collect_cohort, load_cohort, write_cohort
+from adwf.cohort.assemble import check_tables
 from adwf.cohort.exclusions import read_exclusions
 from adwf.cohort.methods import mixed_subject_notes
 from adwf.errors import InputError

@@ -12,7 +12,7 @@ from adwf.measures import FAMILIES
 from adwf.report import names
 from adwf.report.group.brains import CORTEX_REGIONS, Mark, draw_cortex, draw_tracts, tract_labels
 from adwf.report.group.folder import GroupFolder
-from adwf.report.page import Block, Figure, Heading, Paragraph, Table
+from adwf.report.page import Block, Figure, Paragraph, Table
 from adwf.report.plots import Plot, name_rows
 from adwf.report.rows import fixed, grouped, numbers
 from adwf.report.style import BLUE, GREY, VERMILION
@@ -29,10 +29,10 @@ def feature_blocks(folder: GroupFolder) -> Iterator[Block]:
             rows = folder.rows("top_features", contrast=contrast, classifier=classifiers[0])
             subject = f"{title}, {names.classifier(*classifiers)}"
             stem = f"{position}_{re.sub(r'[^A-Za-z0-9]+', '-', title)[:60].strip('-')}_{classifiers[0]}"
-            yield Heading(subject)
+            yield Paragraph(subject, "heading")
             yield from _contrast_blocks(folder, rows, subject, stem)
     if recurring := folder.rows("recurring_regions"):
-        yield Heading("Across contrasts")
+        yield Paragraph("Across contrasts", "heading")
         caption = "Regions among the ten heaviest combined features of more than one contrast."
         regions = (_recurring(folder, row["region"], row["classifier"]) for row in recurring)
         yield Table.of(caption, regions, "recurring_regions.tsv", labels=4)
