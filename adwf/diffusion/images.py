@@ -172,8 +172,9 @@ def write_image(path: StrPath, data: np.ndarray, affine: np.ndarray, intent: str
     image.header.set_xyzt_units("mm", "sec")
     image.header.set_intent(intent)
     with atomic_path(path) as partial, partial.open("wb") as file:
-        if str(path).endswith(".gz"):  # no name or time in the header: equal images give equal files
-            with igzip.IGzipFile("", "wb", 1, file, mtime=0) as stream:
+        # Equal images must give equal files: so no name or time, and not levels 1 or 2, whose bytes can vary.
+        if str(path).endswith(".gz"):
+            with igzip.IGzipFile("", "wb", 3, file, mtime=0) as stream:
                 image.to_stream(stream)
         else:
             image.to_stream(file)

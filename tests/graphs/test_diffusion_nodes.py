@@ -58,6 +58,22 @@ def test_the_builder_gives_the_same_with_multiproc(reference, scans, tmp_path):
     assert all(contents(outputs[port]) == contents(files) for port, files in reference.items())
 
 
+def test_dipys_interfaces_as_mapnodes_agree_with_adwfs(reference, scans, tmp_path):
+    maps = taken("tensor", "fa_file", "mask_file")
+    corrected = taken("correct", "dwi_file", "bvec_file", "mask_file") | taken("source", "bval_file")
+    steps = {
+        "source": (scan_source("MapNode", {"sub-01": scans["sub-01"]}), {}),
+        "mask": (interfaces.DipyMask(), taken("source", "dwi_file", "bval_file")),
+        "correct": (interfaces.DipyCorrection(), taken("source", *SERIES) | taken("mask", "mask_file")),
+        "tensor": (interfaces.DipyTensorFit(), corrected),
+        "register": (interfaces.DipyRegistration(), maps),
+        "regions": (interfaces.RegionMeans(), maps | taken("register", "transform_file")),
+    }
+    workflow, nodes = chain("MapNode", steps)
+    (stats,) = run_into(tmp_path, workflow, nodes["regions"], ["stats_file"], "Linear")["stats_file"]
+    assert read_tsv(stats).fa.corr(read_tsv(reference["stats_file"][0]).fa) > 0.9
+
+
 @pytest.mark.parametrize("plugin", PLUGINS)
 def test_the_interfaces_as_mapnodes_give_the_same(reference, scans, tmp_path, plugin):
     maps = taken("tensor", "fa_file", "md_file", "ad_file", "rd_file", "mask_file")

@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import pytest
 from nipype import IdentityInterface, Node, SelectFiles
@@ -26,7 +27,7 @@ every_plugin = pytest.mark.parametrize("plugin", PLUGINS)
 
 def assert_tables_of(subjects_dir, port, files, scratch):
     direct = [extract_subject(subjects_dir / name, scratch / name)[port] for name in SUBJECTS]
-    assert sorted(path.read_text() for path in files) == sorted(path.read_text() for path in direct)
+    assert sorted(path.read_text() for path in files) == sorted(Path(path).read_text() for path in direct)
 
 
 @every_plugin
