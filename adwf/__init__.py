@@ -1,3 +1,3 @@
 """Nipype workflows for Alzheimer's research."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -47,8 +47,12 @@ def write_text(target: StrPath, text: str) -> Path:
     return Path(target)
 
 
+def json_text(content: Any) -> str:
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"
+
+
 def write_json(target: StrPath, content: Any) -> Path:
-    return write_text(target, json.dumps(content, indent=2, allow_nan=False) + "\n")
+    return write_text(target, json_text(content))
 
 
 def read_json(source: StrPath) -> Any:
@@ -75,14 +79,17 @@ def unguard_text(cell: Any) -> Any:
 
 
 def write_tsv(target: StrPath, table: pd.DataFrame, float_format: str = "%.10g") -> Path:
-    """Write a BIDS-style table in which text stays text."""
+    return write_text(target, tsv_text(table, float_format))
+
+
+def tsv_text(table: pd.DataFrame, float_format: str = "%.10g") -> str:
+    """A BIDS-style table in which text stays text."""
     table = table.copy()
     for column in table.select_dtypes(exclude=["number", "bool", "datetime"]):
         table[column] = table[column].map(guard_text)
-    text = table.rename(columns=guard_text).to_csv(
+    return table.rename(columns=guard_text).to_csv(
         sep="\t", index=False, na_rep=MISSING, float_format=float_format, lineterminator="\n"
     )
-    return write_text(target, text)
 
 
 def _read_cells(source: StrPath) -> list[list[str]]:

@@ -76,6 +76,13 @@ class AnatomyFamily(Family):
         return f"{self.table}_file"
 
 
+@dataclass(frozen=True)
+class TabledFamily(Family):
+    """Measures of anatomy that come only in other programs' tables."""
+
+    modality = "anat"
+
+
 class Measure(NamedTuple):
     """What a column of a feature table holds. `region` is empty for one value a scan."""
 
@@ -125,6 +132,15 @@ FAMILIES: dict[str, Family] = {
             quantity="volume",
             usual=(0, 800),
         ),
+        TabledFamily(
+            "volume",
+            "Volumes",
+            "volume of a brain structure",
+            "mm³",
+            grows_with_head=True,
+            methods=("freesurfer_version",),
+            decimals=1,
+        ),
         # Cohorts ship these in several units and transformed, so no range holds.
         Family(
             "csf",
@@ -133,6 +149,7 @@ FAMILIES: dict[str, Family] = {
             members=("abeta42", "abeta40", "tau", "ptau"),
             methods=("csf_assay",),
         ),
+        Family("plasma", "Plasma", "marker in blood plasma", methods=("plasma_assay",)),
         Family("apoe", "APOE", "APOE ε4 alleles", plausible=(0, 2), members=("e4_count", "e4_carrier")),
     )
 }

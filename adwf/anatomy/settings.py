@@ -15,3 +15,7 @@ class AnatSettings:
     existing_dir: Path | None = None
     license_file: Path | None = None
     threads: int = 1
+
+
+def own_subjects_dir(out_dir: Path) -> Path:
+    return out_dir / "sourcedata" / "freesurfer"

@@ -24,6 +24,10 @@ def run_app(args: Namespace) -> int:
     request, runner = request_from(args), GraphRunner(args.nipype_plugin, args.nipype_plugin_args)
     # A mistake in the study should not wait for hours of scans.
     permutes = args.level != "participant" and study_from(args).permutations != 0
+    if args.level == "all" or (args.slurm and args.level == "group"):
+        from adwf.cli.classify import ask_ahead
+
+        ask_ahead(request, args)
     if args.slurm:
         resources = args.slurm, args.sbatch, args.nprocs, args.mem_gb
         Submission(request, _options_of_jobs(args), *resources, say).submit(args.level, runner, permutes)
@@ -34,17 +38,18 @@ def run_app(args: Namespace) -> int:
     with JobProgress(args.nprocs) as progress:
         tally = run_participant_level(request, runner, progress, args.nprocs, args.mem_gb, args.work_dir)
     troubled = tally["refused"] + tally["failed"]
-    if troubled and not tally["done"]:
+    written = tally["done"] + tally["unusable"]
+    if troubled and not written:
         return NOTHING_DONE
     status = SOME_FAILED if troubled else ALL_DONE
     if args.level == "participant":
         # An array task may rightly have nothing to do.
-        return status if tally["done"] or args.participant_task else NOTHING_DONE
+        return status if written or args.participant_task else NOTHING_DONE
     try:
         return max(status, _run_group(request, args))
     except InputError as error:
         say(f"adwf: the group level could not run. {error}")
-        return SOME_FAILED if tally["done"] else NOTHING_DONE
+        return SOME_FAILED if written else NOTHING_DONE
 
 
 def run_demo(args: Namespace) -> int:

@@ -10,11 +10,22 @@ from adwf.cli.request import study_from
 from adwf.run.group import GroupLevel
 from adwf.run.plan import Request
 from adwf.run.predict import predict_tables
+from adwf.study.succession import WouldReplace
+
+
+def ask_ahead(request: Request, args: Namespace) -> None:
+    GroupLevel(study_from(args), overwrite=args.overwrite).ask_ahead(request, args.clinical)
 
 
 def run_group(request: Request, args: Namespace) -> int:
-    with StudyProgress() as progress:
-        results = _level(args, progress).on_dataset(request, args.clinical, args.work_dir)
+    try:
+        with StudyProgress() as progress:
+            results = _level(args, progress).on_dataset(request, args.clinical, args.work_dir)
+    except WouldReplace as refusal:
+        if args.level != "all" or not (args.participant_label or args.session_label):
+            raise
+        say(f"The group level is left as it is. {refusal}")  # redoing one participant is no mistake
+        return ALL_DONE
     return _show(results)
 
 
@@ -25,12 +36,16 @@ def run_classify(args: Namespace) -> int:
 
 
 def run_predict(args: Namespace) -> int:
-    return _show(predict_tables(args.model, args.tables, args.out, args.label, say), every_set=True)
+    return _show(
+        predict_tables(args.model, args.tables, args.out, args.label, args.overwrite, say), every_set=True
+    )
 
 
 def _level(args: Namespace, progress: StudyProgress) -> GroupLevel:
     how = args.exclude, args.nprocs, args.permutation_task
-    return GroupLevel(study_from(args), args.study, *how, say=progress.say, progress=progress)
+    return GroupLevel(
+        study_from(args), args.study, *how, overwrite=args.overwrite, say=progress.say, progress=progress
+    )
 
 
 def _show(results: pd.DataFrame | None, every_set: bool = False) -> int:

@@ -17,7 +17,7 @@ For research, not diagnosis.
 
 other commands, each with its own --help:
   adwf demo OUT_DIR                        try it all on a simulated cohort
-  adwf check BIDS_DIR                      every problem with the inputs, before a run
+  adwf check BIDS_DIR | TABLE...           how the inputs are read, and every problem, before a run
   adwf classify TABLE... --out DIR         the group level on any tables
   adwf predict MODEL TABLE... --out FILE   a saved model on new people"""
 _STATUSES = (
@@ -54,7 +54,7 @@ def app_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"adwf {__version__}")
     _add_inputs(parser.add_argument_group("inputs"))
     _add_diffusion(parser.add_argument_group("diffusion"))
-    _add_study(parser.add_argument_group("study", _STUDY))
+    _add_study_run(parser.add_argument_group("study", _STUDY))
     _add_running(parser.add_argument_group("running"))
     _add_clusters(parser.add_argument_group("clusters"))
     return parser
@@ -63,15 +63,15 @@ def app_parser() -> ArgumentParser:
 def _check_parser() -> ArgumentParser:
     parser = _parser(
         "adwf check",
-        "List every problem of a dataset and its tables, and who has which modality.\n"
-        "Reads headers, not images, and writes nothing.",
+        "Show how the columns of tables are read, and list every problem. For a dataset, also show who has\n"
+        "which modality. Reads headers, not images, and writes nothing.",
         epilog="exit status: 0 no problem; 1 some problems; 2 nothing usable",
     )
-    _add(parser, "bids_dir BIDS_DIR", "a BIDS dataset", values.folder)
+    _add(parser, "inputs BIDS_DIR|TABLE", "a BIDS dataset, or tables as for classify", values.path, nargs="+")
     _add_inputs(parser.add_argument_group("inputs"))
-    _add(parser, "--study NAME|FILE.toml", "a study whose label and column names to use")
-    _add(parser, "--label COLUMN", "the column with the groups (default: diagnosis)")
-    parser.add_argument("--list", action="store_true", help="print only a table with a row a visit")
+    _add_study(parser.add_argument_group("study"))
+    only = "print only a table, with a row for each visit of a dataset or for each column of the tables"
+    parser.add_argument("--list", action="store_true", help=only)
     return parser
 
 
@@ -80,7 +80,7 @@ def _classify_parser() -> ArgumentParser:
     parser = _parser("adwf classify", purpose)
     _add_tables(parser, "DIR", "where the results go")
     _add_exclude(parser)
-    _add_study(parser.add_argument_group("study", _STUDY))
+    _add_study_run(parser.add_argument_group("study", _STUDY))
     _add_nprocs(parser)
     return parser
 
@@ -91,6 +91,7 @@ def _predict_parser() -> ArgumentParser:
     _add(parser, "model MODEL", "a file from the group level's models/", values.file)
     _add_tables(parser, "FILE", "the table of predictions")
     _add(parser, "--label COLUMN", "the column with the true groups")
+    _add_overwrite(parser, "replace a file that does not hold adwf's predictions")
     return parser
 
 
@@ -124,7 +125,9 @@ def _add_declared(group: Any, options: type[Options]) -> None:
         how: dict[str, Any] = {"type": partial(values.choice, option), "choices": option.choices}
         if option.kind is bool:
             how = {"action": "store_false" if option.default else "store_true"}
-        elif option.several and option.flag != f"--{option.name}":  # --contrast gives one of the contrasts
+        elif option.several and option.flag != f"--{option.name}".replace(
+            "_", "-"
+        ):  # --contrast gives one of the contrasts
             how, text = how | {"action": "append"}, f"{text}. The flag can be repeated"
         elif option.several:
             how |= {"action": "extend", "nargs": "+"}
@@ -166,6 +169,11 @@ def _add_diffusion(group: Any) -> None:
 def _add_study(group: Any) -> None:
     _add(group, "--study NAME|FILE.toml", f"{', '.join(SHIPPED)}, or a study file of your own")
     _add_declared(group, Study)
+
+
+def _add_study_run(group: Any) -> None:
+    _add_study(group)
+    _add_overwrite(group, "replace another study's results, or files that adwf did not write")
     share = "compute only this share of the permutations; a later run without it gathers them"
     _add(group, "--permutation-task I/N", share, values.share)
 
@@ -194,6 +202,10 @@ def _add_exclude(group: Any) -> None:
     _add(
         group, "--exclude FILE", "participants, visits or scans to leave out of the group level", values.file
     )
+
+
+def _add_overwrite(group: Any, meaning: str) -> None:
+    group.add_argument("--overwrite", action="store_true", help=meaning)
 
 
 def _add_nprocs(group: Any) -> None:

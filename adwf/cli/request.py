@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from adwf.anatomy.settings import AnatSettings
+from adwf.anatomy.settings import AnatSettings, own_subjects_dir
 from adwf.dataset.index import Selection
 from adwf.diffusion.settings import Atlas, DwiSettings
 from adwf.errors import InputError
@@ -27,7 +27,7 @@ def selection_from(args: Namespace) -> Selection:
 def anat_settings(args: Namespace, out_dir: Path) -> AnatSettings | None:
     if "anat" not in args.modalities:
         return None
-    return AnatSettings(out_dir / "sourcedata" / "freesurfer", args.fs_subjects_dir, args.fs_license_file)
+    return AnatSettings(own_subjects_dir(out_dir), args.fs_subjects_dir, args.fs_license_file)
 
 
 def study_from(args: Namespace) -> Study:

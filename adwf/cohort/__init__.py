@@ -1,7 +1,7 @@
 """Clinical tables and derivatives to one feature table, and the statistics that describe it."""
 
-from adwf.cohort.assemble import collect_cohort, load_cohort
 from adwf.cohort.cohort import Cohort
+from adwf.cohort.loading import collect_cohort, load_cohort
 from adwf.cohort.output import write_cohort
 from adwf.cohort.roles import column_roles
 from adwf.tables.reader import read_table

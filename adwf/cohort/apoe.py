@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from adwf.tables import faulty, values
 from adwf.tables.reader import TypedTable
 
 APOE_INPUTS = ("apoe_allele1", "apoe_allele2", "apoe", "apoe_e4_count", "apoe_e4_carrier")
@@ -15,7 +16,11 @@ _CARRIER |= dict.fromkeys(
     ["0", "no", "n", "false", "non-carrier", "noncarrier", "negative", "neg", "e4-"], 0.0
 )
 _MONTHS = {"feb": "2", "mar": "3", "apr": "4"}
-_UNKNOWN = ("unknown", "none", "missing", "nd")
+
+
+def _is_unknown(cell: str) -> bool:
+    number = values.parse_number(cell)
+    return number is not None and (number != number or faulty.is_code(number))
 
 
 def _allele(cell: str) -> float | None:
@@ -53,7 +58,7 @@ _FORMS_OF = {
 def _read(table: TypedTable, column: str, forms: list[str]) -> tuple[str, np.ndarray]:
     """The form that fits most cells, which then must fit all."""
     cells = [re.sub(r"^(\d+)[.,]0+$", r"\1", (cell or "").casefold()) for cell in table.text(column)]
-    distinct = set(cells) - {"", *_UNKNOWN}
+    distinct = {cell for cell in set(cells) if not _is_unknown(cell)}
     readings = {form: {cell: _FORMS[form](cell) for cell in distinct} for form in forms}
     form = min(forms, key=lambda form: list(readings[form].values()).count(None))
     for row, cell in enumerate(cells):
@@ -65,7 +70,7 @@ def _read(table: TypedTable, column: str, forms: list[str]) -> tuple[str, np.nda
 
 
 def looks_like_genotypes(table: TypedTable, column: str) -> bool:
-    cells = [cell.casefold() for cell in table.text(column) if cell]
+    cells = [cell.casefold() for cell in table.text(column) if cell and not _is_unknown(cell)]
     return sum(_genotype(cell) is not None for cell in cells) > len(cells) / 2
 
 

@@ -1,13 +1,16 @@
 """The feature table and what was learned while making it."""
 
+import fnmatch
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
+from adwf.cohort.join import Unordered
 from adwf.cohort.roles import Roles, column_roles
+from adwf.cohort.screening import reject_corrupt, rejection_notes
+from adwf.cohort.source import RejectedCell
 from adwf.errors import InputError
 from adwf.measures import Measure
 from adwf.phrases import listing
@@ -15,13 +18,25 @@ from adwf.phrases import listing
 EXCLUDED_COLUMNS = ["participant_id", "session_id", "modality", "reason"]
 
 
+class Origin(NamedTuple):
+    """A column of an input table, the columns of the frame that it went into, and how it was read."""
+
+    table: str
+    column: str
+    names: list[str]
+    remarks: list[str]
+
+
 @dataclass(frozen=True)
 class Cohort:
     """A row a visit in `frame`, by person and then in order of time. The label is always `diagnosis`.
 
     `excluded` says which visits (modality `all`) or which of their modalities were left out, and why.
-    `quality` has a row a diffusion scan. `renamed` leads from each column as written to its columns here.
+    `quality` has a row a diffusion scan. `origins` has every column of every input table.
     `measures` says what each column of a family holds; without it, that is guessed from their names.
+    Columns that are `aside` are no features by default, and the `rejected` cells were read as empty.
+    `questions` and `unordered` visits stop a study until the user has settled them.
+    A `collected` cohort comes from a dataset's derivatives.
     """
 
     frame: pd.DataFrame
@@ -29,23 +44,40 @@ class Cohort:
     excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=EXCLUDED_COLUMNS))
     quality: pd.DataFrame = field(default_factory=pd.DataFrame)
     provenance: dict[str, Any] = field(default_factory=dict)
-    renamed: dict[str, list[str]] = field(default_factory=dict)
+    origins: list[Origin] = field(default_factory=list)
     measures: dict[str, Measure] | None = None
+    aside: dict[str, str] = field(default_factory=dict)
+    rejected: list[RejectedCell] = field(default_factory=list)
+    questions: list[InputError] = field(default_factory=list)
+    unordered: list[Unordered] = field(default_factory=list)
+    collected: bool = False
 
     @property
     def roles(self) -> Roles:
-        return column_roles(self.frame, self.measures)
+        return column_roles(self.frame, self.measures, self.aside)
 
-    def match(self, patterns: Sequence[str]) -> list[str]:
+    def screened(self) -> Self:
+        """A cohort that was made from a data frame, without its missing codes and corrupt cells."""
+        if self.measures is not None:
+            return self
+        frame, rejected = reject_corrupt(self.frame, {}, codes_too=True)
+        return replace(self, frame=frame, rejected=rejected, notes=self.notes + rejection_notes(rejected))
+
+    def spellings(self) -> dict[str, list[str]]:
+        """The frame's columns under their names here and in the user's tables, in lower case."""
+        spellings: dict[str, list[str]] = {}
+        written = ((origin.column, origin.names) for origin in self.origins)
+        for name, columns in [*((column, [column]) for column in self.frame), *written]:
+            spellings.setdefault(name.casefold(), []).extend(c for c in columns if c in self.frame)
+        return spellings
+
+    def match(self, patterns: Sequence[str], roles: Roles | None = None, strict: bool = True) -> list[str]:
         """The columns that `--features` names, in the table's order.
 
         A pattern is a family, a column (by its name here or in the user's table), or a glob, in any letter
-        case. A glob takes no withheld column.
+        case. A glob takes no withheld column. If `strict`, each pattern must match.
         """
-        frame, roles = self.frame, self.roles
-        spellings: dict[str, list[str]] = {}
-        for written, columns in [*((column, [column]) for column in frame), *self.renamed.items()]:
-            spellings.setdefault(written.casefold(), []).extend(c for c in columns if c in frame)
+        frame, roles, spellings = self.frame, roles or self.roles, self.spellings()
         open_to_globs = {*roles.measures, *roles.known}
         open_to_globs |= {"age", "education", "icv"} & set(roles.covariates)
         if "sex" in roles.covariates and frame["sex"].nunique() == 2:
@@ -53,10 +85,10 @@ class Cohort:
         chosen: set[str] = set()
         for pattern in patterns:
             key = pattern.casefold()
-            globbed = [c for name, cs in spellings.items() if fnmatchcase(name, key) for c in cs]
             found = [pattern] if pattern in frame else roles.families.get(key) or spellings.get(key)
+            globbed = [] if found else [c for name in fnmatch.filter(spellings, key) for c in spellings[name]]
             found = found or [column for column in globbed if column in open_to_globs]
-            if not found:
+            if strict and not found:
                 remedy = f"Name these one by one: {listing(dict.fromkeys(globbed))}"
                 remedy = remedy if globbed else f"The table has {listing(frame.columns[2:], 20)}"
                 raise InputError("--features", f"no feature matches {pattern!r}", remedy)

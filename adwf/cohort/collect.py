@@ -18,6 +18,7 @@ QUALITY_COLUMNS = (
     "distortion_correction", *QUALITY, "registration_ok",
 )  # fmt: skip
 _MUST_AGREE = ("engine", "fit_method", "neighborhood", "denoise", "unring", "preprocessed", "atlas", "space")
+_ALSO_AGREE = {"template": "template", "setting for distortion correction": "correct_distortion"}
 
 Uses = dict[str, dict[str, list[str]]]  # the scans that have each value of each setting
 
@@ -36,7 +37,10 @@ def list_visits(out_dir: Path, bids_dir: Path) -> list[VisitName]:
 
 @dataclass
 class Collected:
-    """`rows` has an entry for each visit with a finished scan."""
+    """`rows` has an entry for each visit with a finished scan.
+
+    `diffusion` has the settings that features.json lists, and `unlisted` the others that must agree.
+    """
 
     out_dir: Path
     exclusions: Exclusions
@@ -45,7 +49,7 @@ class Collected:
     scans: list[dict[str, Any]] = field(default_factory=list)
     excluded: list[tuple[str, str | None, str, str]] = field(default_factory=list)
     diffusion: Uses = field(default_factory=lambda: defaultdict(lambda: defaultdict(list)))
-    anatomy: Uses = field(default_factory=lambda: defaultdict(lambda: defaultdict(list)))
+    unlisted: Uses = field(default_factory=lambda: defaultdict(lambda: defaultdict(list)))
     simulated: bool = False
 
     def add(self, visit: VisitName) -> None:
@@ -60,8 +64,8 @@ class Collected:
         for files, scan in scans.items():
             if reason := self.exclusions.reason(*visit, files.stem):
                 scan.update(status="excluded", reason=reason)
-            elif scan.get("registration_ok") is False:
-                scan.update(status="failed", reason="the registration to the template failed")
+            elif files in finished and finished[files].failure:
+                scan.update(status="failed", reason=finished[files].failure)
         if passed := {
             files: record for files, record in finished.items() if scans[files]["status"] == "used"
         }:
@@ -85,6 +89,10 @@ class Collected:
             settings = {key: record.settings[key] for key in _MUST_AGREE}
             for setting, choice in (settings | {"algorithm version": record.fingerprint.algorithm}).items():
                 self.diffusion[setting][str(choice)].append(files.stem)
+            for setting, key in _ALSO_AGREE.items():
+                self.unlisted[setting][str(record.settings.get(key))].append(files.stem)
+            content = record.fingerprint.settings[:8]
+            self.unlisted["template or atlas files"][content].append(files.stem)
             for column, value in self._columns(files.values(record)).items():
                 measured.setdefault(column, []).extend([value] if value == value else [])
         return {
@@ -101,7 +109,7 @@ class Collected:
             return
         self.simulated |= record.simulated
         if record.fingerprint:
-            self.anatomy["anatomy's algorithm version"][str(record.fingerprint.algorithm)].append(files.stem)
+            self.unlisted["anatomy's algorithm version"][str(record.fingerprint.algorithm)].append(files.stem)
         row |= describe_methods(record) | {"icv": record.intracranial_volume}
         row["Left-Hippocampus"], row["Right-Hippocampus"] = map(record.hippocampus_volume.get, ("lh", "rh"))
         row |= self._columns(files.values(record))

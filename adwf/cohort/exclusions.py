@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from adwf.cohort.identifiers import loose_key, roster_number, split_identifier, visit_key
@@ -43,7 +44,8 @@ class Exclusions:
         """Why this visit is excluded or, given its name, this scan; None if it is not."""
         if not self.by_person:
             return None
-        keys = (loose_key(participant_id), roster_number(participant_id) or "")
+        keys: tuple[str, ...] = (loose_key(participant_id), roster_number(participant_id) or "")
+        keys += (loose_key(f"{participant_id} {session_id}"),) * bool(session_id)  # as in OAS1_0061_MR2
         found = None
         for entry in (entry for key in keys for entry in self.by_person.get(key, ())):
             whole_visit = not entry.entities and entry.modality is None
@@ -105,15 +107,18 @@ def _words(line: str) -> list[str]:
 
 
 def _add_line(exclusions: Exclusions, words: list[str]) -> None:
-    """A name, then perhaps its session, then a reason; or several names."""
+    """One or more names, then perhaps a session, then a reason."""
     name, *rest = words
-    if (
-        rest
-        and all(word.startswith("sub-") or word.isdecimal() for word in words)
-        and not (name.startswith("sub-") and rest[0].isdecimal())
-    ):
-        for word in words:
-            exclusions.add(word, None, None)
-        return
+    numbered = bool(rest) and rest[0].isdecimal()
+    if numbered and len(rest) > 1 and not all(word.isdecimal() for word in words):
+        cause = f"in the line {' '.join(words)!r}, {rest[0]} may be a session or a part of the reason"
+        raise InputError(exclusions.source, cause, f"Write ses-{rest[0]}, or put # before the reason")
+    alike = list(takewhile(lambda word: word.startswith("sub-") or _shape(word) == _shape(name), rest))
+    rest = rest[len(alike) :]
     session = rest.pop(0) if rest and re.fullmatch(r"ses-\w+|bl|sc|[mM]?\d+", rest[0]) else None
-    exclusions.add(name, session, " ".join(rest))
+    for each in (name, *alike):
+        exclusions.add(each, session, " ".join(rest))
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+", "0", name)

@@ -3,6 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+
+ROW_PREFIX = "row-"  # of the names that adwf gives the people of a table without identifiers
 
 _ADNI = re.compile(r"(?:sub-)?(?:adni_?)?(\d{3})_?s_?(\d{4,5})", re.IGNORECASE)
 _WITH_SESSION = re.compile(r"(.+?)[_/](ses-[a-z0-9]+)(?:_.*)?|(\d{3}_S_\d{4,5})_(bl|sc|m\d+)", re.IGNORECASE)
@@ -34,6 +37,7 @@ def exact_key(identifier: str) -> str:
     return re.sub(r"^sub-", "", identifier, flags=re.IGNORECASE)
 
 
+@lru_cache(maxsize=65536)
 def loose_key(identifier: str) -> str:
     """Also without letter case, punctuation and the leading zeros that spreadsheets drop."""
     runs = re.findall(r"\d+|[^\W\d_]+", exact_key(identifier).casefold())
@@ -93,7 +97,7 @@ def baseline_rank(session: str | None) -> int:
 
 
 def natural_order(key: str | None) -> tuple[tuple[int, int, str], ...]:
-    """Sorts visits by name where nothing better is known: baseline and `pre` first, 2 before 10."""
+    """Sorts names where nothing better is known: baseline and `pre` first, 2 before 10."""
     if key in (None, "m 0", "pre", "init", "test"):
         return ()
     return tuple((0, int(run), "") if run.isdecimal() else (1, 0, run) for run in str(key).split())

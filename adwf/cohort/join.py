@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from adwf.cohort.identifiers import baseline_rank, loose_key, natural_order, person_keys, visit_key
+from adwf.cohort.identifiers import baseline_rank, natural_order, person_keys, visit_key
 from adwf.cohort.merge import Merger
+from adwf.cohort.order import TableVisit, in_time_order
 from adwf.cohort.source import Source
-from adwf.cohort.visits import WINDOW_DAYS, TableVisit, find_partner, in_time_order
+from adwf.cohort.visits import WINDOW_DAYS, find_partner
 from adwf.errors import InputError
 from adwf.phrases import listing
 
@@ -18,14 +20,32 @@ _HOW_JOINED = {
     "first": "with no name or date to go by, which took the person's first row",
 }
 
+Unordered = tuple[str, str, str]  # a person, and two of their sessions of which either may be the earlier
+
+
+class Joined(NamedTuple):
+    """`names` leads from each spelling of a person to the one in the `frame`."""
+
+    frame: pd.DataFrame
+    names: dict[str, str]
+    unordered: list[Unordered]
+
 
 def join_sources(
-    sources: Sequence[Source], closed: bool, notes: list[str], problems: list[InputError]
-) -> pd.DataFrame:
-    """Join on person and visit. If `closed`, the first source lists the visits and no table adds any."""
-    _choose_identifiers(sources)
+    sources: Sequence[Source],
+    closed: bool,
+    order: Sequence[str],
+    notes: list[str],
+    problems: list[InputError],
+) -> Joined:
+    """Join on person and visit. If `closed`, the first source lists the visits and no table adds any.
+
+    `order` has the names of visits as the user has put them in order.
+    """
     rosters = {number: ptid for source in sources for number, ptid in source.rosters.items()}
-    keys = person_keys([source.people for source in sources], rosters)
+    keys = person_keys(
+        [[*source.people, *(visit[0] for visit in source.failed)] for source in sources], rosters
+    )
     members = {keys[name] for name in sources[0].people} if closed else set(keys.values())
     offered = {id(source): _visits_of(source, keys, members, problems) for source in sources}
     _note_strangers(sources, keys, closed, notes, problems)
@@ -50,11 +70,12 @@ def join_sources(
     }
     if any(visit.day for _, visit in visits):
         frame["visit_date"] = np.array([v.day and v.day.isoformat() for _, v in visits], dtype=object)
-    order = _row_order(people, spelling, columns.get("age"))
-    joined = pd.DataFrame(frame | columns).iloc[order].reset_index(drop=True)
+    rows, unordered = _row_order(people, spelling, columns.get("age"), order)
+    joined = pd.DataFrame(frame | columns).iloc[rows].reset_index(drop=True)
     if inherited.any():
-        _forget_outdated_diagnoses(joined, inherited[order])
-    return joined
+        _forget_outdated_diagnoses(joined, inherited[rows])
+    names = {name: spelling.get(key, name) for name, key in keys.items() if key in members}
+    return Joined(joined, names, unordered)
 
 
 def _forget_outdated_diagnoses(frame: pd.DataFrame, inherited: np.ndarray) -> None:
@@ -67,17 +88,6 @@ def _precision(source: Source, closed: bool) -> tuple[bool, ...]:
     """Scans define the visits. Tables with both names and dates go next, to bridge those with only one."""
     scans = not closed and any(measure.family.modality != "fluid" for measure in source.measures.values())
     return scans, not source.per_person, any(source.sessions), any(source.dates)
-
-
-def _choose_identifiers(sources: Sequence[Source]) -> None:
-    """Where a table has two identifiers, as SUB_ID and FILE_ID, put first one that other tables share."""
-    for source in sources:
-        if len(source.identifiers) > 1 and len(sources) > 1 and not source.rosters:
-            known = {loose_key(name) for other in sources if other is not source for name in other.people}
-            ranked = sorted(
-                source.identifiers.items(), key=lambda item: known.isdisjoint(map(loose_key, item[1]))
-            )
-            source.identifiers = dict(ranked)
 
 
 def _spellings(sources: Sequence[Source], keys: dict[str, str], closed: bool) -> dict[str, str]:
@@ -137,9 +147,7 @@ def _note_strangers(
         notes.append(f"{source.name}: unmatched people, {where} ({len(alone)}): {strangers}.")
         if alone == found and not closed and others.isdisjoint(source.values):
             cause = f"none of its identifiers ({listing(source.people, 3)}) is in another table"
-            remedy = (
-                "Name people alike in all tables, or map participant_id to the right column in a study file"
-            )
+            remedy = "Name people alike in all tables, or name the right column with --id-column"
             problems.append(InputError(source.name, cause, remedy))
 
 
@@ -181,16 +189,20 @@ def _attach(
 
 
 def _row_order(
-    people: dict[str, list[TableVisit]], spelling: dict[str, str], ages: np.ndarray | None
-) -> list[int]:
-    blocks, start = {}, 0
+    people: dict[str, list[TableVisit]],
+    spelling: dict[str, str],
+    ages: np.ndarray | None,
+    given: Sequence[str],
+) -> tuple[list[int], list[Unordered]]:
+    blocks, start, unordered = {}, 0, []
     for person, visits in people.items():
         own_ages = [] if ages is None else ages[start : start + len(visits)].tolist()
-        blocks[person] = [start + index for index in in_time_order(visits, own_ages)]
+        order, guessed = in_time_order(visits, own_ages, given)
+        blocks[person] = [start + index for index in order]
+        unordered += [
+            (spelling[person], visits[a].session or "", visits[b].session or "") for a, b in guessed
+        ]
         start += len(visits)
     # By key, not by spelling or row, so that the folds do not depend on how a table was saved or sorted.
-    return [
-        row
-        for person in sorted(blocks, key=lambda p: (natural_order(p), spelling[p]))
-        for row in blocks[person]
-    ]
+    in_order = sorted(blocks, key=lambda person: (natural_order(person), spelling[person]))
+    return [row for person in in_order for row in blocks[person]], unordered

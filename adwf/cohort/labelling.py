@@ -6,6 +6,9 @@ import pandas as pd
 
 from adwf.cohort.identifiers import visit_key, visit_month
 from adwf.cohort.labels import canonical_label, order_labels
+from adwf.cohort.screening import MISSING_CODE, cells_of, unknown_labels
+from adwf.cohort.source import RejectedCell
+from adwf.cohort.statistics import MAX_GROUPS
 from adwf.errors import InputError
 from adwf.phrases import listing
 from adwf.tables import headings
@@ -14,13 +17,12 @@ _LIKELY_LABELS = ("group", "class", "label", "status", "outcome", "condition", "
 
 
 def apply_label(
-    frame: pd.DataFrame, label: str, renamed: Mapping[str, list[str]], measures: Collection[str]
+    frame: pd.DataFrame, column: str, measures: Collection[str], rejected: list[RejectedCell]
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The frame with `label` as its diagnosis, and notes on the visits that have none."""
+    """The frame with `column` as its diagnosis, and notes on the visits that have none."""
     frame = _unify_spellings(frame)
-    column = _label_column(frame, label, renamed)
     if column in ("participant_id", "session_id"):
-        raise InputError("--label", f"{label!r} names people or visits", "Name the column of groups")
+        raise InputError("--label", f"{column!r} names people or visits", "Name the column of groups")
     recorded = frame.get("diagnosis", pd.Series(None, frame.index, dtype=object))
     baseline = frame.get("diagnosis_baseline", pd.Series(None, frame.index, dtype=object))
     people = frame["participant_id"]
@@ -36,6 +38,9 @@ def apply_label(
         labels = baseline.where(baseline.notna(), recorded.groupby(people).transform("first"))
     else:
         labels = frame[column].map(lambda cell: canonical_label(str(cell)), na_action="ignore")
+        unknown = labels.isin(unknown_labels(labels)) & (labels.nunique() <= MAX_GROUPS)
+        rejected += cells_of(frame, column, unknown.to_numpy(), MISSING_CODE)
+        labels = labels.mask(unknown)
         if column in headings.APOE_COLUMNS:  # what is predicted can be no feature or covariate
             frame = frame.drop(columns=frame.columns.intersection(headings.APOE_COLUMNS))
         elif column in headings.SPELLINGS or column in measures:
@@ -60,7 +65,8 @@ def unlabelled_notes(frame: pd.DataFrame) -> list[str]:
     return [f"Unlabelled visits, with no diagnosis ({len(rows)}): {visits}."] if len(rows) else []
 
 
-def _label_column(frame: pd.DataFrame, label: str, renamed: Mapping[str, list[str]]) -> str:
+def label_column(frame: pd.DataFrame, label: str, renamed: Mapping[str, list[str]]) -> str:
+    """The frame's name for the column that the user calls `label`."""
     if label in ("diagnosis", "diagnosis_baseline") or label in frame:
         return label
     spellings = {name.casefold(): [name] for name in frame} | {k.casefold(): v for k, v in renamed.items()}

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from adwf.cohort.identifiers import visit_month
+from adwf.cohort.order import TableVisit
 from adwf.cohort.source import Source
-from adwf.cohort.visits import TableVisit
 from adwf.errors import InputError
 from adwf.phrases import listing
 from adwf.tables import headings
@@ -18,7 +19,15 @@ from adwf.tables import headings
 _PER_VISIT, _FALLBACK, _PER_PERSON = range(3)
 # Tables round ages, and estimate or spell the others in their own ways.
 _TOLERANCE = {"age": 1.0, "age_baseline": 1.0}
-_FIRST_WINS = ("education", "icv", "subfield_atlas", "freesurfer_version", "scanner", "protocol")
+_FIRST_WINS = (
+    "education",
+    "icv",
+    "subfield_atlas",
+    "freesurfer_version",
+    "scanner",
+    "protocol",
+    "field_strength",
+)
 
 
 @dataclass
@@ -26,6 +35,7 @@ class _Offer:
     """One table's values of one column, a value a visit."""
 
     source: str
+    origin: Source
     values: np.ndarray
     tiers: np.ndarray
 
@@ -56,10 +66,12 @@ class Merger:
         for name, values in source.values.items():
             if name in headings.CONSTANT_COLUMNS:
                 self._check_constant(source, name, rows_of)
-                offer = _Offer(source.name, _first_known(values, by_person), np.full_like(tiers, _PER_PERSON))
+                offer = _Offer(
+                    source.name, source, _first_known(values, by_person), np.full_like(tiers, _PER_PERSON)
+                )
             else:
                 own = np.maximum(tiers, _FALLBACK) if name in source.fallback else tiers
-                offer = _Offer(source.name, _first_known(values, by_visit), own)
+                offer = _Offer(source.name, source, _first_known(values, by_visit), own)
             self._offers.setdefault(name, []).append(offer)
 
     def columns(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -69,8 +81,12 @@ class Merger:
         for name, (settled, *rivals) in self._offers.items():
             for rival in rivals:
                 differ = _differ(name, settled.values, rival.values)
-                if differ.any() and name not in self._known:  # two tables' own columns that share a name
-                    merged[f"{name}_{Path(rival.source).stem}"] = rival.values
+                if len({offer.origin.units.get(name) for offer in (settled, rival)} - {None}) > 1:
+                    cause = f"it gives {name} in another unit than {settled.source} does"
+                    self.problems.append(InputError(rival.source, cause, "Convert one of the two"))
+                elif differ.any() and name not in self._known:  # two tables' own columns that share a name
+                    rival.origin.rename(name, own := f"{name}_{Path(rival.source).stem}")
+                    merged[own] = rival.values
                 else:
                     settled = self._settle(name, settled, rival, differ)
             merged[name] = settled.values
@@ -99,6 +115,7 @@ class Merger:
         better = ~pd.isna(second.values) & (pd.isna(first.values) | (second.tiers < first.tiers))
         return _Offer(
             f"{first.source} or {second.source}" if better.any() else first.source,
+            first.origin,
             np.where(better, second.values, first.values),
             np.where(better, second.tiers, first.tiers),
         )
@@ -109,17 +126,29 @@ class Merger:
         baseline, born = merged.pop("age_baseline", unknown), merged.get("birth_year", unknown)
         age = merged.get("age", unknown).copy()
         starts = {p: day for day, p in sorted(((v.day, p) for p, v in self.visits if v.day), reverse=True)}
+        months = ((person, visit.day, visit_month(visit.key)) for person, visit in reversed(self.visits))
+        began = {
+            person: _year(day) - month / 12 for person, day, month in months if day and month is not None
+        }
         for index in np.flatnonzero(np.isnan(age) & ~(np.isnan(baseline) & np.isnan(born))).tolist():
             person, visit = self.visits[index]
             day = visit.day
-            if np.isnan(baseline[index]):
-                age[index] = day.year + (day.month - 6.5) / 12 - born[index] if day else np.nan
-            elif (month := visit_month(visit.key)) is not None:
+            month = visit_month(visit.key)
+            if np.isnan(baseline[index]) and day:
+                age[index] = _year(day) - born[index]
+            elif np.isnan(baseline[index]):
+                age[index] = np.nan if month is None else began.get(person, np.nan) + month / 12 - born[index]
+            elif month is not None:
                 age[index] = baseline[index] + month / 12
             else:
                 age[index] = baseline[index] + ((day - starts[person]).days / 365.25 if day else 0)
         if not np.isnan(age).all():
             merged["age"] = age
+
+
+def _year(day: date) -> float:
+    """On the scale of `birth_year`, where the middle of a year is a whole number."""
+    return day.year + (day.month - 6.5) / 12
 
 
 def _first_known(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

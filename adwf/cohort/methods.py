@@ -1,39 +1,15 @@
 """Keeping apart, or at least pointing out, values that were measured in different ways."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from adwf.anatomy.regions import DESIKAN
-from adwf.cohort import adni
-from adwf.cohort.source import Source
 from adwf.derivatives.records import AnatomyRecord
 from adwf.errors import InputError
 from adwf.phrases import listing
-from adwf.tables import headings
-
-
-def keep_assays_apart(sources: Sequence[Source]) -> list[str]:
-    """Beside any other CSF results, those of ADNI's older assay get columns of their own."""
-    measured = [
-        s for s in sources if any(not np.isnan(s.values.get(c, np.nan)).all() for c in headings.CSF_COLUMNS)
-    ]
-    older = [source for source in measured if source.assay == adni.ALZBIO3]
-    if len(older) == len(measured):
-        return []
-    for source in older:
-        new = {column: column.replace("csf_", "alzbio3_") for column in headings.CSF_COLUMNS}
-        source.values = {new.get(name, name): values for name, values in source.values.items()}
-        source.renamed = {old: [new.get(c, c) for c in columns] for old, columns in source.renamed.items()}
-        source.measures = {name: each for name, each in source.measures.items() if name not in new}
-        source.assay = None
-    return [
-        f"{source.name}: its {adni.ALZBIO3} results are on another scale than the other tables' "
-        "and are not pooled with them. They are in the alzbio3_ columns."
-        for source in older
-    ]
 
 
 def keep_one_cortical_atlas(
@@ -81,7 +57,7 @@ def mixed_version_notes(frame: pd.DataFrame) -> list[str]:
     titles["cortical_atlas"] = "cortical atlases"
     return [
         f"The cohort mixes {title} ({_counted(frame[column].value_counts())}), whose values differ "
-        f"systematically. Process everyone alike; the {column} column says who has which."
+        f"systematically. The {column} column says who has which."
         for column, title in titles.items()
         if column in frame and frame[column].nunique() > 1
     ]

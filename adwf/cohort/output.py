@@ -2,28 +2,41 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from adwf.cohort import statistics
 from adwf.cohort.cohort import Cohort
+from adwf.cohort.roles import Roles
 from adwf.derivatives.group import GroupFiles, declarations
 from adwf.derivatives.records import FeaturesRecord
+from adwf.errors import InputError
 from adwf.files import StrPath
 
 
-def write_cohort(cohort: Cohort, folder: StrPath) -> Path:
-    """Write features.tsv, whose path is returned, and those tables that go with it and have rows."""
-    files = GroupFiles(Path(folder))
+def cohort_texts(cohort: Cohort, roles: Roles, files: GroupFiles) -> dict[str, str]:
+    """features.tsv, and the files that go with it. Tables without rows are left out."""
     tables = {
         "quality": cohort.quality,
         "demographics": statistics.demographics(cohort.frame),
         "score_tests": statistics.score_tests(cohort.frame),
         "confounds": statistics.confounds(cohort.frame, cohort.quality),
+        "rejected_cells": pd.DataFrame(cohort.rejected),
     }
-    roles = cohort.roles
+    tables = {name: table for name, table in tables.items() if not table.empty}
     families = {family: len(columns) for family, columns in roles.families.items()}
     measures = declarations(cohort.measures or roles.known)
-    FeaturesRecord(cohort.notes, cohort.provenance, families, measures).write(files.features)
-    for name in [name for name, table in tables.items() if table.empty]:
-        files.table(name).unlink(missing_ok=True)  # an earlier cohort's
-        del tables[name]
-    files.write_tables(tables | {"excluded": cohort.excluded, "features": cohort.frame})
+    record = FeaturesRecord(cohort.notes, cohort.provenance, families, measures, cohort.aside)
+    return files.cohort_texts(record, tables | {"excluded": cohort.excluded, "features": cohort.frame})
+
+
+def write_cohort(cohort: Cohort, folder: StrPath, overwrite: bool = False) -> Path:
+    """Write features.tsv, whose path is returned, and the files that go with it.
+
+    Without `overwrite`, a folder is refused if it holds a study's results, or the user's files of these
+    names.
+    """
+    files = GroupFiles(Path(folder))
+    if files.finished() and not overwrite:
+        raise InputError(folder, "it holds a study's results", "Give another folder, or overwrite=True")
+    files.replace(cohort_texts(cohort, cohort.roles, files), overwrite)
     return files.table("features")

@@ -18,7 +18,15 @@ MAX_GROUPS = 20
 
 _DRAWS = 9999
 _QUALITY_MEASURES = ["mean_motion_mm", "dropout_percent", "snr"]
-_ACQUISITION = ("scan_failed", "site", "scanner", "protocol", "distortion_correction", *METHOD_COLUMNS)
+_ACQUISITION = (
+    "scan_failed",
+    "site",
+    "scanner",
+    "protocol",
+    "field_strength",
+    "distortion_correction",
+    *METHOD_COLUMNS,
+)
 _SCORE_TEST_COLUMNS = "score group_a group_b n_a n_b mean_a mean_b sd_a sd_b t p_value"
 
 

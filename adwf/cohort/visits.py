@@ -1,36 +1,10 @@
 """Which row of a table belongs to which visit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import date
 
-from adwf.cohort.identifiers import natural_order, visit_month
+from adwf.cohort.order import TableVisit, in_time_order
 
 WINDOW_DAYS = 90
-
-
-@dataclass
-class TableVisit:
-    """A visit of one person. `rows` are its rows in the table it came from: baseline, then screening."""
-
-    key: str | None
-    session: str | None
-    day: date | None
-    rows: list[int]
-
-
-def in_time_order(visits: Sequence[TableVisit], ages: Sequence[float] = ()) -> list[int]:
-    """Indices by month of the study if all visits have one, else by date, else by age, else by name."""
-    order = sorted(range(len(visits)), key=lambda index: natural_order(visits[index].key))
-    known_ages = [age if age == age else None for age in ages]
-    for times in (
-        [visit_month(v.key) for v in visits],
-        [v.day and v.day.toordinal() for v in visits],
-        known_ages,
-    ):
-        if len(times) == len(visits) and None not in times:
-            return sorted(order, key=lambda index: times[index] or 0)
-    return order
 
 
 def find_partner(
@@ -40,10 +14,12 @@ def find_partner(
 
     `siblings` are all the visits that the person has.
     """
+    gaps = [(abs((o.day - visit.day).days), i) for i, o in enumerate(offered) if o.day and visit.day]
     for other in offered:
         if visit.key is not None and other.key == visit.key:
-            return other, "name"
-    gaps = [(abs((o.day - visit.day).days), i) for i, o in enumerate(offered) if o.day and visit.day]
+            # A code that a table gave twice stays with the earlier row, and the later may be the nearer.
+            nearest_row = offered[min(gaps)[1]] if gaps and other.day else other
+            return (other, "name") if nearest_row.session else (nearest_row, "date")
     if gaps:
         days, nearest = min(gaps)
         return (offered[nearest], "date") if days <= WINDOW_DAYS else (None, "")
@@ -51,7 +27,7 @@ def find_partner(
         # A dated row is left to the visits that have dates, if any do.
         dated = offered[0].day and any(sibling.day for sibling in siblings)
         return (None, "") if dated else (offered[0], "person")
-    first = offered[in_time_order(offered)[0]]
+    first = offered[in_time_order(offered)[0][0]]
     if len(siblings) == 1 and visit.key is None:
         return first, "person" if len(offered) == 1 else "first"
     # A study's only session, called 01, is the baseline of a table that counts in months, and the reverse.

@@ -3,6 +3,7 @@
 A file is migrated in memory whenever it is read, and never rewritten for that.
 """
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -43,6 +44,37 @@ def _model_2(model: Content) -> None:
         engines[:] = map(_engine_2, engines)
 
 
+def _model_3(model: Content) -> None:
+    """Earlier models relied on the order of a JSON object's keys, and stored no ranges.
+
+    A feature's range is taken as four standard deviations about its mean, and that of age or head size as
+    half of its mean.
+    """
+    if list(model) == sorted(model) and len(model["features"]) > 1:
+        raise ValueError("it was saved again with sorted keys, which lost the order of its features")
+    preparation, ranges = model["preparation"], {}
+    for (column, family), mean, gain in zip(
+        model["features"].items(), preparation["fill"], preparation["gain"], strict=True
+    ):
+        deviation = 1 / gain if gain else 0
+        positive = family not in ("apoe", "other") and mean > 1.5 * deviation
+        ranges[column] = [
+            max(mean - 4 * deviation, mean / 5 if positive else -math.inf),
+            mean + 4 * deviation,
+        ]
+    for column, mean in zip(model["covariates"], preparation["covariate_means"], strict=True):
+        if column in ("age", "icv") and mean > 5:  # not if it was centred
+            ranges[column] = [mean / 2, 1.5 * mean]
+    model.update(order=list(model["features"]), ranges=ranges, training_people=[])
+
+
+def _study_2(study: Content) -> None:
+    """Format 1 took the families of its day, and other measurements only where there were none."""
+    study.setdefault(
+        "used_features", ["fa", "md", "ad", "rd", "ldhs", "ldhk", "thickness", "subfield", "csf", "apoe"]
+    )
+
+
 # The first migration leads from format 1 to format 2, and so on.
 _MIGRATIONS: dict[str, list[Callable[[Content], None]]] = {
     "dataset": [],
@@ -51,10 +83,10 @@ _MIGRATIONS: dict[str, list[Callable[[Content], None]]] = {
     "status": [],
     "subject": [],
     "features": [_features_2],
-    "study": [],
+    "study": [_study_2],
     "run": [],
     "permutations": [],
-    "model": [_model_2],
+    "model": [_model_2, _model_3],
 }
 
 

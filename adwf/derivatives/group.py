@@ -1,7 +1,7 @@
 """The folder of a study's outputs. run.json is written last, and vouches for the files beside it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,23 @@ import tomli_w
 
 from adwf import __version__
 from adwf.derivatives.formats import format_version
+from adwf.derivatives.ledger import Ledger
 from adwf.derivatives.records import FamilyRecord, FeaturesRecord, RunRecord
 from adwf.errors import InputError
-from adwf.files import PARTIAL_PREFIX, Row, StrPath, read_rows, write_text, write_tsv
+from adwf.files import PARTIAL_PREFIX, Row, StrPath, read_rows, tsv_text
 from adwf.measures import FAMILIES, Family, Measure
 
-COHORT_TABLES = ("features", "excluded", "quality", "demographics", "score_tests", "confounds")
+COHORT_TABLES = (
+    "features",
+    "excluded",
+    "quality",
+    "demographics",
+    "score_tests",
+    "confounds",
+    "rejected_cells",
+)
 STUDY_TABLES = (
+    "columns",
     "results",
     "predictions",
     "auc_predictions",
@@ -86,15 +96,8 @@ class GroupFiles:
         return read_rows(self.table(name), only) if self.table(name).exists() else []
 
     def models(self) -> list[Path]:
-        return sorted(self.path.glob("models/*-vs-*.json"))
-
-    def free_model(self, positive: str, reference: str, feature_set: str, classifier: str) -> Path:
-        """Labels are users' text, and two of them can come to the same file name."""
-        first, second, name = (re.sub(r"[^\w+-]+", "-", t)[:20] for t in (positive, reference, feature_set))
-        path = self.path / "models" / f"{first}-vs-{second}_{name}_{classifier}.json"
-        while path.exists():
-            path = path.with_stem(f"{path.stem}_")
-        return path
+        run = self.finished()
+        return [self.path / name for name in run.files if name.startswith("models/")] if run else []
 
     def permutations(self, digest: str, block: range) -> Path:
         return self.path / "permutations" / digest / f"{block.start:06d}-{block[-1]:06d}.json"
@@ -104,21 +107,71 @@ class GroupFiles:
         run = RunRecord.read_if_whole(self.run)
         return run.fingerprint if run and all((self.path / name).exists() for name in run.files) else {}
 
-    def clear(self) -> None:
-        """Remove an earlier run's files, which would pass for this one's."""
-        partial = (path for top in ("", "models/") for path in self.path.glob(f"{top}{PARTIAL_PREFIX}*"))
-        for path in [self.run, self.report, *self.tables(), *self.models(), *filter(Path.is_file, partial)]:
-            path.unlink(missing_ok=True)
+    def finished(self) -> RunRecord | None:
+        """The record of the folder's results, if it has any."""
+        run = RunRecord.read_if_whole(self.run)
+        return run if run and run.status == "done" and self.table("results").exists() else None
 
-    def write_tables(self, tables: Mapping[str, pd.DataFrame]) -> None:
-        for name, table in tables.items():
-            write_tsv(self.table(name), table)
+    def require_free(self, models: Iterable[str] = ()) -> None:
+        """Refuse a file that adwf did not write under any name that it writes or reads here."""
+        self._ledger().require_free([*self._own_names(), *models])
 
-    def finish(self, run: RunRecord, study: Mapping[str, Any]) -> None:
+    def cohort_texts(self, record: FeaturesRecord, tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
+        return {self.features.name: record.text()} | self.table_texts(tables)
+
+    def table_texts(self, tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
+        return {self.table(name).name: tsv_text(table) for name, table in tables.items()}
+
+    def replace(self, texts: Mapping[str, str], overwrite: bool) -> None:
+        """Put `texts` in the place of all that an earlier run left, which would pass for this run's."""
+        ledger = self._ledger()
+        if not overwrite:
+            ledger.require_free([*self._own_names(), *texts])
+        for path in [path for top in ("", "models/") for path in self.path.glob(f"{top}{PARTIAL_PREFIX}*")]:
+            path.unlink(missing_ok=True)  # a killed run's
+        outdated = [*self._own_names(), *filter(ledger.is_free, ledger.names)]
+        ledger.replace(texts, [name for name in outdated if name not in texts or name == self.run.name])
+
+    def finish(
+        self, texts: Mapping[str, str], run: RunRecord, study: Mapping[str, Any], overwrite: bool
+    ) -> None:
         run.study = {"format_version": format_version("study"), **study}
-        write_text(self.study, tomli_w.dumps({k: v for k, v in run.study.items() if v is not None}))
-        paths = [self.study, *self.tables(), *self.models()]
-        run.files = [path.relative_to(self.path).as_posix() for path in paths if path.exists()]
+        texts = {
+            self.study.name: tomli_w.dumps({k: v for k, v in run.study.items() if v is not None}),
+            **texts,
+        }
+        run.files = list(texts)
         libraries = {name: version(name) for name in ("numpy", "scipy", "numba", "pandas")}
         run.versions = {"adwf": __version__} | libraries
-        run.write(self.run)
+        self.replace({**texts, self.run.name: run.text()}, overwrite)
+
+    def write_report(self, page: str) -> Path:
+        ledger = self._ledger()
+        ledger.require_free([self.report.name])
+        ledger.replace({self.report.name: page})
+        return self.report
+
+    def _own_names(self) -> list[str]:
+        return [path.name for path in (self.run, self.report, self.study, self.features, *self.tables())]
+
+    def _ledger(self) -> Ledger:
+        return Ledger(self.path / ".adwf-files", self._vouched_for())
+
+    def _vouched_for(self) -> Iterator[str]:
+        """The files of a release that kept no ledger."""
+        if run := RunRecord.read_if_whole(self.run):
+            yield from (*run.files, self.run.name, self.report.name, self.features.name)
+        elif FeaturesRecord.read_if_whole(self.features):
+            yield from (self.features.name, *(self.table(name).name for name in COHORT_TABLES))
+
+
+def model_names(keys: Iterable[tuple[str, str, str, str]]) -> dict[tuple[str, str, str, str], str]:
+    """A file for each positive class, reference, feature set and classifier. Two labels can give one name."""
+    names: dict[tuple[str, str, str, str], str] = {}
+    for key in keys:
+        first, second, feature_set = (re.sub(r"[^\w+-]+", "-", text)[:20] for text in key[:3])
+        stem = f"models/{first}-vs-{second}_{feature_set}_{key[3]}"
+        while f"{stem}.json" in names.values():
+            stem += "_"
+        names[key] = f"{stem}.json"
+    return names

@@ -1,6 +1,5 @@
 """A classifier fitted on everyone, saved as JSON: loading one runs no code."""
 
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import msgspec
@@ -8,13 +7,17 @@ import numpy as np
 
 from adwf.derivatives.formats import format_version
 from adwf.derivatives.records import Record
-from adwf.files import StrPath, write_text
 from adwf.learn.decisions import Decision
 from adwf.learn.preparation import Preparation
 
 
 class Model(Record, rename=None):
-    """`preparation` takes all of `features`; `decision` takes the `selected` ones of what it returns."""
+    """`preparation` takes all of `features`; `decision` takes the `selected` ones of what it returns.
+
+    `order` repeats the order of `features`, which a program that saves JSON may change. `ranges` has the
+    lowest and highest training value of each column. The training rows and people are stored as digests
+    alone.
+    """
 
     kind = "model"
     remedy = "Give a file from the models folder of a group run, unchanged"
@@ -38,6 +41,9 @@ class Model(Record, rename=None):
     selected: np.ndarray
     decision: Decision
     training_digests: list[str]
+    training_people: list[str]
+    order: list[str]
+    ranges: dict[str, tuple[float, float]]
 
     def score(
         self, features: np.ndarray, covariates: np.ndarray, batch: np.ndarray | None
@@ -49,13 +55,19 @@ class Model(Record, rename=None):
     @classmethod
     def of(cls, content: Any) -> Self:
         model = msgspec.convert(content, cls, dec_hook=lambda _, values: np.asarray_chkfinite(values))
+        if sorted(model.order) != sorted(model.features):
+            raise ValueError("`order` and `features` name different columns")
+        model.features = {column: model.features[column] for column in model.order}
+        for key in ("levels", "ranges"):
+            if unknown := getattr(model, key).keys() - {*model.features, *model.covariates}:
+                raise ValueError(f"`{key}` names {min(unknown)!r}, which is none of its columns")
         # Scoring one row proves that the arrays fit together.
         effects = model.preparation.batch_effects
         row = np.zeros((1, len(model.features))), np.zeros((1, len(model.covariates)))
         model.score(*row, None if effects is None else effects.batches[-1:])
         return model
 
-    def write(self, path: StrPath) -> Path:
+    def text(self) -> str:
         content = {self.version_key: format_version(self.kind)} | msgspec.structs.asdict(self)
         text = msgspec.json.encode(content, enc_hook=lambda array: array.tolist())
-        return write_text(path, f"{text.decode()}\n")
+        return f"{text.decode()}\n"

@@ -198,7 +198,8 @@ class AnatFiles(Outputs[AnatomyRecord]):
     modality = "anat"
     _suffix = "morph"
     _record = AnatomyRecord
-    _endings = rf"desc-({'|'.join(family.table for family in families_of(AnatomyFamily))})_morph\.tsv"
+    _endings = rf"desc-({'|'.join(each.table for each in families_of(AnatomyFamily))})_morph\.tsv"
+    _endings += r"|morph\.withdrawn"
 
     def table(self, family: AnatomyFamily) -> Path:
         return self.file(f"desc-{family.table}_morph.tsv")

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from adwf.derivatives.formats import NewerFormat, format_version, migrate
 from adwf.errors import InputError
-from adwf.files import StrPath, read_json, write_json
+from adwf.files import StrPath, json_text, read_json, write_text
 
 
 class Record(Struct, rename="pascal", omit_defaults=True):
@@ -43,8 +43,11 @@ class Record(Struct, rename="pascal", omit_defaults=True):
     def of(cls, content: Any) -> Self:
         return msgspec.convert(content, cls)
 
+    def text(self) -> str:
+        return json_text({self.version_key: format_version(self.kind)} | msgspec.to_builtins(self))
+
     def write(self, path: StrPath) -> Path:
-        return write_json(path, {self.version_key: format_version(self.kind)} | msgspec.to_builtins(self))
+        return write_text(path, self.text())
 
 
 class Fingerprint(Struct, rename="pascal", omit_defaults=True):
@@ -107,9 +110,14 @@ class ScanRecord(Acquisition, kw_only=True):
     def simulated(self) -> bool:
         return self.manufacturer == "Simulated"
 
+    @property
+    def failure(self) -> str:
+        """Why the scan has maps to look at but no regional values; empty if it has them."""
+        return "the registration to the template failed" * (self.quality.get("registration_ok") is False)
+
 
 class AnatomyRecord(Record, kw_only=True):
-    """The sidecar of a visit's anatomy."""
+    """The sidecar of a visit's anatomy. `source` leads from the dataset to a subject that the user gave."""
 
     kind = "anatomy"
 
@@ -121,9 +129,12 @@ class AnatomyRecord(Record, kw_only=True):
     hippocampus_volume: dict[str, float | None]
     notes: list[str]
     simulated: bool = False
+    source: str = ""
     versions: dict[str, str] = {}
     fingerprint: Fingerprint | None = None
     files: list[str] = []
+
+    failure: ClassVar[str] = ""
 
 
 class StatusRecord(Record):
@@ -160,7 +171,10 @@ class FamilyRecord(Struct, rename="pascal"):
 
 
 class FeaturesRecord(Record):
-    """features.json. `families` counts the columns of each family that hold values."""
+    """features.json. `families` counts the columns of each family that hold values.
+
+    `withheld` has the columns that their own tables showed to be no features, each with the reason.
+    """
 
     kind = "features"
 
@@ -168,6 +182,7 @@ class FeaturesRecord(Record):
     provenance: dict[str, Any]
     families: dict[str, int]
     measures: dict[str, FamilyRecord]
+    withheld: dict[str, str] = {}
 
 
 class ContrastRecord(Struct, rename="pascal"):

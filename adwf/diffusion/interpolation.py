@@ -6,6 +6,8 @@ from functools import lru_cache
 import numpy as np
 from numba import njit
 
+from adwf.compiling import compiled
+
 OVERSAMPLING = 2
 _PAD = 2  # oversampled voxels beyond each face, for the spline's support
 
@@ -97,7 +99,7 @@ def _dot(weights: tuple, a: float, b: float, c: float, d: float) -> float:
     return weights[0] * a + weights[1] * b + weights[2] * c + weights[3] * d
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def sample_spline(volume: np.ndarray, points: np.ndarray, transform: np.ndarray) -> np.ndarray:
     """The cubic B-spline with `volume` as coefficients, at `transform @ points`; constant past the faces."""
     values = np.empty(len(points), np.float32)
@@ -120,7 +122,7 @@ def sample_spline(volume: np.ndarray, points: np.ndarray, transform: np.ndarray)
     return values
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def sample_spline_gradient(
     volume: np.ndarray, points: np.ndarray, transform: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -149,7 +151,7 @@ def sample_spline_gradient(
     return values, gradient
 
 
-@njit(cache=True)
+@compiled()
 def nearest_voxels(shape: tuple[int, ...], points: np.ndarray, transform: np.ndarray) -> np.ndarray:
     """The flat C index of the voxel that holds each `transform @ point`; -1 outside the field of view."""
     indices = np.empty(len(points), np.int64)
@@ -162,7 +164,7 @@ def nearest_voxels(shape: tuple[int, ...], points: np.ndarray, transform: np.nda
     return indices
 
 
-@njit(cache=True)
+@compiled()
 def sample_linear(channels: np.ndarray, points: np.ndarray, transform: np.ndarray) -> np.ndarray:
     """Trilinear values (n, c) of an (x, y, z, c) array, constant past the faces.
 

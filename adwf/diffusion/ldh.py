@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 from numba import njit
 
+from adwf.compiling import compiled
 from adwf.diffusion.tensor import MIN_SIGNAL, MIN_VALID_SHARE
 
 _REACH = {7: 1, 19: 2, 27: 3}  # the largest squared distance to a neighbour
@@ -60,7 +61,7 @@ def _rank(series: np.ndarray, ranks: np.ndarray) -> None:
         ranks[i] = np.nan if np.isnan(value) else balance / 2
 
 
-@njit(cache=True)
+@compiled()
 def _rank_series(signal: np.ndarray, valid: np.ndarray, s0: np.ndarray, bvals: np.ndarray) -> np.ndarray:
     ranks = np.empty(signal.shape, np.float32)
     series = np.empty(len(bvals))
@@ -76,7 +77,7 @@ def _rank_series(signal: np.ndarray, valid: np.ndarray, s0: np.ndarray, bvals: n
     return ranks
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _homogeneity(
     ranks: np.ndarray,
     rows: np.ndarray,

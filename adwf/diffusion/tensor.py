@@ -1,8 +1,8 @@
 """The diffusion tensor and its maps. Signals are (voxels, volumes); diffusivities are in mm2/s."""
 
 import numpy as np
-from numba import njit
 
+from adwf.compiling import compiled
 from adwf.diffusion.gradients import quadratic_terms
 
 MIN_SIGNAL = 1e-4  # DIPY's floor
@@ -16,7 +16,7 @@ def design_matrix(bvals: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return np.column_stack([-bvals[:, None] / 1000 * quadratic_terms(vectors), np.ones(len(bvals))])
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _solve_normal(packed: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Solve many 7x7 systems by Cholesky, in place. Voxels are the last axis, so the loops vectorise.
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from adwf.compiling import compiled
 from adwf.diffusion.images import Volume, load, write_image
 from adwf.diffusion.interpolation import nearest_voxels, sample_linear, transform_points, voxel_points
 from adwf.errors import InputError
@@ -62,7 +62,7 @@ class Warp:
         return guess
 
 
-@njit(cache=True)
+@compiled()
 def _sharpen(channels: np.ndarray) -> np.ndarray:
     """Take away the blur that trilinear sampling is about to add: a twelfth of the Laplacian.
 

@@ -35,6 +35,9 @@ class Classify(Computation):
         settings = traits.Dict(traits.Str, desc="keys of a study file, which override the study's")
         estimator = traits.Any(nohash=True, desc="a scikit-learn classifier, in place of the study's")
         out_dir = Directory(hash_files=False, desc="where the files go; by default, in the node's folder")
+        overwrite = traits.Bool(
+            desc="replace another study's results in out_dir, or files that are not adwf's"
+        )
         version = traits.Str(
             f"{__version__}-{ALGORITHM_VERSION}", usedefault=True, desc="keeps Nipype's cache to one version"
         )
@@ -63,8 +66,15 @@ class Classify(Computation):
         overrides = {**self.optional("settings", {}), **{k: v for k, v in flags.items() if v is not None}}
         study = load_study(source := self.optional("study"), **overrides)
         files = GroupFiles(folder / self.optional("out_dir", "group"))
+        overwrite = self.optional("overwrite", False) or not self.optional(
+            "out_dir"
+        )  # a node's folder is its own
         level = GroupLevel(
-            study, source, nprocs=self.inputs.num_threads, estimator=self.optional("estimator")
+            study,
+            source,
+            nprocs=self.inputs.num_threads,
+            estimator=self.optional("estimator"),
+            overwrite=overwrite,
         )
         level.on_tables(self.inputs.tables, files.path)
         tables = {f"{name}_file": str(files.table(name)) for name in ("features", "results", "predictions")}

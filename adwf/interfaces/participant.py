@@ -42,8 +42,8 @@ class RunTask(_Driver):
         with active_run(request.out_dir, None):
             describe_derivatives(request.bids_dir, request.out_dir)
             ending = run_task(task, runner, folder, wait=True)
-        if ending.status == "refused":
-            warnings.warn(ending.reason, stacklevel=1)
+        if ending.status in ("refused", "unusable"):
+            warnings.warn(f"{task.outputs.stem}: {ending.reason}", stacklevel=1)
         elif ending.status != "done":
             raise RuntimeError(f"{task.outputs.name}: {ending}")
-        return {"sidecar_files": [str(task.outputs.sidecar)] * (ending.status == "done")}
+        return {"sidecar_files": [str(task.outputs.sidecar)] * (ending.status != "refused")}

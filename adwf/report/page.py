@@ -5,13 +5,14 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from adwf import __version__
-from adwf.files import write_text
+from adwf.derivatives.ledger import Ledger
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FIGURE_LIST = ".adwf-figures"
@@ -103,28 +104,25 @@ class Page:
     sections: Mapping[str, Iterable[Block]]
     simulated: bool
 
-    def write(self, target: Path, figures_dir: Path) -> Path:
-        """The page goes last: callers take its presence to mean that the report is whole."""
+    def render(self, figures_dir: Path, page_dir: Path) -> str:
+        """Save the figures and return the page, which is saved last to show that the report is whole."""
         sections = {title: list(filter(_has_content, blocks)) for title, blocks in self.sections.items()}
         figures = [block for blocks in sections.values() for block in blocks if isinstance(block, Figure)]
         drawings = {f.name: f.drawing.svg(f.title, _STAMP if self.simulated else "") for f in figures}
-        _replace_figures(figures_dir, {f"{name}.svg": svg for name, svg in drawings.items()})
-        folder = figures_dir.relative_to(target.parent).as_posix()
-        content = _template().render(page=self, sections=sections, drawings=drawings, figures_dir=folder)
-        return write_text(target, content)
+        folder = figures_dir.relative_to(page_dir).as_posix()
+        saved = {name: f"{folder}/{file}" for name, file in _replace_figures(figures_dir, drawings).items()}
+        return _template().render(page=self, sections=sections, drawings=drawings, saved=saved)
 
 
-def _replace_figures(folder: Path, files: Mapping[str, str]) -> None:
-    """An earlier report's figures go. The folder may also hold a user's own, hence the list."""
-    listing = folder / _FIGURE_LIST
-    if listing.exists():
-        for name in set(listing.read_text(encoding="utf-8").splitlines()) - files.keys():
-            (folder / Path(name).name).unlink(missing_ok=True)
-        listing.unlink()
-    if files:
-        write_text(listing, "".join(f"{name}\n" for name in files))
-    for name, svg in files.items():
-        write_text(folder / name, svg)
+def _replace_figures(folder: Path, drawings: Mapping[str, str]) -> dict[str, str]:
+    """Returns each figure's file. An earlier report's figures go, but not a user's own or edited ones."""
+    ledger, files = Ledger(folder / _FIGURE_LIST), {}
+    for name in drawings:
+        choices = (f"{name}{'_new' * repeats}.svg" for repeats in count())
+        files[name] = next(filter(ledger.is_free, choices))
+    outdated = [file for file in ledger.names if file not in files.values() and ledger.is_free(file)]
+    ledger.replace({file: drawings[name] for name, file in files.items()}, outdated)
+    return files
 
 
 @cache

@@ -10,28 +10,36 @@ import pandas as pd
 
 from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import read_subject
-from adwf.cohort.assemble import check_tables
+from adwf.cohort import Cohort, load_cohort
+from adwf.cohort.assemble import visit_names
+from adwf.cohort.families import by_family
+from adwf.cohort.loading import check_tables
 from adwf.cohort.methods import mixed_subject_notes
 from adwf.dataset.check import ONLY_A_REVERSE, check_scan, distortion_of, is_only_a_reverse
 from adwf.dataset.index import Selection
-from adwf.errors import gathered
+from adwf.errors import InputError, gathered
+from adwf.measures import AnatomyFamily, families_of
 from adwf.phrases import counted, listing
 from adwf.run.plan import Plan, Request, plan_dataset
 from adwf.run.resources import available_memory_gb
 from adwf.run.tasks import AnatTask
+from adwf.study.columns import describe_columns
+from adwf.study.features import choose_features
+from adwf.study.questions import ask_early
 from adwf.study.settings import Study
 
 MODALITIES = ["dwi", "t1", "thickness", "subfields", "csf", "apoe"]
 
 
 class DatasetCheck:
-    """Checks the images when it is made. `join_tables` then adds to its `problems` and `notes`."""
+    """Checks the images when it is made. `join_tables` then adds `columns`, `problems` and `notes`."""
 
     def __init__(self, bids_dir: Path, dwi: bool, anat: AnatSettings | None, selection: Selection) -> None:
         with tempfile.TemporaryDirectory() as empty:  # as if nothing were done yet
             anat = anat and replace(anat, subjects_dir=Path(empty, "freesurfer"))
             plan = plan_dataset(Request(bids_dir, Path(empty), None, anat, selection), available_memory_gb())
         self.problems, self.notes = list[object](plan.dataset.problems), plan.notes
+        self.columns = pd.DataFrame()
         self._bids_dir = bids_dir
         self._usable: dict[str, set[str]] = defaultdict(set)  # the modalities of each visit, by its stem
         if dwi:
@@ -67,7 +75,9 @@ class DatasetCheck:
             if task.job.action == "read" and task.job.source_dir:
                 with gathered(self.problems):
                     subject = read_subject(task.job.source_dir)
-                    usable.update("subfields" if name == "subfield" else name for name in subject.values)
+                    usable.update(
+                        each.table for each in families_of(AnatomyFamily) if each.name in subject.values
+                    )
                     summaries.append(subject.summary)
         self.notes += mixed_subject_notes(summaries)
 
@@ -75,12 +85,49 @@ class DatasetCheck:
         """Returns a row a visit, with its diagnosis and whether it has each of `MODALITIES`."""
         parts = (stem.partition("_") for stem in sorted(self._usable))
         keys = [(participant, session or None) for participant, _, session in parts]
-        visits, problems, notes = check_tables(
-            self._bids_dir, keys, clinical=clinical, exclude=exclude, label=study.label, columns=study.columns
+        cohort, problems = check_tables(
+            self._bids_dir, keys, clinical=clinical, exclude=exclude, **study.reading()
         )
         self.problems += problems
-        self.notes += notes
-        names = visits[["participant_id", "session_id"]].to_numpy()
-        usable = [self._usable["_".join(filter(pd.notna, visit))] for visit in names]
-        images = {modality: [modality in found for found in usable] for modality in MODALITIES[:4]}
-        return visits.assign(**images)[["participant_id", "session_id", "diagnosis", *MODALITIES]]
+        self.notes += cohort.notes
+        self.columns = preview_columns(cohort, study, self.problems)
+        frame, families = cohort.frame, by_family(cohort.measures or {})
+        usable = [self._usable["_".join(filter(None, visit))] for visit in visit_names(frame)]
+        has = {modality: [modality in found for found in usable] for modality in MODALITIES[:4]}
+        has |= {name: frame[families.get(name, [])].notna().any(axis=1).tolist() for name in MODALITIES[4:]}
+        return frame.reindex(columns=["participant_id", "session_id", "diagnosis"]).assign(**has)
+
+
+class TablesCheck:
+    """All that `adwf classify` does before it trains anything.
+
+    Tables that cannot be read raise InputError.
+    """
+
+    def __init__(self, tables: Sequence[Path], exclude: Path | None, study: Study) -> None:
+        from adwf.study.design import design_study  # it loads the learners, which a dataset's check can spare
+
+        cohort = load_cohort(tables, exclude=exclude, **study.reading())
+        self.people, self.visits = cohort.frame["participant_id"].nunique(), len(cohort.frame)
+        self.problems: list[object] = []
+        try:
+            design = design_study(cohort, study)
+            self.notes, self.columns = cohort.notes + design.notes, design.columns(cohort)
+        except InputError as problem:
+            self.problems.append(problem)
+            self.notes, self.columns = cohort.notes, preview_columns(cohort, study, [])
+
+
+def preview_columns(cohort: Cohort, study: Study, problems: list) -> pd.DataFrame:
+    """How the columns would be used, short of a whole design. Adds any question to `problems`."""
+    contrasts = []
+    with gathered(problems):
+        contrasts = ask_early(cohort, study)
+    try:
+        features = choose_features(cohort, study, [])
+        roles, chosen = features.roles, features.family_of
+    except InputError:
+        roles, chosen = cohort.roles, {}
+    return describe_columns(
+        cohort, roles, contrasts, chosen, {*study.adjust, study.batch} & set(roles.covariates)
+    )

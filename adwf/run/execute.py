@@ -37,7 +37,10 @@ class Runner(Protocol):
 
 @dataclass(frozen=True)
 class Ending:
-    """`status` is done, skipped, refused, failed, full (the disk is) or busy (another run has the task)."""
+    """`status` is done, skipped, refused, failed, full (the disk is) or busy (another run has the task).
+
+    A scan is `unusable` if it failed but has maps to look at. It counts as failed, and is not tried again.
+    """
 
     status: str
     reason: str = ""
@@ -75,12 +78,13 @@ def _run_locked(task: Task, runner: Runner, work_dir: Path) -> Ending:
     outputs, scratch = task.outputs, work_dir / task.outputs.name
     shutil.rmtree(scratch, ignore_errors=True)  # a killed run's
     try:
-        if not task.is_done():
+        if not (record := task.result()):
             outputs.withdraw()
             scratch.mkdir(parents=True)
             fingerprint = task.fingerprint()  # before the inputs are read, in case they change meanwhile
             task.publish(_compute(task, runner, scratch), fingerprint)
-        return Ending("done")
+            record = outputs.finished()
+        return Ending("unusable", record.failure) if record and record.failure else Ending("done")
     except Exception:
         details = traceback.format_exc()
         ending = _diagnose(details, outputs.out_dir, work_dir)

@@ -10,7 +10,9 @@ import pandas as pd
 
 from adwf import report
 from adwf.cohort import Cohort, collect_cohort, load_cohort
-from adwf.derivatives.description import describe_derivatives
+from adwf.cohort.collect import list_visits
+from adwf.cohort.loading import check_tables
+from adwf.derivatives.description import describe_derivatives, refuse_a_datasets_own_folder
 from adwf.derivatives.group import GroupFiles, refuse_to_overwrite
 from adwf.derivatives.locks import active_run, lock_for, scratch_folder
 from adwf.errors import InputError
@@ -18,9 +20,12 @@ from adwf.files import StrPath
 from adwf.learn.parallel import Progress
 from adwf.phrases import Say
 from adwf.run.audit import audit_derivatives
+from adwf.run.belonging import require_same_dataset
 from adwf.run.plan import Request
 from adwf.study import NothingToClassify, Study, run_permutation_task, run_study
-from adwf.study.run import holds_cohort, record_stop
+from adwf.study.questions import ask_early
+from adwf.study.run import record_stop
+from adwf.study.succession import require_same_study, would_replace
 
 
 @dataclass(frozen=True)
@@ -36,15 +41,29 @@ class GroupLevel:
     nprocs: int = 1
     permutation_task: tuple[int, int] | None = None
     estimator: Any = None
+    overwrite: bool = False
     say: Say = str
     progress: Progress | None = None
 
     def on_tables(self, tables: Sequence[StrPath], out_dir: Path) -> pd.DataFrame | None:
         files = GroupFiles(out_dir)
         self._protect(tables, files)
-        cohort = load_cohort(tables, label=self.study.label, columns=self.study.columns, exclude=self.exclude)
+        refuse_a_datasets_own_folder(out_dir)
+        cohort = load_cohort(tables, exclude=self.exclude, **self.study.reading())
         with self._turn(files):
             return self._classify(cohort, files)
+
+    def ask_ahead(self, request: Request, clinical: Sequence[Path]) -> None:
+        """Before hours of scans, raise what only the user can settle. Other faults of the tables can wait."""
+        files, selection = GroupFiles(request.out_dir / "group"), request.selection
+        if not self.overwrite:
+            if not selection.participants and not selection.sessions:
+                require_same_study(files, self.study)
+            files.require_free()
+        visits = list_visits(request.out_dir, request.bids_dir)
+        cohort, problems = check_tables(request.bids_dir, visits, clinical=clinical, **self.study.reading())
+        if not problems:
+            ask_early(cohort, self.study)
 
     def on_dataset(
         self, request: Request, clinical: Sequence[Path], work_dir: Path | None = None
@@ -54,7 +73,8 @@ class GroupLevel:
         files = GroupFiles(out_dir / "group")
         self._protect(clinical, files)
         with active_run(out_dir, scratch_folder(out_dir, work_dir)), self._turn(files):
-            for note in audit_derivatives(bids_dir, out_dir, selection):
+            require_same_dataset(bids_dir, out_dir)
+            for note in audit_derivatives(bids_dir, out_dir, selection, request.anat):
                 self.say(note)
             describe_derivatives(bids_dir, out_dir)
             cohort = collect_cohort(
@@ -62,24 +82,32 @@ class GroupLevel:
                 bids_dir,
                 clinical=clinical,
                 exclude=self.exclude,
-                label=self.study.label,
-                columns=self.study.columns,
                 participants=selection.participants,
                 sessions=selection.sessions,
+                **self.study.reading(),
             )
             try:
                 return self._classify(cohort, files)
             except InputError as obstacle:
-                too_little = isinstance(obstacle, NothingToClassify)
-                # A mistyped option must not cost the results of an earlier run on the same cohort.
-                if not self.permutation_task and (too_little or not holds_cohort(files, cohort)):
-                    record_stop(cohort, self.study, files, obstacle)
-                    self._report(files)
-                    self.say(f"The features are in {files.table('features')}")
-                if not too_little:
-                    raise
-                self.say(f"No classification. {obstacle}")
+                self._stop(cohort, files, obstacle)
                 return None
+
+    def _stop(self, cohort: Cohort, files: GroupFiles, obstacle: InputError) -> None:
+        """A mistake is raised again, and never costs finished results. Too small a cohort is no mistake."""
+        too_little = isinstance(obstacle, NothingToClassify)
+        if files.finished() and not (too_little and self.overwrite):
+            if too_little:
+                raise would_replace(
+                    files, f"it holds results, and this run would give none ({obstacle.cause})"
+                )
+            raise obstacle
+        if not self.permutation_task:
+            record_stop(cohort, self.study, files, obstacle, self.overwrite)
+            self._report(files)
+            self.say(f"The features are in {files.table('features')}")
+        if not too_little:
+            raise obstacle
+        self.say(f"No classification. {obstacle}")
 
     def _protect(self, tables: Sequence[StrPath], files: GroupFiles) -> None:
         refuse_to_overwrite(filter(None, [*tables, self.exclude]), files.tables())
@@ -97,7 +125,7 @@ class GroupLevel:
         if self.permutation_task:
             run_permutation_task(cohort, self.study, files.path, self.permutation_task, **how)
             return None
-        results = run_study(cohort, self.study, files.path, say=self.say, **how)
+        results = run_study(cohort, self.study, files.path, overwrite=self.overwrite, say=self.say, **how)
         self._report(files)
         return results
 

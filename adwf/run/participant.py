@@ -60,16 +60,24 @@ def run_participant_level(
     mem_gb: float | None,
     work_dir: Path | None,
 ) -> Counter[str]:
-    """Returns how many scans and visits are `done` (now or earlier), `refused`, `failed` and `skipped`."""
+    """Returns how many scans and visits are `done` (now or earlier), `refused`, `failed` and `skipped`.
+
+    The `unusable` are those of the failed that have maps to look at.
+    """
     started, mem_gb = time.monotonic(), min(mem_gb or float("inf"), available_memory_gb())
     plan = plan_level(request, runner, mem_gb)
     for message in _announcements(request, plan, nprocs):
         observer.say(message)
     tally = Counter(ending.status for ending in plan.unusable.values())
-    tally.update(done=len(plan.done), refused=len(plan.dataset.problems))
+    tally.update(
+        done=len(plan.done) - len(plan.failures),
+        unusable=len(plan.failures),
+        refused=len(plan.dataset.problems),
+    )
     with active_run(request.out_dir, scratch := scratch_folder(request.out_dir, work_dir)):
         settle(request, plan)
         tally += _work(plan, request.out_dir, runner, scratch, observer, nprocs, mem_gb)
+    tally["failed"] += tally["unusable"]
     summary = ", ".join(
         f"{tally[key]} {key}" for key in ("done", "refused", "failed", "skipped") if tally[key]
     )
@@ -95,7 +103,8 @@ def _announcements(request: Request, plan: Plan, nprocs: int) -> Iterator[str]:
     if reverses := [each.stem for each, why in plan.unusable.items() if why.reason == ONLY_A_REVERSE]:
         yield f"Used only to correct the distortion of other scans: {listing(reverses)}."
     if withdrawn := [outputs.stem for outputs in plan.orphans if outputs.sidecar.exists()]:
-        yield f"No longer in the dataset, so their results are taken out of use: {listing(withdrawn)}."
+        yield f"Their inputs are gone, so their results are taken out of use: {listing(withdrawn)}."
+    yield from (f"Failed earlier: {stem}: {reason}." for stem, reason in plan.failures.items())
     refusals = (ending for ending in plan.unusable.values() if ending.status == "refused")
     yield from (f"Refused: {reason}" for reason in (*plan.dataset.problems, *refusals))
 
@@ -131,7 +140,8 @@ def _work(
                 queue.append(replace(job, waits=True))
                 continue
             if ending.status != "done":
-                observer.say(f"{ending.status.capitalize()}: {job}: {ending.reason}")
+                word = "Failed" if ending.status == "unusable" else ending.status.capitalize()
+                observer.say(f"{word}: {job}: {ending.reason}")
             if job.task or ending.status != "done":
                 tally[ending.status] += 1
             observer.finish(job, ending.status == "done")
@@ -145,7 +155,7 @@ def _work(
 def _record_loss(job: Job, loss: Lost) -> Ending:
     if job.task:
         with lock_for(job.task.outputs.out_dir, job.task.outputs.name):
-            if job.task.is_done():  # it died only afterwards
+            if job.task.result():  # it died only afterwards
                 return Ending("done")
             job.task.outputs.record("failed", str(loss))
     return Ending("failed", str(loss))

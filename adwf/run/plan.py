@@ -3,18 +3,20 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from adwf.anatomy.plan import plan_anatomy
+from adwf.anatomy.plan import AnatJob, plan_anatomy
 from adwf.anatomy.settings import AnatSettings
+from adwf.anatomy.subject import subject_sources
 from adwf.dataset.check import ONLY_A_REVERSE, is_only_a_reverse
-from adwf.dataset.index import Dataset, Selection, Visit, index_dataset
+from adwf.dataset.index import Dataset, Selection, Visit, index_dataset, is_selected
 from adwf.derivatives.description import check_output_folder
 from adwf.derivatives.formats import NewerFormat
 from adwf.derivatives.participant import AnatFiles, DwiFiles, Outputs
 from adwf.diffusion.settings import DwiSettings
 from adwf.errors import InputError
 from adwf.phrases import listing
-from adwf.run.audit import find_orphans
+from adwf.run.belonging import require_same_dataset
 from adwf.run.execute import Ending
+from adwf.run.sources import changed_anatomy, find_orphans, stored_outputs
 from adwf.run.tasks import AnatTask, DwiTask, Task
 
 
@@ -34,18 +36,25 @@ class Request:
 
 @dataclass
 class Plan:
-    """The `unusable` are refused or skipped before any work. The scans of `orphans` left the dataset."""
+    """The `unusable` are refused or skipped before any work. The scans of `orphans` left the dataset.
+
+    `failures` are those of the `done` whose results are of no use, each with the reason. `kept` is the
+    anatomy of visits for which this run was given no FreeSurfer subject.
+    """
 
     dataset: Dataset
     notes: list[str]
     tasks: list[Task] = field(default_factory=list)
     done: list[Outputs] = field(default_factory=list)
     unusable: dict[Outputs, Ending] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    kept: list[AnatFiles] = field(default_factory=list)
     orphans: list[Outputs] = field(default_factory=list)
 
 
 def plan_dataset(request: Request, mem_gb: float | None = None) -> Plan:
     """Sort every scan and visit into done, to do and unusable. Changes no output."""
+    require_same_dataset(request.bids_dir, request.out_dir)
     dataset = index_dataset(request.bids_dir, request.selection)
     plan = Plan(dataset, list(dataset.notes))
     if request.dwi:
@@ -56,6 +65,8 @@ def plan_dataset(request: Request, mem_gb: float | None = None) -> Plan:
                 _add_scan(plan, DwiTask(outputs, scan, settings, dataset.root), visit)
         plan.orphans += find_orphans(request.out_dir, dataset, request.selection)
     anat_visits = _add_anatomy(plan, request, request.anat, mem_gb) if request.anat else []
+    if request.anat:
+        _add_changed_anatomy(plan, request, request.anat)
     _check_selection(request.selection, dataset, [*dataset.visits, *anat_visits])
     return plan
 
@@ -74,8 +85,9 @@ def _add_scan(plan: Plan, task: DwiTask, visit: Visit) -> None:
 
 def _add_task(plan: Plan, task: Task) -> None:
     try:
-        if task.is_done():
+        if record := task.result():
             plan.done.append(task.outputs)
+            plan.failures |= {task.outputs.stem: record.failure} if record.failure else {}
         else:
             plan.tasks.append(task)
     except NewerFormat:  # it stops the run, where a bad input only refuses its scan
@@ -102,20 +114,47 @@ def _add_anatomy(plan: Plan, request: Request, settings: AnatSettings, mem_gb: f
         return []
     jobs, notes = plan_anatomy(t1_files, settings, mem_gb, wanted, selection.sessions)
     plan.notes += notes
-    visits, kept = [], []
+    visits = []
     for job in (job for job in jobs if job.participant_id not in others):
         visits.append(visit := Visit(job.participant_id, job.session_id))
         outputs = AnatFiles.of(request.out_dir, visit.name, visit.stem)
         if job.action in ("read", "run"):
-            _add_task(plan, AnatTask(outputs, job, settings))
+            _add_task(plan, AnatTask(outputs, job, settings, dataset.root))
         elif job.action == "skip" and outputs.finished():
-            kept.append(visit.stem)
-            plan.done.append(outputs)
+            plan.kept.append(outputs)
         else:
             plan.unusable[outputs] = Ending("skipped" if job.action == "skip" else "refused", job.reason)
-    if kept:
-        plan.notes.append(f"The anatomy that an earlier run read stays in use: {listing(kept)}.")
     return visits
+
+
+def _add_changed_anatomy(plan: Plan, request: Request, settings: AnatSettings) -> None:
+    """Of the anatomy that this run was not given, redo what was edited and withdraw what was removed."""
+    dataset, selection = plan.dataset, request.selection
+    people = {visit.participant for visit in dataset.visits}
+    if selection.batch[0] == 1:
+        stored = (folder.name for folder in request.out_dir.glob("sub-*/"))
+        people |= {name for name in stored if is_selected(name, selection.participants)} - set(
+            dataset.participants
+        )
+    planned = {*plan.done, *plan.unusable, *(task.outputs for task in plan.tasks)}
+    others = (
+        e for e in stored_outputs(AnatFiles, request.out_dir, people, selection.sessions) if e not in planned
+    )
+    changed = dict(changed_anatomy(others, dataset, settings))
+    for outputs, folder in changed.items():
+        if folder:
+            session = outputs.stem.partition("_")[2] or None
+            job = AnatJob(
+                outputs.participant, session, "read", "", folder, sources=tuple(subject_sources(folder))
+            )
+            plan.tasks.append(AnatTask(outputs, job, settings, dataset.root))
+        else:
+            plan.orphans.append(outputs)
+    if kept := [outputs for outputs in plan.kept if outputs not in changed]:
+        plan.done += kept
+        plan.notes.append(
+            f"The anatomy that an earlier run read stays in use: {listing(e.stem for e in kept)}."
+        )
 
 
 def _check_selection(selection: Selection, dataset: Dataset, visits: list[Visit]) -> None:

@@ -1,10 +1,11 @@
 """The driver of `adwf predict`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from adwf.derivatives.description import refuse_a_datasets_own_folder
 from adwf.derivatives.group import refuse_to_overwrite
 from adwf.errors import InputError
 from adwf.files import write_tsv
@@ -12,21 +13,38 @@ from adwf.phrases import Say
 from adwf.study.models import load_model
 from adwf.study.prediction import load_for_model, predict
 
+# Beside any others, these columns show that adwf wrote a table.
+_PREDICTION_COLUMNS = {"participant_id", "session_id", "label", "predicted", "score", "harmonised", "note"}
+_VALIDATION_COLUMNS = {"contrast", "feature_set", "classifier", "n_in_training"}
+
 
 def predict_tables(
-    model_file: Path, tables: Sequence[Path], out: Path, label: str | None, say: Say
+    model_file: Path, tables: Sequence[Path], out: Path, label: str | None, overwrite: bool, say: Say
 ) -> pd.DataFrame | None:
     """Write the predictions, and return the external validation if the people have labels."""
     model, validation_file = load_model(model_file), out.with_name(f"{out.stem}_validation.tsv")
     refuse_to_overwrite([model_file, *tables], [out, validation_file])
     if out.is_dir():
         raise InputError(out, "it is a folder", "Give --out the name of a file, such as predictions.tsv")
+    refuse_a_datasets_own_folder(out)
     cohort = load_for_model(model, tables, label)
     prediction = predict(model, cohort)
+    if not overwrite:
+        _require_own(out, lambda header: _PREDICTION_COLUMNS <= header <= set(prediction.table))
+        _require_own(validation_file, _VALIDATION_COLUMNS.issubset)
     for note in (*cohort.notes, *prediction.notes):
         say(note)
-    validation_file.unlink(missing_ok=True)
     say(f"Predictions: {write_tsv(out, prediction.table)}")
-    if prediction.validation is not None:
+    if prediction.validation is None:
+        validation_file.unlink(missing_ok=True)
+    else:
         say(f"Validation: {write_tsv(validation_file, prediction.validation)}")
     return prediction.validation
+
+
+def _require_own(path: Path, is_own_header: Callable[[set[str]], bool]) -> None:
+    if path.exists():
+        with path.open(encoding="utf-8", errors="replace", newline="\n") as lines:
+            if not is_own_header(set(lines.readline(10_000).removesuffix("\n").split("\t"))):
+                cause = "this run would replace the file, but it is not as `adwf predict` writes it"
+                raise InputError(path, cause, "Give another --out, or add --overwrite")

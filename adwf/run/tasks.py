@@ -1,6 +1,7 @@
 """The units of work: one diffusion scan, or one visit's anatomy. Each knows its inputs and its outputs."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
@@ -70,10 +71,11 @@ class DwiTask:
         choices = self._choices() | {"engine": FINGERPRINTED_ENGINES[self.settings.engine]}
         return Fingerprint(self.input_digest(), ALGORITHM_VERSION, digest([choices, digests]))
 
-    def is_done(self) -> bool:
+    def result(self) -> ScanRecord | None:
+        """The sidecar, if the task is done."""
         record = self.outputs.finished()
         whole = record and all(path.name in record.files for path in self._corrected_ports().values())
-        return bool(record and whole and record.fingerprint == self.fingerprint())
+        return record if record and whole and record.fingerprint == self.fingerprint() else None
 
     def publish(self, results: Mapping[str, Any], fingerprint: Fingerprint) -> None:
         """Store what the outputnode of `init_dwi_wf` gave, and the `versions` of any outside programs."""
@@ -107,6 +109,7 @@ class AnatTask:
     outputs: AnatFiles
     job: AnatJob
     settings: AnatSettings
+    bids_dir: Path
 
     def inputs(self) -> dict[str, Any]:
         """For the inputnode of `init_anat_wf`."""
@@ -117,9 +120,14 @@ class AnatTask:
     def fingerprint(self) -> Fingerprint:
         return self._fingerprint_of(list(self.job.sources))
 
-    def is_done(self) -> bool:
+    def result(self) -> AnatomyRecord | None:
+        """The sidecar, if the task is done."""
         record = self.outputs.finished()
-        return bool(record and self.job.action == "read" and record.fingerprint == self.fingerprint())
+        return (
+            record
+            if record and self.job.action == "read" and record.fingerprint == self.fingerprint()
+            else None
+        )
 
     def publish(self, results: Mapping[str, Any], fingerprint: Fingerprint) -> None:
         """Store what the outputnode of `init_anat_wf` gave."""
@@ -128,12 +136,18 @@ class AnatTask:
             fingerprint = self._fingerprint_of(subject_sources(subject))
         tables = {self.outputs.table(each): results.get(each.port) for each in families_of(AnatomyFamily)}
         sidecar = {**results["summary"], "Versions": {"adwf": __version__}, "Fingerprint": fingerprint}
+        folder = self.job.source_dir
+        if self.job.action == "read" and folder and not folder.is_relative_to(self.settings.subjects_dir):
+            sidecar["Source"] = os.path.relpath(folder.resolve(), self.bids_dir.resolve())
         files = {target: table for target, table in tables.items() if table}
         self.outputs.publish(files, AnatomyRecord.of(sidecar))
 
     def _fingerprint_of(self, sources: list[Path]) -> Fingerprint:
-        named = zip((path.name for path in sources), source_digests(self.outputs, sources), strict=True)
-        return Fingerprint(digest(sorted(named)), ANATOMY_VERSION)
+        return Fingerprint(anatomy_digest(self.outputs, sources), ANATOMY_VERSION)
+
+
+def anatomy_digest(outputs: AnatFiles, sources: list[Path]) -> str:
+    return digest(sorted(zip((path.name for path in sources), source_digests(outputs, sources), strict=True)))
 
 
 Task = DwiTask | AnatTask

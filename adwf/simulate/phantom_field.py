@@ -1,8 +1,9 @@
 """A smooth function of space, held as values on a grid."""
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
+
+from adwf.compiling import compiled
 
 
 def move(transform: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -33,13 +34,13 @@ class Field:
         return _sum_splines(self._values, self._occupied, move(self._to_voxels, points))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _spline_weights(offset: np.float32) -> tuple[np.float32, np.float32, np.float32]:
     half = np.float32(0.5)
     return half * (half - offset) ** 2, np.float32(0.75) - offset**2, half * (half + offset) ** 2
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _sum_splines(values: np.ndarray, occupied: np.ndarray, voxels: np.ndarray) -> np.ndarray:
     nx, ny, nz, channels = values.shape
     result = np.zeros((channels, voxels.shape[1]), np.float32)

@@ -1,17 +1,20 @@
 """Which groups are compared."""
 
+import shlex
 from dataclasses import dataclass
 from itertools import combinations
 
 import pandas as pd
 
-from adwf.cohort.labels import canonical_label, label_members, order_labels
+from adwf.cohort.labels import canonical_label, is_sicker, label_members, order_labels
 from adwf.errors import InputError
 from adwf.learn.outcomes import TwoGroups
 from adwf.phrases import listing
 from adwf.study.settings import Study
+from adwf.tables.headings import find_columns
 
 MOST_GROUPS = 12
+MIN_PEOPLE = 4
 
 
 class NothingToClassify(InputError):
@@ -60,7 +63,7 @@ def find_contrasts(frame: pd.DataFrame, study: Study, notes: list[str]) -> list[
         remedy = "Add a diagnosis column, or name the column of groups with --label"
         raise NothingToClassify("the tables", "nobody has a diagnosis", remedy)
     if not study.contrasts:
-        return _every_pair(present, study.label)
+        return _every_pair(frame, present, study.label)
 
     contrasts, skipped = {}, []
     for name in study.contrasts:
@@ -83,7 +86,7 @@ def find_contrasts(frame: pd.DataFrame, study: Study, notes: list[str]) -> list[
     return list(contrasts.values())
 
 
-def _every_pair(present: list[str], label: str) -> list[Contrast]:
+def _every_pair(frame: pd.DataFrame, present: list[str], label: str) -> list[Contrast]:
     if len(present) > MOST_GROUPS:
         cause = f"it has {len(present)} different values ({listing(present)})"
         raise InputError(
@@ -91,6 +94,25 @@ def _every_pair(present: list[str], label: str) -> list[Contrast]:
         )
     pairs = [contrast_of(sicker, healthier, present) for healthier, sicker in combinations(present, 2)]
     if contrasts := [contrast for contrast in pairs if not contrast.overlaps]:
+        _require_known_patients(frame, contrasts, label)
         return contrasts
     cause = f"it holds only one class, {listing(present)}"
     raise NothingToClassify(f"column {label!r}", cause, "Classification needs two groups")
+
+
+def _require_known_patients(frame: pd.DataFrame, contrasts: list[Contrast], label: str) -> None:
+    """The wrong way round, sensitivity and specificity would be swapped."""
+    if "cdr" in find_columns([label]):  # it rises with the disease
+        return
+    people = frame.groupby("diagnosis")["participant_id"].nunique()
+    for contrast in contrasts:
+        sides = contrast.positive_labels, contrast.reference_labels
+        large = min(people[list(labels)].sum() for labels in sides) >= MIN_PEOPLE
+        if large and not is_sicker(contrast.positive, contrast.reference):
+            ways = (contrast.name, f"{contrast.reference}:{contrast.positive}")
+            raise InputError(
+                f"column {label!r}",
+                f"adwf cannot tell whether {contrast.positive} or {contrast.reference} is the patients",
+                "Name each comparison with the patients first: "
+                + " or ".join(f"--contrast {shlex.quote(way)}" for way in ways),
+            )

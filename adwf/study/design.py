@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from adwf.cohort import Cohort
+from adwf.cohort.kinds import why_named_out
 from adwf.cohort.matrix import feature_matrix
+from adwf.cohort.twins import refuse_twins
 from adwf.errors import InputError
 from adwf.files import MISSING
 from adwf.learn import validation
@@ -17,10 +19,13 @@ from adwf.learn.outcomes import TwoGroups
 from adwf.learn.sample import Sample
 from adwf.learn.validation import Fold
 from adwf.phrases import listing
+from adwf.study.columns import describe_columns
 from adwf.study.contrasts import Contrast, NothingToClassify, find_contrasts
 from adwf.study.features import Features, choose_features
+from adwf.study.giveaways import giveaway_notes
 from adwf.study.people import choose_participants
-from adwf.study.settings import BASELINE, Study
+from adwf.study.questions import ask_early, require_known_order, require_one_method
+from adwf.study.settings import BASELINE, COMBINED, Study
 
 MOST_VISITS = 20_000
 MOST_VISITS_BY_DISTANCE = 5_000  # rbf and knn hold a matrix of visits by visits
@@ -69,6 +74,18 @@ class Design:
     def metric(self) -> str:
         return self.comparisons[0].outcome.metric
 
+    def columns(self, cohort: Cohort) -> pd.DataFrame:
+        """How each column of the cohort's tables was read, and whether it is used."""
+        features, covariates = set[str](), set[str]()
+        for each in self.comparisons:
+            measured = [subject for name, subject in each.sets.items() if name != BASELINE]
+            features.update(*(subject.columns for subject in measured))
+            covariates.update(
+                each.baseline, [each.batch or ""], *(subject.covariates for subject in measured)
+            )
+        contrasts = [each.contrast for each in self.comparisons]
+        return describe_columns(cohort, self.features.roles, contrasts, features, covariates - {""})
+
 
 def names_in(visits: pd.DataFrame, column: str | None) -> np.ndarray | None:
     """A text column as an array. Rows without a value form a group of their own."""
@@ -82,6 +99,7 @@ def design_study(cohort: Cohort, study: Study, estimator: Any = None) -> Design:
     if "sex" in frame and len(rare := frame["sex"].value_counts().index[2:]):
         notes.append(f"Sex {listing(rare)} counts as unknown in adjustments, which take two values.")
         frame["sex"] = frame["sex"].mask(frame["sex"].isin(rare))
+    ask_early(cohort, study)
     contrasts = find_contrasts(frame, study, notes)
     features = choose_features(cohort, study, notes)
     comparisons, obstacles, resolved = [], [], study.resolved(len(contrasts))
@@ -94,11 +112,25 @@ def design_study(cohort: Cohort, study: Study, estimator: Any = None) -> Design:
             obstacles.append(obstacle)
     if not comparisons:
         raise obstacles[0]
+    for comparison in comparisons:
+        require_known_order(cohort, comparison.visits.drop_duplicates("participant_id"), study)
+    _refuse_twins(frame[frame["diagnosis"].notna()], features)
+    if not study.features and not study.feature_sets:
+        study = replace(study, used_features=tuple(features.sets[COMBINED]))
     notes += [f"Skipped {obstacle}" for obstacle in obstacles]
     if study.permutations and study.permutations < 20 * len(comparisons) - 1:
         notes.append(f"With only {study.permutations} permutations, no corrected p-value can reach 0.05.")
     resolved, notes = study.resolved(len(comparisons)), list(dict.fromkeys(notes))
     return Design(resolved, learner, features, comparisons, notes, cohort.provenance)
+
+
+def _refuse_twins(visits: pd.DataFrame, features: Features) -> None:
+    """A person may have the same scan under two names, and other values under only one."""
+    columns = [column for column in features.family_of if pd.api.types.is_numeric_dtype(visits[column])]
+    families = np.array([features.family_of[column] for column in columns])
+    groups = [np.flatnonzero(families == family) for family in dict.fromkeys(families)]
+    everything = [np.arange(len(columns))] * (len(groups) > 1)
+    refuse_twins(visits, visits[columns].to_numpy(float), [*groups, *everything])
 
 
 def _learner(study: Study, estimator: Any, notes: list[str]) -> Learner:
@@ -129,6 +161,9 @@ def _compare(
     varying = [column for column in features.covariates if visits[column].nunique() > 1]
     covariates: list[str] = [column for column in study.adjust if column in varying and column != "site"]
     batch = _batch_column(visits, varying, contrast, study, notes)
+    if not study.pool_versions:
+        require_one_method(visits, {features.family_of[column] for column in usable}, batch)
+    notes += giveaway_notes(visits, _suspects(features, usable), contrast)
     outcome = contrast.outcome(visits["diagnosis"])
     everything = Sample(
         features=feature_matrix(visits, usable),
@@ -148,7 +183,7 @@ def _compare(
     for name, wanted in features.sets.items():
         if columns := [column for column in wanted if column in place]:
             sample = replace(everything, features=everything.features[:, [place[c] for c in columns]])
-            sets[name] = _adjusted_set(visits, sample, columns, covariates, features.volumes, learner)
+            sets[name] = _adjusted_set(visits, sample, columns, covariates, features.roles.volumes, learner)
     baseline: list[str] = [column for column in ("age", "sex", "site") if column in varying]
     if baseline:
         sets[BASELINE] = _baseline_set(visits, everything, baseline, learner)
@@ -160,6 +195,14 @@ def _compare(
     if within and study.permutations and (visits.groupby(within)["diagnosis"].nunique() == 1).all():
         notes.append(f"{contrast.name}: no {within} has both groups, so the two cannot be told apart.")
     return Comparison(contrast, outcome, visits, sets, folds, auc_folds, batch, within, baseline, left_out)
+
+
+def _suspects(features: Features, usable: list[str]) -> dict[str, bool]:
+    """Measures of images are what they say, and a column whose name gives it away is no news."""
+    known = features.roles.known
+    idle = (c for c in features.roles.withheld if c in features.unused and not why_named_out(c))
+    open_to_doubt = (c for c in usable if c not in known or known[c].family.modality == "fluid")
+    return dict.fromkeys(idle, False) | dict.fromkeys(open_to_doubt, True)
 
 
 def _batch_column(

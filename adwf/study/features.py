@@ -8,7 +8,7 @@ from adwf.cohort import Cohort
 from adwf.cohort.labels import canonical_label
 from adwf.cohort.roles import Roles
 from adwf.errors import InputError
-from adwf.measures import Measure
+from adwf.measures import FAMILIES
 from adwf.phrases import listing
 from adwf.study.contrasts import NothingToClassify
 from adwf.study.settings import COMBINED, Study
@@ -23,22 +23,23 @@ class Features:
 
     sets: dict[str, list[str]]
     family_of: dict[str, str]
-    measures: dict[str, Measure]
+    roles: Roles
     covariates: list[str]
-    volumes: list[str]
     unused: list[str]
 
 
 def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
     frame, roles = cohort.frame, cohort.roles
     family_of = {column: measure.family.name for column, measure in roles.known.items()}
-    sets = {name: _matched(cohort, name, patterns, notes) for name, patterns in study.feature_sets.items()}
+    sets = {
+        name: _matched(cohort, roles, name, patterns, notes) for name, patterns in study.feature_sets.items()
+    }
     if study.features:
-        chosen = set(cohort.match(study.features))
+        chosen = set(cohort.match(study.features, roles))
     elif sets:
         chosen = {column for columns in sets.values() for column in columns}
     else:
-        chosen = set(family_of or roles.measures)
+        chosen = _by_default(cohort, roles, study, notes)
     covariates = [*roles.covariates, *frame.columns.intersection([study.batch]).difference(roles.covariates)]
     is_label = {column for column in covariates if _is_the_label(frame, column, study)}
     combined = [column for column in frame if column in chosen - is_label]
@@ -52,23 +53,36 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
         notes.append(f"Used as features because they were named: {reasons}.")
     not_features = {*used, *covariates, "participant_id", "session_id", "diagnosis"}
     if unused := [column for column in frame if column not in not_features]:
-        notes.append(f"Columns not used as features (--features can name them): {listing(unused)}.")
+        notes.append(
+            f"Columns not used as features (--features can name them): {listing(unused)}. See columns.tsv."
+        )
     return Features(
         sets=sets,
         family_of={column: family_of.get(column, OTHER) for column in frame if column in used},
-        measures=roles.known,
+        roles=roles,
         covariates=[column for column in covariates if column not in is_label],
-        volumes=roles.volumes,
         unused=unused,
     )
 
 
-def _matched(cohort: Cohort, name: str, patterns: tuple[str, ...], notes: list[str]) -> list[str]:
+def _by_default(cohort: Cohort, roles: Roles, study: Study, notes: list[str]) -> set[str]:
+    """A dataset's tables hold all kinds of things beside the families, which are what its study is of."""
+    if saved := cohort.match(study.used_features, roles, strict=False):
+        known = {*cohort.spellings(), *FAMILIES}
+        if absent := [name for name in study.used_features if name.casefold() not in known]:
+            notes.append(f"The saved study used columns that these tables lack: {listing(absent)}.")
+        return set(saved)
+    return set(roles.known) if cohort.collected and roles.known else {*roles.known, *roles.measures}
+
+
+def _matched(
+    cohort: Cohort, roles: Roles, name: str, patterns: tuple[str, ...], notes: list[str]
+) -> list[str]:
     """A cohort may lack a modality, so a set's pattern that matches nothing is noted and not an error."""
     columns = set()
     for pattern in patterns:
         try:
-            columns.update(cohort.match([pattern]))
+            columns.update(cohort.match([pattern], roles))
         except InputError as error:
             notes.append(f"Feature set {name}: {error.cause}.")
     return [column for column in cohort.frame if column in columns]
@@ -85,7 +99,8 @@ def _is_the_label(frame: pd.DataFrame, column: str, study: Study) -> bool:
 def _check_size(combined: list[str], study: Study, roles: Roles) -> None:
     if not combined:
         remedy = f"Name some with --features, such as {listing(roles.measures)}"
-        remedy = remedy if roles.measures else "Add measures, or run the participant level first"
+        if not roles.measures:
+            remedy = "Add measurements, or run the participant level first. Flags and codes need --features"
         raise NothingToClassify("the tables", f"they have no features for the {study.name} study", remedy)
     if len(combined) > MOST_FEATURES:
         cause = f"{len(combined):,} features are more than the limit of {MOST_FEATURES:,}"

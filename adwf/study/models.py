@@ -1,6 +1,5 @@
 """A study's classifiers, fitted on everyone, as models to save."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -11,7 +10,8 @@ from adwf import __version__
 from adwf.derivatives.model import Model
 from adwf.files import StrPath
 from adwf.measures import FAMILIES
-from adwf.study.design import Comparison, Design
+from adwf.study.design import Comparison, Design, FeatureSet
+from adwf.study.familiarity import person_digests, row_digests
 from adwf.study.schedule import Findings
 
 
@@ -23,9 +23,12 @@ def load_model(path: StrPath) -> Model:
 def fitted_models(design: Design, comparison: Comparison, found: Findings) -> Iterator[Model]:
     study = design.study
     for name, subject in comparison.sets.items():
-        families = {
-            column: design.features.family_of[column] for column in subject.columns if found.final[name]
-        }
+        if not found.final[name]:
+            continue
+        families = {column: design.features.family_of[column] for column in subject.columns}
+        levels = _levels(comparison.visits[list(dict.fromkeys(subject.columns + subject.covariates))])
+        rows = sorted(row_digests(subject.sample.features))
+        people, ranges = person_digests(comparison.visits, rows), _ranges(subject)
         for classifier, (preparation, fit) in found.final[name].items():
             yield Model(
                 adwf_version=__version__,
@@ -35,24 +38,21 @@ def fitted_models(design: Design, comparison: Comparison, found: Findings) -> It
                 classifier=classifier,
                 parameters=fit.trained.parameters,
                 label=study.label,
-                columns=study.columns,
+                columns=study.reading()["columns"],
                 visits=study.visits,
                 features=families,
-                levels=_levels(comparison.visits[list(dict.fromkeys(subject.columns + subject.covariates))]),
+                levels=levels,
                 measured_by=measurement_methods(design.provenance, families.values()),
                 covariates=subject.covariates,
                 batch=comparison.batch,
                 preparation=preparation,
                 selected=fit.trained.columns,
                 decision=fit.trained.decision,
-                training_digests=sorted(row_digests(subject.sample.features)),
+                training_digests=rows,
+                training_people=people,
+                order=subject.columns,
+                ranges=ranges,
             )
-
-
-def row_digests(features: np.ndarray) -> list[str]:
-    """Short marks by which training rows can be recognised in a table that is said to be new."""
-    rows = np.nan_to_num(features).astype("<f4")
-    return [hashlib.sha256(row.tobytes()).hexdigest()[:10] for row in rows]
 
 
 def measurement_methods(provenance: dict[str, Any], families: Iterable[str]) -> dict[str, list[str]]:
@@ -65,6 +65,12 @@ def measurement_methods(provenance: dict[str, Any], families: Iterable[str]) -> 
             if found := provenance.get(key):
                 methods[key] = [found] if isinstance(found, str) else sorted(found)
     return methods
+
+
+def _ranges(subject: FeatureSet) -> dict[str, tuple[float, float]]:
+    values = np.hstack([subject.sample.features, subject.sample.covariates])
+    bounds = zip(np.nanmin(values, axis=0).tolist(), np.nanmax(values, axis=0).tolist(), strict=True)
+    return dict(zip(subject.columns + subject.covariates, bounds, strict=True))
 
 
 def _levels(table: pd.DataFrame) -> dict[str, list[str]]:

@@ -9,9 +9,8 @@ import pandas as pd
 from scipy.stats import fisher_exact
 
 from adwf.phrases import listing
-from adwf.study.contrasts import Contrast, NothingToClassify
+from adwf.study.contrasts import MIN_PEOPLE, Contrast, NothingToClassify
 
-MIN_PEOPLE = 4
 LEFT_OUT_COLUMNS = ["contrast", "participant_id", "diagnosis", "reason"]
 _RARE_FAMILY = 1 / 3
 

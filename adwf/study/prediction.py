@@ -7,20 +7,22 @@ import numpy as np
 import pandas as pd
 
 from adwf.cohort import Cohort, load_cohort, read_table
+from adwf.cohort.assemble import visit_names
 from adwf.cohort.labels import order_labels
 from adwf.cohort.matrix import feature_matrix
+from adwf.cohort.screening import CORRUPT
 from adwf.derivatives.model import Model
 from adwf.errors import InputError
 from adwf.files import StrPath
-from adwf.phrases import listing
+from adwf.phrases import counted, listing, span
 from adwf.study.contrasts import contrast_of
 from adwf.study.design import names_in
-from adwf.study.models import measurement_methods, row_digests
+from adwf.study.familiarity import out_of_range, trained_on
+from adwf.study.models import measurement_methods
 from adwf.study.people import choose_visits, families_present, lacking
 from adwf.study.tables import metric_columns
 
-# Fewer measures than this can agree between two people by chance.
-_MEASURES_THAT_IDENTIFY = 3
+_CHECK_UNITS = "Check these values, and that their units are those of the training table"
 
 
 @dataclass(frozen=True)
@@ -43,16 +45,19 @@ def load_for_model(model: Model, tables: Sequence[StrPath], label: str | None = 
 
 
 def predict(model: Model, cohort: Cohort) -> Prediction:
-    frame = cohort.frame.reset_index(drop=True)
-    needed = dict.fromkeys([*model.features, *model.covariates, *([model.batch] if model.batch else [])])
-    if absent := [column for column in needed if column not in frame]:
-        cause = f"they lack {len(absent)} of the model's columns: {listing(absent)}"
-        raise InputError("the tables", cause, "Add them, or use the model of a feature set that you have")
+    frame, spellings = _under_models_names(model, cohort)
     coded = frame.assign(**{column: _codes(frame, column, levels) for column, levels in model.levels.items()})
     features = feature_matrix(coded, list(model.features))
     covariates = feature_matrix(coded, model.covariates)
+    values = pd.DataFrame(np.hstack([features, covariates]), columns=[*model.features, *model.covariates])
+    strange = out_of_range(model, values) | _corrupt_cells(cohort, frame, spellings).reindex(
+        columns=values.columns, fill_value=False
+    )
+    refused = strange.any(axis=1).to_numpy()
     present = families_present(frame[list(model.features)].notna(), model.features)
-    usable = present.all(axis=1).to_numpy()
+    usable = present.all(axis=1).to_numpy() & ~refused
+    if not usable.any() and refused.any():
+        raise InputError("the tables", _unseen(model, values, strange), _CHECK_UNITS)
     if not usable.any():
         cause = f"no visit has values for all of {listing(present.columns)}"
         raise InputError("the tables", cause, "Use the model of a feature set that you have")
@@ -65,7 +70,10 @@ def predict(model: Model, cohort: Cohort) -> Prediction:
         predicted=np.where(usable, np.where(scores > 0, model.positive, model.reference), np.array(None)),
         score=scores,
         harmonised=np.where(harmonised, "true", "false") if model.batch else None,
-        note=lacking(present),
+        note=[
+            f"far outside the training range: {listing(values.columns[cells])}" if cells.any() else why
+            for cells, why in zip(strange.to_numpy(), lacking(present), strict=True)
+        ],
     )
 
     notes = [
@@ -73,15 +81,50 @@ def predict(model: Model, cohort: Cohort) -> Prediction:
         for key, ours in measurement_methods(cohort.provenance, model.features.values()).items()
         if not set(ours) <= set(model.measured_by.get(key, ours))
     ]
-    if not usable.all():
-        notes.append(f"{(~usable).sum()} visits lack a whole family of features, and have no prediction.")
+    if refused.any():
+        visits = counted(int(refused.sum()), "visit")
+        notes.append(f"No prediction for {visits}: {_unseen(model, values, strange)}. {_CHECK_UNITS}.")
+    if incomplete := (~usable & ~refused).sum():
+        notes.append(f"{incomplete} visits lack a whole family of features, and have no prediction.")
     if model.batch and (left := (usable & ~harmonised).sum()):
         notes.append(f"{left} visits are not harmonised: their {model.batch} is new and has under ten rows.")
-    seen = np.isin(row_digests(features), model.training_digests) & (
-        len(model.features) >= _MEASURES_THAT_IDENTIFY
-    )
+    seen = trained_on(model, frame, features, notes)
     validation = _validate(model, frame, scores, seen, notes) if "diagnosis" in frame else None
     return Prediction(table, validation, notes)
+
+
+def _under_models_names(model: Model, cohort: Cohort) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The frame, and the model's name for each column. A few rows may be read otherwise than a cohort was."""
+    needed = dict.fromkeys([*model.features, *model.covariates, *([model.batch] if model.batch else [])])
+    spellings = cohort.spellings()
+    found = {name: [name] if name in cohort.frame else spellings.get(name.casefold()) for name in needed}
+    if absent := [name for name, columns in found.items() if not columns]:
+        cause = f"they lack {len(absent)} of the model's columns: {listing(absent)}"
+        raise InputError("the tables", cause, "Add them, or use the model of a feature set that you have")
+    names = {columns[0]: name for name, columns in found.items() if columns}
+    return cohort.frame.rename(columns=names).reset_index(drop=True), names
+
+
+def _corrupt_cells(cohort: Cohort, frame: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
+    """The cells that were emptied as corrupt when the tables were read. They must not be filled in."""
+    rows = {visit: row for row, visit in enumerate(visit_names(frame))}
+    cells = pd.DataFrame(False, frame.index, list(names.values()))
+    for person, session, column, _, reason in cohort.rejected:
+        if reason == CORRUPT and column in names and (person, session) in rows:
+            cells.loc[rows[person, session], names[column]] = True
+    return cells
+
+
+def _unseen(model: Model, values: pd.DataFrame, strange: pd.DataFrame) -> str:
+    def described(column: str) -> str:
+        found = values.loc[strange[column], column].dropna()
+        trained = f"trained on {span(model.ranges[column])}" if column in model.ranges else "corrupt"
+        return f"{column} ({f'{span(found)} here; ' if len(found) else ''}{trained})"
+
+    return (
+        "values lie far outside the model's training range in "
+        f"{listing(map(described, values.columns[strange.any()]))}"
+    )
 
 
 def _codes(frame: pd.DataFrame, column: str, levels: list[str]) -> pd.Series:
@@ -107,12 +150,10 @@ def _validate(
         return None
     outcome = contrast.outcome(frame["diagnosis"].iloc[rows])
     person = pd.factorize(frame["participant_id"].iloc[rows])[0]
-    if trained_on := len(np.unique(person[seen[rows]])):
-        notes.append(
-            f"{trained_on} of these people trained the model, so this is NOT an external validation."
-        )
+    if known := len(np.unique(person[seen[rows]])):
+        notes.append(f"{known} of these people trained the model, so this is NOT an external validation.")
     scored = [(np.arange(len(rows)), scores[rows])]
     estimates = outcome.estimates(scored, person) | outcome.pair_estimates(scored, person)
     head = {"contrast": contrast.name, "feature_set": model.feature_set, "classifier": model.classifier}
     figures = metric_columns(estimates, outcome.people(person), inflation=1.0)
-    return pd.DataFrame([head | figures | {"n_in_training": trained_on}])
+    return pd.DataFrame([head | figures | {"n_in_training": known}])

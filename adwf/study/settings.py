@@ -1,13 +1,14 @@
 """A study's options, each declared once, and reading them from a TOML file. Imports nothing heavy."""
 
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta
 
-from adwf.derivatives.formats import migrate
+from adwf.derivatives.formats import format_version, migrate
 from adwf.errors import InputError
 from adwf.files import StrPath
 from adwf.learn.recipe import Recipe
@@ -35,7 +36,8 @@ class Study(Recipe):
     )
     contrasts: tuple[str, ...] = option(
         (),
-        "Two groups to tell apart, such as `AD:CN`, with the positive class first. By default, every pair",
+        "Two groups to tell apart, such as `AD:CN`, with the positive class first. By default, every pair "
+        "whose labels show which group is the patients",
         "--contrast",
         "PATIENT:REFERENCE",
     )
@@ -46,10 +48,28 @@ class Study(Recipe):
     features: tuple[str, ...] = option(
         (),
         "The families, columns or globs that make up `combined`. By default, all of `feature_sets`, else "
-        "every family, else the numeric columns. Identifiers, dates and scores such as MMSE count only when "
-        "named one by one",
+        "every measurement in the tables, or every family in a dataset. Flags, codes, counters, dates and "
+        "scores such as MMSE count only when named one by one",
         "--features",
         "GLOB",
+    )
+    used_features: tuple[str, ...] = option(
+        (), "In a saved study, the columns that the default choice of features came to. They are chosen again"
+    )
+    id_column: str = option(
+        "", "The column that names the people, in the tables that have it", "--id-column", "COLUMN"
+    )
+    id_endings: Literal["auto", "visit", "person"] = option(
+        "auto",
+        "Whether the ending of an identifier such as `P01_2` names a visit, or is a part of "
+        "the person's name",
+        "--id-endings",
+    )
+    visit_order: tuple[str, ...] = option(
+        (),
+        "The names of visits, earliest first, for when no month, date or age tells",
+        "--visit-order",
+        "VISIT",
     )
     adjust: tuple[Literal["age", "sex", "education", "icv", "site", "none"], ...] = option(
         ("age", "sex", "icv", "site"),
@@ -57,8 +77,11 @@ class Study(Recipe):
         "removed from volumes alone, and `site` turns on ComBat",
         "--adjust",
     )
-    batch: Literal["site", "scanner", "protocol", "freesurfer_version"] = option(
-        "site", "The column that ComBat harmonises by. The flag also turns ComBat on", "--batch"
+    batch: Literal[
+        "site", "scanner", "protocol", "field_strength", "freesurfer_version", "subfield_atlas"
+    ] = option("site", "The column that ComBat harmonises by. The flag also turns ComBat on", "--batch")
+    pool_versions: bool = option(
+        False, "Pool values of different FreeSurfer versions without harmonising them"
     )
     cv: Literal["kfold", "loo", "holdout", "site"] = option("kfold", "The outer validation", "--cv")
     folds: Annotated[int, Meta(ge=2)] | None = option(
@@ -113,6 +136,16 @@ class Study(Recipe):
         permutations = max(199, 20 * n_contrasts - 1) if self.permutations is None else self.permutations
         return replace(self, repeats=repeats, permutations=permutations)
 
+    def reading(self) -> dict[str, Any]:
+        """The keys that say how to read the tables, as `load_cohort` and `collect_cohort` take them."""
+        columns = self.columns | ({"participant_id": self.id_column} if self.id_column else {})
+        return {
+            "label": self.label,
+            "columns": columns,
+            "id_endings": self.id_endings,
+            "visit_order": self.visit_order,
+        }
+
     def recipe(self) -> Recipe:
         return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
 
@@ -135,20 +168,29 @@ def load_study(source: StrPath | None = None, **overrides: Any) -> Study:
             settings = {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except ValueError as error:
             raise InputError(path, f"it is not valid TOML in UTF-8: {error}", "Correct it") from None
-        study = _changed(study, settings, path)
+        if settings.get("format_version") == 1:
+            from adwf.study.stored import choices_made
+
+            settings |= choices_made(path, settings)
+        study = study_of(settings, path)
     given = {key: value for key, value in overrides.items() if value is not None}
     implied: dict[str, Any] = {}
     if "contrasts" in given:
         implied["skip_absent_contrasts"] = False
     if "features" in given:
-        implied["feature_sets"] = {}
+        implied |= {"feature_sets": {}, "used_features": ()}
     if "batch" in given:
         implied["adjust"] = (*study.adjust, "site")
     return _changed(study, implied | given, "the study's options")
 
 
+def study_of(settings: Mapping[str, Any], source: StrPath) -> Study:
+    """From the keys of a study file. One that gives no format version has today's."""
+    return _changed(Study(), dict(settings), source)
+
+
 def _changed(study: Study, settings: dict[str, Any], source: StrPath) -> Study:
-    settings = migrate("study", settings.pop("format_version", 1), settings, source)
+    settings = migrate("study", settings.pop("format_version", format_version("study")), settings, source)
     keys = [field.name for field in fields(Study)]
     if unknown := [key for key in settings if key not in keys]:
         raise InputError(source, f"{unknown[0]} is not a key of a study", f"The keys are {', '.join(keys)}")

@@ -129,7 +129,7 @@ def study_tables(design: Design, findings: list[Findings]) -> dict[str, pd.DataF
         "auc_predictions": [cell.predictions(cell.paired) for cell in cells if cell.paired],
         "roc": [cell.roc() for cell in cells],
         "curves": [cell.curve() for cell in cells if cell.held_out[0].curve is not None],
-        "top_features": [cell.top_features(design.features.measures) for cell in cells if cell.final],
+        "top_features": [cell.top_features(design.features.roles.known) for cell in cells if cell.final],
         "left_out": [comparison.left_out for comparison in design.comparisons],
     }
     tables = {name: pd.concat(pieces, ignore_index=True) for name, pieces in parts.items() if pieces}

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import python_calamine
@@ -24,13 +24,17 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 @dataclass(frozen=True)
 class Cells:
-    """A table as text. `places` says where each row is, for messages; `delimiter` is empty for workbooks."""
+    """A table as text. `places` says where each row is, for messages; `delimiter` is empty for workbooks.
+
+    `units` has what a second line of the header says of each column.
+    """
 
     source: str
     header: list[str]
     rows: list[list[str]]
     places: list[str]
     delimiter: str = ""
+    units: dict[str, str] = field(default_factory=dict)
 
 
 def read_text(path: StrPath) -> str:
@@ -87,6 +91,7 @@ def _checked(path: StrPath) -> Path:
 def _split(text: str, delimiter: str) -> list[Row]:
     lines = io.StringIO(text, newline=None)
     source = map(str.strip, lines) if delimiter == " " else lines
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # under a wrong separator, a line is a cell
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
     rows: list[Row] = []
     start = 1
@@ -142,7 +147,7 @@ def _sheet_rows(path: Path) -> list[Row]:
         tables = {
             name: rows
             for name, rows in sheets.items()
-            if layout.names_people(rows[layout.header_index(rows)][1])
+            if layout.names_people(rows[layout.header_candidates(rows)[0]][1])
         }
         if len(tables) != 1:
             cause = f"several sheets may hold the table ({listing(tables or sheets)})"
@@ -162,15 +167,18 @@ def _grid_rows(grid: Sequence[Sequence[object]]) -> list[Row]:
 def _table(source: str, rows: list[Row], delimiter: str) -> Cells:
     if not rows:
         raise InputError(source, "the file is empty", "Give a table with a header and a row a person")
-    start = layout.header_index(rows)
+    unit = "line" if delimiter else "row"
+    start, *rivals = layout.header_candidates(rows)
+    if rivals:
+        cause = f"either {unit} {rows[start][0]} or {unit} {rows[rivals[0]][0]} may be the header"
+        raise InputError(source, cause, "Delete the one that is a title or a description")
     header = rows[start][1]
-    body = layout.data_rows(header, rows[start + 1 :])
+    body, units = layout.data_rows(header, rows[start + 1 :])
     if all(layout.is_number(name) for name in header if name):
         raise InputError(source, "the table has no header", "Name the columns in the first row")
     if body and all(len(cells) == len(header) + 1 for _, cells in body) and any(c[-1] for _, c in body):
         header = ["", *header]  # R gives its row names no heading
     needed = layout.needed_cells(header, body)
-    unit = "line" if delimiter else "row"
     for number, cells in body:
         if len(cells) < needed or any(cells[len(header) :]):
             cause = f"{unit} {number} ends at column {len(cells)}, and the header at {len(header)}"
@@ -183,7 +191,8 @@ def _table(source: str, rows: list[Row], delimiter: str) -> Cells:
     if is_group_table(names[0]) and any(row[0].endswith(("_thickness", "-Hippocampus")) for row in grid):
         names, *grid = map(list, zip(names, *grid, strict=True))  # written with --transpose
         places = [f"column {number}" for number in range(2, len(grid) + 2)]
-    return _without_twins(Cells(source, names, grid, places, delimiter))
+    stated = {name: units[i] for name, i in zip(names, kept, strict=False) if i < len(units) and units[i]}
+    return _without_twins(Cells(source, names, grid, places, delimiter, stated))
 
 
 def _without_twins(table: Cells) -> Cells:
@@ -196,4 +205,4 @@ def _without_twins(table: Cells) -> Cells:
     if len(first) == len(table.header):
         return table
     rows = [[row[index] for index in first.values()] for row in table.rows]
-    return Cells(table.source, list(first), rows, table.places, table.delimiter)
+    return replace(table, header=list(first), rows=rows)

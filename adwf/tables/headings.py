@@ -3,54 +3,51 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from adwf.measures import FAMILIES
+from adwf.tables.units import Quantity, split_unit
 
 # Spellings are in `plain` form, best first.
 _SPELLINGS = {
     "session_id": "sessionid session viscode2 viscode visitcode visitid visit timepoint redcapeventname ses",
     "diagnosis": "diagnosis dx dxchange dxcurren clinicaldiagnosis diagnosticgroup dxgroup researchgroup",
     "diagnosis_baseline": "diagnosisbaseline baselinediagnosis dxbl diagnosisbl diagnosissc",
-    "visit_date": "visitdate examdate examinationdate scandate acqtime acqdate visdate date",
+    "visit_date": "visitdate examdate examinationdate scandate acqtime acqdate visdate drawdate drawdte date",
     "age": "age ageatscan ageatvisit ageatmri ageyears ageyrs ageinyears",
     "age_baseline": "agebaseline agebl baselineage ageatbaseline",
-    "birth_year": "birthyear yearofbirth ptdobyy",
+    "birth_year": "ptdob dob dateofbirth birthdate birthyear yearofbirth yob ptdobyy",
     "sex": "sex gender ptgender mf male female",
     "education": "education pteducat educationyears yearsofeducation educationlevel educ",
     "site": "site siteid sitename center centre",
     "scanner": "scanner",
     "protocol": "protocol",
+    "field_strength": "fieldstrength fldstreng magneticfieldstrength",
     "mmse": "mmse mmscore mmsetotal mmsescore mms",
     "cdr": "cdr cdrglobal cdglobal globalcdr",
     "cdr_sb": "cdrsb cdrsob cdrsum",
-    "icv": "icv etiv estimatedtotalintracranialvol intracranialvol intracranialvolume tiv",
-    "freesurfer_version": "freesurferversion",
+    "icv": "icv etiv estimatedtotalintracranialvol intracranialvol intracranialvolume tiv adniicv",
+    "freesurfer_version": "freesurferversion fsver",
     "cortical_atlas": "corticalatlas",
     "subfield_atlas": "subfieldatlas",
-    "csf_abeta42": "abeta42 ab42 abeta142 ab142 abeta adniabeta amyloidbeta42 amyloidbeta142",
-    "csf_abeta40": "abeta40 ab40 abeta140 ab140 amyloidbeta40 amyloidbeta140",
-    "csf_tau": "tau ttau totaltau adnitau",
-    "csf_ptau": "ptau ptau181 ptau181p phosphotau adniptau",
     "apoe_allele1": "apoeallele1 apgen1 apoegen1 apoe1 apoea1 allele1",
     "apoe_allele2": "apoeallele2 apgen2 apoegen2 apoe2 apoea2 allele2",
     "apoe": "apoe apoegenotype apoegen genotype apoestatus",
     "apoe_e4_count": "apoee4count apoe4count apoe4 apoee4 e4count e4alleles apoe4alleles apoee4alleles",
     "apoe_e4_carrier": "apoee4carrier apoe4carrier e4carrier apoecarrier apoe4status apoee4status",
 }
-_CSF_FORMS = ("csf{}", "{}", "{}csf", "csf{}pgml", "{}pgml")
-SPELLINGS = {
-    name: [
-        form.format(s)
-        for form in (_CSF_FORMS if name.startswith("csf_") else ["{}"])
-        for s in spellings.split()
-    ]
-    for name, spellings in _SPELLINGS.items()
+SPELLINGS = {name: spellings.split() for name, spellings in _SPELLINGS.items()}
+QUANTITIES: dict[str, Quantity] = {
+    "age": "time",
+    "age_baseline": "time",
+    "education": "time",
+    "icv": "volume",
 }
+PLAUSIBLE = {"age": (0, 120), "education": (0, 40), "mmse": (0, 30), "cdr": (0, 5), "cdr_sb": (0, 24)}
 
-TEXT_COLUMNS = ("diagnosis", "diagnosis_baseline", "sex", "site", "scanner", "protocol")
+TEXT_COLUMNS = ("diagnosis", "diagnosis_baseline", "sex", "site", "scanner", "protocol", "field_strength")
 METHOD_COLUMNS = ("freesurfer_version", "cortical_atlas", "subfield_atlas")
 NUMBER_COLUMNS = ("age", "age_baseline", "birth_year", "education", "mmse", "cdr", "cdr_sb", "icv")
-CSF_COLUMNS = FAMILIES["csf"].columns
 APOE_COLUMNS = FAMILIES["apoe"].columns
 # True of a person at every visit.
 CONSTANT_COLUMNS = ("sex", "education", "birth_year", "age_baseline", "diagnosis_baseline", *APOE_COLUMNS)
@@ -76,13 +73,14 @@ _IDENTIFIERS = [
         "name",
     )
 ]
-_UNIT = re.compile(r"\s*[(\[](years?|yrs?|y|[pn]g/m?l|mm3|0-30|m/f|f/m)[)\]]$")
+_CODING = re.compile(r"\s*[(\[](0-30|m/f|f/m)[)\]]$")
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
-    """A column's name without case, punctuation or a trailing unit."""
+    """A column's name without case, punctuation or a trailing note on its coding."""
     spelled_out = (
-        _UNIT.sub("", unicodedata.normalize("NFKC", name).casefold()).replace("β", "beta").replace("ε", "e")
+        _CODING.sub("", unicodedata.normalize("NFKC", name).casefold()).replace("β", "beta").replace("ε", "e")
     )
     return re.sub(r"[\W_]+", "", spelled_out)
 
@@ -95,14 +93,27 @@ def columns_named(canonical: str, header: Iterable[str]) -> list[str]:
 _CANONICAL = {s: (rank, name) for name, spellings in SPELLINGS.items() for rank, s in enumerate(spellings)}
 
 
+def _spelling(column: str) -> str:
+    """Without its unit, if that is one of the right quantity."""
+    bare, unit = split_unit(column)
+    if unit and QUANTITIES.get(_CANONICAL.get(plain(bare), (0, ""))[1]) == unit.quantity:
+        return plain(bare)
+    return plain(column)
+
+
 def find_columns(header: Iterable[str]) -> dict[str, list[str]]:
     """Each canonical name that `header` spells, with its columns, best first."""
-    spelled = {column: plain(column) for column in header if column != "SES"}  # socioeconomic status
+    spelled = {column: _spelling(column) for column in header if column != "SES"}  # socioeconomic status
     known = sorted((*_CANONICAL[key], column) for column, key in spelled.items() if key in _CANONICAL)
     found: dict[str, list[str]] = {}
     for _, canonical, column in known:
         found.setdefault(canonical, []).append(column)
     return found
+
+
+def names_a_person(column: str) -> bool:
+    """Unlike `id` or `record_id`, which may count samples or visits."""
+    return re.fullmatch(f"{_PERSON}s?{_NUMBER}?", plain(column)) is not None
 
 
 def identifier_columns(header: Iterable[str]) -> list[str]:

@@ -2,8 +2,9 @@
 
 import re
 
-from adwf.tables.headings import columns_named, identifier_columns
-from adwf.tables.values import is_missing
+from adwf.tables.headings import columns_named, find_columns, identifier_columns
+from adwf.tables.units import parse_unit
+from adwf.tables.values import is_missing, parse_number
 
 ROWS_SEARCHED = 60
 
@@ -12,6 +13,7 @@ Row = tuple[int, list[str]]
 
 _SUMMARY_ROW = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|median|sd|std", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_COLUMNS_SEARCHED = 200
 
 
 def is_number(cell: str) -> bool:
@@ -28,24 +30,61 @@ def _filled(cells: list[str]) -> int:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith(("# ", "##"))
+    return cells[0].startswith(("# ", "##", "```"))
 
 
-def header_index(rows: list[Row]) -> int:
-    """Of the rows about as wide as the table, the first that names people, else the first of all."""
+def header_candidates(rows: list[Row]) -> list[int]:
+    """The header's index, or several if nothing tells it from a title or a second line of headings.
+
+    A header is about as wide as the table, and has words above the columns of numbers. Of several such rows,
+    it is the one with most names that adwf knows.
+    """
     top = [cells for _, cells in rows[:ROWS_SEARCHED]]
     width = max(map(_filled, [cells for cells in top if not _is_comment(cells)] or top))
     wide = [index for index, cells in enumerate(top) if _filled(cells) > width / 2]
-    for index in wide:
-        numeric = index != wide[0] and any(map(is_number, top[index]))
-        if numeric and _filled(top[index]) == width:
-            break  # the data have begun, and may well hold the word `patient`
-        if not numeric and names_people(top[index]):
-            return index
-    return next((index for index in wide if not _is_comment(top[index])), wide[0])
+    wide = [i for i in wide if not _is_comment(top[i]) or names_people(top[i])] or wide
+    heads = _worded_rows(top, wide)
+    # Numbers can be headings too, as of regions, and some tables hold no numbers at all.
+    before = wide[: wide.index(heads[0])] if heads else wide[:3]
+    named = [i for i in before if names_people(top[i]) and (i == wide[0] or not any(map(is_number, top[i])))]
+    if len(candidates := named + heads) < 2:
+        return candidates or wide[:1]
+
+    def merit(index: int) -> tuple[int, bool, bool]:
+        cells = top[index]
+        known = len(identifier_columns(cells)) + len(find_columns(cells))
+        adjoins = index + 1 < len(rows) and rows[index + 1][0] == rows[index][0] + 1
+        return known, adjoins, index in heads and _filled(cells[1:]) >= width - 1
+
+    merits = {index: merit(index) for index in candidates}
+    best = [index for index in candidates if merits[index] == max(merits.values())]
+    return best if heads else best[:1]
 
 
-def data_rows(header: list[str], below: list[Row]) -> list[Row]:
+def _worded_rows(top: list[list[str]], wide: list[int]) -> list[int]:
+    """The first run of rows that have words where the rows below have numbers, less any rows of units."""
+    below = [top[index] for index in wide[len(wide) // 2 :]]
+    numeric = [
+        column
+        for column in range(min(max(map(len, below)), _COLUMNS_SEARCHED))
+        if 2 * sum(is_number(cells[column]) for cells in below if column < len(cells)) >= len(below)
+    ]
+    found: list[int] = []
+    for index in wide[:-1]:
+        cells = [top[index][column] for column in numeric if column < len(top[index])]
+        words = sum(parse_number(cell.replace(",", "")) is None for cell in cells)
+        if 2 * words <= _filled(cells):
+            if found and names_people(top[found[-1]]) and not names_people(top[index]):
+                break
+            if found and len(set(map(len, top[found[-1] : index + 1]))) == 1 and index > found[-1] + 2:
+                break
+        elif not found or not (top[index] == top[found[-1]] or _gives_units(top[index], below[-1])):
+            found.append(index)
+    return found
+
+
+def data_rows(header: list[str], below: list[Row]) -> tuple[list[Row], list[str]]:
+    """The rows of data, and any row of units above them."""
     body = [
         (number, cells)
         for number, cells in below
@@ -53,7 +92,7 @@ def data_rows(header: list[str], below: list[Row]) -> list[Row]:
     ]
     while body and _is_footer(body[-1][1], header):
         body.pop()
-    return body[1:] if len(body) > 1 and _gives_units(body[0][1], body[1][1]) else body
+    return (body[1:], body[0][1]) if len(body) > 1 and _gives_units(body[0][1], body[1][1]) else (body, [])
 
 
 def _is_footer(cells: list[str], header: list[str]) -> bool:
@@ -67,7 +106,11 @@ def _gives_units(first: list[str], second: list[str]) -> bool:
     """Whether the first row is a second header line: it has words wherever the next has numbers."""
     over_numbers = [cell for cell, below in zip(first, second, strict=False) if is_number(below)]
     worded = [cell for cell in over_numbers if not is_missing(cell)]
-    return is_missing(first[0]) and bool(worded) and not any(map(is_number, worded))
+    stands_alone = is_missing(first[0]) and not names_people(first)
+    units = [unit for cell in worded if (unit := parse_unit(cell))]
+    # A heading too may be `days` or `y`.
+    has_units = 2 * len(units) > len(worded) or any(unit.quantity != "time" for unit in units)
+    return bool(worded) and not any(map(is_number, worded)) and (stands_alone or has_units)
 
 
 def needed_cells(header: list[str], body: list[Row]) -> int:

@@ -13,6 +13,7 @@ from adwf.files import StrPath, unguard_text
 from adwf.tables import values
 from adwf.tables.cells import Cells, read_cells
 from adwf.tables.headings import columns_named, identifier_columns
+from adwf.tables.units import Unit, parse_unit, split_unit
 
 
 @dataclass
@@ -27,6 +28,7 @@ class TypedTable:
     missing_codes: Collection[str] = ()
     censored: dict[str, int] = field(default_factory=dict)
     problems: list[InputError] = field(default_factory=list)
+    _parsed: dict[str, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> dict[str, Sequence[str]]:
@@ -44,16 +46,21 @@ class TypedTable:
         }
         return np.array([clean[cell] for cell in cells], dtype=object)
 
-    def numbers(self, column: str) -> np.ndarray:
-        """Finite floats or NaN. Anything else is added to `problems`."""
+    def parsed(self, column: str) -> tuple[np.ndarray, np.ndarray]:
+        """Finite floats or NaN, and which cells hold something else."""
         parsed = self._parse(column)
         numbers = parsed.astype(float)
-        if (bad := np.flatnonzero(np.equal(parsed, np.array(None)) | np.isinf(numbers))).size:
+        unread = np.isinf(numbers) | (np.equal(parsed, np.array(None)) if parsed.dtype == object else False)
+        return np.where(unread, np.nan, numbers), unread
+
+    def numbers(self, column: str) -> np.ndarray:
+        """Finite floats or NaN. Anything else is added to `problems`."""
+        numbers, unread = self.parsed(column)
+        if (bad := np.flatnonzero(unread)).size:
             more = f" (the first of {bad.size} such cells)" if bad.size > 1 else ""
             self.problems.append(
                 self.error(column, bad[0], f"is not a finite number{more}", "Correct it, or write n/a")
             )
-            numbers[bad] = np.nan
         return numbers
 
     def guess(self, column: str) -> np.ndarray:
@@ -61,11 +68,29 @@ class TypedTable:
         numbers = self._parse(column)
         return self.text(column) if numbers.dtype == object else numbers
 
+    def mostly_numbers(self, column: str) -> bool:
+        read = self.guess(column)
+        if read.dtype != object:
+            return True
+        cells = [cell for cell in read if cell is not None]
+        return 2 * sum(values.parse_number(cell.replace(",", ".")) is not None for cell in cells) >= len(
+            cells
+        )
+
+    def unit(self, column: str) -> Unit | None:
+        """The one that the heading, or the line under it, states."""
+        return split_unit(column)[1] or parse_unit(self.cells.units.get(column, ""))
+
     def error(self, column: str, row: int, cause: str, remedy: str) -> InputError:
         cell = f"{self.columns[column][row]!r} in column {column!r}, {self.cells.places[row]},"
         return InputError(self.cells.source, f"{cell} {cause}", remedy)
 
     def _parse(self, column: str) -> np.ndarray:
+        if column not in self._parsed:
+            self._parsed[column] = self._parse_anew(column)
+        return self._parsed[column].copy()
+
+    def _parse_anew(self, column: str) -> np.ndarray:
         cells = self.columns[column]
         numbers = values.parse_plain_numbers(cells) if self._table_marks <= {"."} else None
         if numbers is None:
@@ -79,7 +104,8 @@ class TypedTable:
                 self.censored[column] = sum(cell in limits for cell in cells)
         elif self.cells.delimiter == ";" and not self._table_marks:
             self._refuse_dotted_thousands(column)
-        numbers[np.isin(numbers, [float(code) for code in self.missing_codes])] = np.nan
+        if self.missing_codes and not (numbers[numbers < 0] % 1).any():  # else -1 is a score like any other
+            numbers[np.isin(numbers, [float(code) for code in self.missing_codes])] = np.nan
         return numbers
 
     @cached_property

@@ -14,6 +14,8 @@ def read_region_names(path: StrPath) -> pd.DataFrame:
     table = read_table(path).rename(columns=str.lower)
     if lacking := [column for column in ("index", "name") if column not in table]:
         raise InputError(path, f"it has no column {lacking[0]!r}", _REMEDY)
+    if table.empty:
+        raise InputError(path, "it has no rows", _REMEDY)
     index = pd.to_numeric(table["index"], errors="coerce")
     if (index % 1 != 0).any():
         raise InputError(

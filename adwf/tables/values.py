@@ -12,8 +12,14 @@ MISSING = frozenset(
     {"", "n/a", "na", "nan", "null", "#n/a", "<na>", "n.a.", ".", "-", "--", "?", "\u2013", "\u2014"}
 )
 # In a column of text these may be meant as they stand.
-_NO_NUMBER = MISSING | {"none", "missing", "unknown", "nd", "n.d.", "#div/0!", "#value!", "#num!", "#null!"}
+_NO_NUMBER = MISSING | {"none", "#div/0!", "#value!", "#num!", "#null!"}
 
+_NOT_KNOWN = re.compile(
+    r"unk(nown)?|missing( data)?|n/?\.?d\.?|tbd|pending|refused|un(determined|available|specified|classified)"
+    r"|no (data|answer)|not (known|done|available|assessed|recorded|determined|applicable)",
+    re.IGNORECASE,
+)
+_BAND = re.compile(r"(\d+)\s*(?:-|\u2013|to)\s*(\d+)")
 _LIMIT = re.compile(r"(?:[<>]=?|[≤≥])\s*(.+)|(\d+)\+")
 _GAPS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -29,6 +35,25 @@ _ISO_DATE = re.compile(r"(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)(?!\d)")
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
+
+
+def says_unknown(cell: str) -> bool:
+    """Whether a cell says in words that its value is not known."""
+    return _NOT_KNOWN.fullmatch(cell.replace("_", " ")) is not None
+
+
+def band_middle(cell: str) -> float | None:
+    """72.5 for `70-75`."""
+    band = _BAND.fullmatch(cell)
+    return (int(band[1]) + int(band[2])) / 2 if band and int(band[1]) < int(band[2]) else None
+
+
+def birth_year(cell: str) -> float | None:
+    """From a year or any date. The middle of a year is a whole number, and only ISO dates add their month."""
+    if not (year := re.search(r"(?<!\d)(1[89]|20)\d\d(?!\d)", cell)):
+        return None
+    month = re.fullmatch(r"\d{4}-(?!01-01)(\d\d)(?:-\d\d.*)?|(\d\d?)/\d{4}", cell)
+    return int(year[0]) + ((int(month[1] or month[2]) - 6.5) / 12 if month else 0)
 
 
 def _bare(cell: str) -> str:
@@ -58,7 +83,7 @@ def reads_two_ways(cell: str) -> bool:
 
 def parse_number(cell: str, mark: str = ".") -> float | None:
     """A cell's number (its limit, if out of range), NaN if it is missing, or None if it is text."""
-    if cell.lower() in _NO_NUMBER:
+    if cell.lower() in _NO_NUMBER or (cell[0].isalpha() and says_unknown(cell)):
         return np.nan
     bare = _bare(cell)
     if _NUMBER[mark].fullmatch(bare):

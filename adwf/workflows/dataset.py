@@ -35,7 +35,8 @@ def init_dataset_wf(
     """
     request = Request(Path(bids_dir).absolute(), Path(out_dir).absolute(), dwi, anat, selection)
     plan = plan_level(request, runner := GraphRunner())
-    for left_out in (*plan.notes, *plan.dataset.problems, *plan.unusable.values()):
+    failures = (f"{stem}: {reason}" for stem, reason in plan.failures.items())
+    for left_out in (*plan.notes, *failures, *plan.dataset.problems, *plan.unusable.values()):
         warnings.warn(str(left_out), stacklevel=2)
 
     nodes = [Node(SettlePlan(request=request, work=plan), "settle", run_without_submitting=True)]

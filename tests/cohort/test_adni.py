@@ -3,7 +3,6 @@
 import pytest
 
 from adwf.cohort import collect_cohort, column_roles, load_cohort
-from adwf.errors import InputError
 from tests.cohort.helpers import cells, said, write_scan
 
 MERGE = """
@@ -148,11 +147,6 @@ def test_two_assays_in_one_table(table):
     )
     assert cells(found, "csf_tau") == [200, None] and cells(found, "diagnosis") == ["CN", "AD"]
     assert "results of the AlzBio3 assay (2)" in said(found)
-
-
-def test_one_visit_twice_is_an_error_here_too(table):
-    with pytest.raises(InputError, match="duplicate rows for 7 bl"):
-        load_cohort(table("t.csv", "RID,VISCODE2,DIAGNOSIS\n7,bl,1\n7,bl,2\n"))
 
 
 def test_clinicas_output(tmp_path, table):

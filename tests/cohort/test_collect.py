@@ -3,8 +3,8 @@ import pytest
 
 from adwf.anatomy.subject import read_subject
 from adwf.cohort import collect_cohort, load_cohort, write_cohort
-from adwf.cohort.assemble import check_tables
 from adwf.cohort.exclusions import read_exclusions
+from adwf.cohort.loading import check_tables
 from adwf.cohort.methods import mixed_subject_notes
 from adwf.errors import InputError
 from adwf.files import read_tsv
@@ -161,12 +161,11 @@ def test_a_check_names_every_problem_at_once(tmp_path, table):
     table("bids/sub-2/sub-2_sessions.tsv", "")
     clinical = [table("a.csv", "id,dx\n2,CN\n"), table("b.csv", "u,v\n1,2\n"), tmp_path / "absent.csv"]
     visits = [("sub-1", "ses-a"), ("sub-2", None), ("sub-3", None)]
-    held, problems, _ = check_tables(
+    held, problems = check_tables(
         tmp_path / "bids", visits, clinical=clinical, exclude=tmp_path / "absent.txt"
     )
     text = "\n".join(map(str, problems))
     expected = [
-        "'old'",
         "'9/9'",
         "duplicate rows",
         "is empty",
@@ -176,4 +175,9 @@ def test_a_check_names_every_problem_at_once(tmp_path, table):
         "absent.txt",
     ]
     assert [cause for cause in expected if cause not in text] == [] and len(problems) == len(expected)
-    assert held[["csf", "apoe"]].to_numpy().tolist() == [[True, True], [False, False], [False, True]]
+    assert [cell.value for cell in held.rejected] == ["old"]
+    assert held.frame[["csf_tau", "apoe_e4_count"]].notna().to_numpy().tolist() == [
+        [True, True],
+        [False, False],
+        [False, True],
+    ]

@@ -61,6 +61,8 @@ def test_freesurfer_runs_once_a_session(tmp_path, bids, monkeypatch):
 
 
 def test_the_four_abide_tables_classify_as_they_are(real_data, tmp_path):
-    adwf("classify", *(real_data / "cohorts" / "abide").glob("*.?sv"), "--out", tmp_path, *QUICK)
+    command = ["classify", *(real_data / "cohorts" / "abide").glob("*.?sv"), "--out", tmp_path, *QUICK]
+    assert "--contrast 1:2" in adwf(*command, status=2)
+    adwf(*command, "--contrast", "1:2")
     results = read_tsv(tmp_path / "results.tsv").set_index("feature_set")
     assert results.loc["combined", "n"] == 1035 and 0.4 < results.loc["combined", "auc"] < 0.75

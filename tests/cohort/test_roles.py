@@ -35,6 +35,7 @@ WITHHELD = [
     "mPACCdigit",
     "EcogPtMem",
     "csf_date",
+    "AD_onset_age",
 ]
 MEASURES = [
     "Left-Caudate",
@@ -45,7 +46,6 @@ MEASURES = [
     "Hippocampus",
     "CSF",
     "csf_volume",
-    "AD_onset_age",
     "lh_MeanThickness_thickness",
 ]
 
@@ -69,7 +69,8 @@ def test_every_region_of_the_atlas_is_a_feature():
 
 def test_a_coding_of_the_diagnosis_is_found_under_any_name():
     frame = frame_of(["u"], diagnosis=["CN", "MCI", "AD"] * 4, v=[0, 0, 1] * 4, w=[0, 1] * 6)
-    assert column_roles(frame).measures == ["u", "w"]
+    withheld = column_roles(frame).withheld
+    assert "coding of the diagnosis" in withheld["v"] and "flag" in withheld["w"] and "u" not in withheld
 
 
 def test_a_running_number_is_an_identifier_under_any_name():

@@ -69,7 +69,7 @@ def test_motion_scanner_and_failures_that_differ_are_pointed_out(tmp_path, table
 def test_without_diagnoses_no_earlier_statistics_stay_behind(tmp_path):
     write_cohort(load_cohort(EXAMPLES / "simulated_participants.tsv"), tmp_path)
     write_cohort(load_cohort(EXAMPLES / "simulated_biomarkers.csv"), tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == [
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == [
         "excluded.tsv",
         "features.json",
         "features.tsv",

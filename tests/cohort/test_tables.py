@@ -200,7 +200,9 @@ def test_text_in_a_feature_column_is_named(table):
 
 
 def test_ages_in_bands_stop_nothing(table):
-    found = load_cohort(table("t.csv", "id,age\na,60-65\nb,65-70\n"))
+    found = load_cohort(table("t.csv", "id,age\na,60-65\nb,65 to 70\nc,71\nd,old\n"))
+    assert cells(found, "age") == [62.5, 67.5, 71, None] and "age (old for d)" in said(found)
+    found = load_cohort(table("t.csv", "id,age\na,young\nb,old\n"))
     assert "age" not in found.frame and "age is not in numbers" in said(found)
 
 

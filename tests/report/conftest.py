@@ -79,4 +79,4 @@ def hostile_report(study_on):
     table[FORMULA] = range(len(table))
     table.loc[0, "participant_id"] = FORMULA
     table.loc[0, table.columns.str.startswith("fa_")] = None
-    return study_on(table, "<b>&.tsv", permutations=3)
+    return study_on(table, "<b>&.tsv", permutations=3, contrasts=[f"{FORMULA}:{HOSTILE}"])

@@ -128,7 +128,11 @@ def test_regions_that_recur_are_listed_with_their_contrasts(study_on):
 def test_a_plain_table_with_coded_groups_and_no_covariates(study_on):
     table = simulate_table({"01": 6, "02": 6}, {"csf": 1}).drop(columns=["age", "sex", "site", "mmse"])
     report = study_on(
-        table.rename(columns={"csf_abeta42": "marker"}), cv="loo", folds=None, classifiers=["knn", "nb"]
+        table.rename(columns={"csf_abeta42": "marker"}),
+        contrasts=["02:01"],
+        cv="loo",
+        folds=None,
+        classifiers=["knn", "nb"],
     )
     (rows,) = tables(report, ANSWER)
     assert "Baseline" not in rows[0] and rows[0]["Reading"] == "Not tested against chance"

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from nipype import Node
 
@@ -66,7 +68,15 @@ def test_group_writes_the_features_and_says_why_it_stopped(table, tmp_path, chan
     assert (out_dir / "group/results.tsv").exists()
 
     write_tsv(bids / "participants.tsv", change(table))
-    assert run(bids, out_dir, "group", *QUICK) == status
+    assert run(bids, out_dir, "group", *QUICK) == 2
+    assert read_json(out_dir / "group/run.json")["Status"] == "done" and list(out_dir.glob("group/models/*"))
+    if status:  # a mistake costs no results, even with --overwrite
+        assert (
+            run(bids, out_dir, "group", "--overwrite", *QUICK) == 2
+            and (out_dir / "group/results.tsv").exists()
+        )
+        shutil.rmtree(out_dir / "group")
+    assert run(bids, out_dir, "group", "--overwrite", *QUICK) == status
     assert len(read_tsv(out_dir / "group/features.tsv")) == 30
     assert reason in read_json(out_dir / "group/run.json")["Reason"]
     assert not (out_dir / "group/results.tsv").exists() and not list(out_dir.glob("group/models/*"))

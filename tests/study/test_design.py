@@ -33,7 +33,7 @@ def test_mci_takes_in_early_and_late(design):
     assert made.comparisons[0].sets["combined"].sample.outcome.positive.sum() == 9
 
 
-def test_families_alone_are_combined_and_the_rest_is_listed(design, table):
+def test_measurements_are_combined_and_the_rest_is_listed(design, table):
     made = design(table.assign(shoe_size=np.arange(30)))
     assert list(sets_of(made)) == ["fa", "csf", "combined", "baseline"]
     assert len(sets_of(made)["combined"]) == 11
@@ -50,10 +50,10 @@ def test_scores_that_define_the_diagnosis_are_features_only_by_name(design, tabl
 
 
 def test_a_covariate_that_is_the_label_is_used_nowhere(design, table):
-    comparison = design(table, label="sex", features=["*"]).comparisons[0]
+    comparison = design(table, label="sex", contrasts=["M:F"], features=["*"]).comparisons[0]
     combined = comparison.sets["combined"]
     assert "sex" not in combined.columns + combined.covariates + comparison.baseline
-    assert design(table, label="site").comparisons[0].batch is None
+    assert design(table, label="site", contrasts=["site2:site1"]).comparisons[0].batch is None
 
 
 def test_a_third_value_of_sex_counts_as_unknown(design, table):
@@ -149,7 +149,7 @@ def with_cell(frame, column, value):
         (lambda t: t.assign(site=t["diagnosis"]), {"cv": "site"}, InputError, "without site AD"),
         (lambda t: with_cell(t, "fa_region02", "failed"), {}, InputError, "failed.*fa_region02"),
         (lambda t: with_cell(t, "fa_region02", np.inf), {}, InputError, "inf.*fa_region02"),
-        (lambda t: with_cell(t, "fa_region02", 1e200), {}, InputError, "fa_region02.*too large"),
+        (lambda t: t.assign(fa_region02=t["fa_region02"] * 1e200), {}, InputError, "fa_region02.*too large"),
     ],
 )
 def test_bad_input_is_named(design, table, change, settings, error, message):

@@ -96,8 +96,17 @@ def test_one_seed_gives_one_result_in_any_process(table, tmp_path, monkeypatch, 
 def test_another_estimator_is_never_taken_for_the_one_that_ran(table, tmp_path):
     said = []
     for cost in (1, 1, 0.01):
-        run_study(Cohort(table), QUICK, tmp_path, estimator=LogisticRegression(C=cost), say=said.append)
+        run_study(
+            Cohort(table),
+            QUICK,
+            tmp_path,
+            estimator=LogisticRegression(C=cost),
+            overwrite=True,
+            say=said.append,
+        )
     assert said.count("The results are up to date.") == 1
+    with pytest.raises(InputError, match="results of another estimator"):
+        run_study(Cohort(table), QUICK, tmp_path, estimator=LogisticRegression(C=5))
 
 
 def test_the_node_takes_it_and_the_report_names_it(table, tmp_path):

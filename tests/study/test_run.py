@@ -87,7 +87,9 @@ def test_only_a_change_redoes_a_run_and_nothing_stale_stays(cohort_of, table, tm
     table.loc[0, "fa_region01"] += 1e-3
     run_study(cohort_of(table), load_study(**QUICK), out_dir, say=said.append)
     assert not any("done already" in line for line in said)
-    run_study(cohort_of(table), load_study(classifiers=["lr"], repeats=1, permutations=0), out_dir)
+    run_study(
+        cohort_of(table), load_study(classifiers=["lr"], repeats=1, permutations=0), out_dir, overwrite=True
+    )
     assert not (out_dir / "permutations.tsv").exists() and not list(out_dir.glob("models/*_svm.json"))
 
 
@@ -102,7 +104,7 @@ def test_noise_with_visits_mmse_and_tiny_sites_scores_chance(cv, tmp_path):
             .fillna(frame["site"])
         )
         study = load_study(cv=cv, visits="all", permutations=0, repeats=5 if cv == "holdout" else 1)
-        results = run_study(Cohort(frame), study, tmp_path).set_index("feature_set")
+        results = run_study(Cohort(frame), study, tmp_path, overwrite=True).set_index("feature_set")
         scores.append(results.loc["combined", ["balanced_accuracy", "auc"]])
     assert np.mean(scores, axis=0) == pytest.approx([0.5, 0.5], abs=0.1)
     marked = read_tsv(tmp_path / "predictions.tsv").query(
@@ -119,7 +121,7 @@ def test_a_missing_modality_does_not_give_away_the_diagnosis(tmp_path):
         frame.loc[patients[:20], "fa_region01":"fa_region06"] = np.nan
         frame.loc[patients[20:], "thickness_region08":] = np.nan
         results = run_study(
-            Cohort(frame), load_study(classifiers=["nb"], repeats=1, permutations=0), tmp_path
+            Cohort(frame), load_study(classifiers=["nb"], repeats=1, permutations=0), tmp_path / str(seed)
         )
         scores += results["balanced_accuracy"].tolist()
         assert set(results["n"]) == {60}

@@ -31,7 +31,7 @@ def test_default_permutations_let_a_corrected_p_reach_five_percent():
         ("classifiers = []", "classifiers"),
         ('contrasts = ["AD-CN"]', "PATIENT:REFERENCE"),
         ('[feature_sets]\ncombined = ["fa"]', "reserved"),
-        ("format_version = 2\nnovelty = 1", "Upgrade adwf"),
+        ("format_version = 99\nnovelty = 1", "Upgrade adwf"),
         ("cv = loo", "not valid TOML"),
     ],
 )

@@ -1,10 +1,11 @@
 """Products and updates on the leading corner of an array, which BLAS through Numba could only copy."""
 
 import numpy as np
-from numba import njit
+
+from adwf.compiling import compiled
 
 # Sums may be reordered so that they vectorise; infinities and NaN keep their meaning.
-kernel = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+kernel = compiled(error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
 
 
 @kernel

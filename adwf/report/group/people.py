@@ -112,6 +112,3 @@ def exclusion_blocks(folder: GroupFolder) -> Iterator[Block]:
     yield listed("left_out", "People who belong to a contrast's groups and were not classified.", people)
     if not excluded and not left_out:
         yield Paragraph("No visit was excluded.")
-    if unused := folder.run.unused_columns:
-        caption = f"Columns that were not used as features: {len(unused):,}"
-        yield Table(caption, ["Column"], [[name] for name in unused], "run.json", folded=True)

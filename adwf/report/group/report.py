@@ -12,6 +12,7 @@ from adwf.report.group.features import feature_blocks
 from adwf.report.group.folder import GroupFolder
 from adwf.report.group.people import exclusion_blocks, people_blocks
 from adwf.report.group.quality import quality_blocks
+from adwf.report.group.reading import reading_blocks
 from adwf.report.group.results import leakage_blocks, results_blocks
 from adwf.report.page import Block, Page, Paragraph
 from adwf.report.plots import report_style
@@ -30,11 +31,12 @@ def write_group_report(group_dir: StrPath) -> Path:
         "Top features": feature_blocks(folder) if folder.rows("top_features") else (),
         "Leakage audit": leakage_blocks(folder),
         "Excluded": exclusion_blocks(folder),
+        "How the tables were read": reading_blocks(folder),
         "Quality": quality_blocks(folder),
         "Methods": _methods(folder),
     }
     page = Page("Group report", _subtitle(folder), sections, folder.simulated)
-    return page.write(folder.files.report, folder.path / "figures")
+    return folder.files.write_report(page.render(folder.path / "figures", folder.path))
 
 
 def _subtitle(folder: GroupFolder) -> str:
@@ -54,6 +56,8 @@ def _methods(folder: GroupFolder) -> list[Block]:
         data.append(f"Tabular data came from {joined(folder.table_names)}.")
     if "csf_assay" in provenance:
         data.append(f"CSF values are of the {provenance['csf_assay']} assay.")
+    if "plasma_assay" in provenance:
+        data.append(f"Plasma values are of the assays of {provenance['plasma_assay']}.")
     if folder.rows("demographics"):
         tests = [row["test"].partition(",")[0] for row in folder.rows("demographics") if row["p_value"]]
         tests += ["Welch's t"] * bool(folder.rows("score_tests"))

@@ -7,7 +7,7 @@ from pathlib import Path
 from adwf.derivatives.participant import AnatFiles, DwiFiles, Outputs, report_file, stored_visits
 from adwf.derivatives.records import AnatomyRecord, ScanRecord, StatusRecord
 from adwf.errors import InputError
-from adwf.files import StrPath
+from adwf.files import StrPath, write_text
 from adwf.phrases import counted
 from adwf.report import methods
 from adwf.report.page import Block, Cell, Page, Paragraph, Table
@@ -41,7 +41,7 @@ def write_participant_report(out_dir: StrPath, participant_id: str) -> Path:
         f"{counted(len(scans), 'diffusion scan')}; {counted(len(visits), 'visit')} with FreeSurfer measures"
     )
     page = Page(participant, subtitle, sections, simulated)
-    return page.write(report_file(out_dir, participant), folder / "figures")
+    return write_text(report_file(out_dir, participant), page.render(folder / "figures", out_dir))
 
 
 def _title(files: Outputs) -> str:
@@ -52,7 +52,7 @@ def _title(files: Outputs) -> str:
 def _summary(scans: Scans, visits: Visits, outputs: list[Outputs]) -> Iterator[Block]:
     rows: list[list[str | Cell]] = []
     for files, scan in scans.items():
-        if scan.quality["registration_ok"]:
+        if not scan.failure:
             rows.append([files.stem, "Diffusion", "done", ""])
         else:
             reason = "The registration to the template failed, so no region has a value."

@@ -1,0 +1,154 @@
+"""The three ways in: any tables, a dataset with its derivatives, and the check of a dataset's tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from adwf.cohort import bids_tables, methods
+from adwf.cohort.assemble import Assembly, distinct_paths, visit_names
+from adwf.cohort.cohort import Cohort
+from adwf.cohort.collect import QUALITY_COLUMNS, Collected, list_visits
+from adwf.cohort.exclusions import read_exclusions
+from adwf.cohort.identifiers import exact_key, session_label
+from adwf.cohort.source import Source
+from adwf.derivatives.participant import VisitName
+from adwf.errors import InputError, gathered
+from adwf.files import StrPath
+from adwf.measures import QUALITY, Measure
+from adwf.tables.cells import read_cells
+
+
+def load_cohort(
+    tables: StrPath | Sequence[StrPath],
+    *,
+    label: str = "diagnosis",
+    columns: Mapping[str, str] | None = None,
+    id_endings: str = "auto",
+    visit_order: Sequence[str] = (),
+    exclude: StrPath | None = None,
+) -> Cohort:
+    """Join any tables on person and visit. `columns` maps adwf's names to the tables' own.
+
+    `label`, `columns`, `id_endings` and `visit_order` are the keys of a study that have these names.
+    """
+    assembly = Assembly(label, columns or {}, id_endings, visit_order)
+    for path in distinct_paths([tables] if isinstance(tables, str | PathLike) else tables):
+        assembly.add(partial(read_cells, path))
+    for source in assembly.sources:
+        if not source.places and not source.failed:
+            assembly.problems.append(InputError(source.name, "the table has no rows", "Give a row a person"))
+    assembly.raise_problems()
+    frame = assembly.join()
+    assembly.raise_problems()
+    return assembly.finish(assembly.exclude(frame, read_exclusions(exclude)), pd.DataFrame(), {})
+
+
+def collect_cohort(
+    out_dir: StrPath,
+    bids_dir: StrPath,
+    *,
+    clinical: Sequence[StrPath] = (),
+    exclude: StrPath | None = None,
+    label: str = "diagnosis",
+    columns: Mapping[str, str] | None = None,
+    id_endings: str = "auto",
+    visit_order: Sequence[str] = (),
+    participants: Sequence[str] | None = None,
+    sessions: Sequence[str] | None = None,
+) -> Cohort:
+    """Gather the participant level's outputs and join the dataset's tables and `clinical` to them."""
+    out_dir, bids_dir = Path(out_dir), Path(bids_dir)
+    visits = _selected(list_visits(out_dir, bids_dir), participants, sessions)
+    if not visits:
+        raise InputError(out_dir, "no participant is found here or in the dataset", "Check paths and labels")
+    exclusions = read_exclusions(exclude)
+    found = Collected(out_dir, exclusions)
+    for visit in visits:
+        found.add(visit)
+    methods.refuse_mixed_settings(str(out_dir), found.diffusion | found.unlisted)
+    assembly = Assembly(label, columns or {}, id_endings, visit_order, excluded=list(found.excluded))
+    assembly.add_dataset(bids_dir, dict.fromkeys(person for person, _ in visits), clinical)
+    frame = assembly.join(_dataset_source(str(out_dir), bids_dir, visits, found.rows, found.measures))
+    assembly.raise_problems()
+
+    quality = pd.DataFrame(found.scans, columns=QUALITY_COLUMNS).astype(dict.fromkeys(QUALITY, float))
+    label_of = dict(zip(visit_names(frame), frame.get("diagnosis", []), strict=False))
+    quality.insert(3, "diagnosis", [label_of.get(visit) for visit in visit_names(quality)])
+    frame = assembly.exclude(frame, exclusions)
+    if found.rows:  # APOE alone is true of the person, and makes no visit
+        measures = [c for c, each in assembly.measures_in(frame).items() if each.family.name != "apoe"]
+        measured = zip(visit_names(frame), frame[measures].notna().any(axis=1), strict=True)
+        reasons = [
+            None if any_ or visit in found.rows else "no scan is processed" for visit, any_ in measured
+        ]
+        frame = assembly.drop(frame, reasons)
+    settings = {setting: next(iter(values)) for setting, values in found.diffusion.items()}
+    provenance = {"Diffusion": settings, "Simulated": found.simulated}
+    cohort = assembly.finish(frame, quality, {key: value for key, value in provenance.items() if value})
+    return replace(cohort, collected=True)
+
+
+def check_tables(
+    bids_dir: StrPath,
+    visits: Iterable[VisitName],
+    *,
+    clinical: Sequence[StrPath] = (),
+    exclude: StrPath | None = None,
+    label: str = "diagnosis",
+    columns: Mapping[str, str] | None = None,
+    id_endings: str = "auto",
+    visit_order: Sequence[str] = (),
+) -> tuple[Cohort, list[InputError]]:
+    """What the tables alone say of a dataset's visits, and every problem of the tables."""
+    bids_dir, visits = Path(bids_dir), list(dict.fromkeys(visits))
+    assembly = Assembly(label, columns or {}, id_endings, visit_order)
+    assembly.add_dataset(bids_dir, dict.fromkeys(person for person, _ in visits), clinical)
+    frame = assembly.join(_dataset_source(str(bids_dir), bids_dir, visits, {}, {}))
+    with gathered(assembly.problems):
+        assembly.exclude(frame, read_exclusions(exclude))
+    return replace(assembly.finish(frame, pd.DataFrame(), {}), collected=True), assembly.problems
+
+
+def _selected(
+    visits: Iterable[VisitName], participants: Sequence[str] | None, sessions: Sequence[str] | None
+) -> list[VisitName]:
+    people, labels = set(map(exact_key, participants or ())), set(map(session_label, sessions or ()))
+    return [
+        (person, session)
+        for person, session in dict.fromkeys(visits)
+        if (not people or exact_key(person) in people)
+        and (not labels or session_label(session or "") in labels)
+    ]
+
+
+def _dataset_source(
+    name: str,
+    bids_dir: Path,
+    visits: Sequence[VisitName],
+    rows: Mapping[VisitName, Mapping[str, Any]],
+    measures: dict[str, Measure],
+) -> Source:
+    """The dataset's visits with their derivatives."""
+    table = pd.DataFrame([rows.get(visit, {}) for visit in visits]).infer_objects()
+    # A region that no scan covers keeps its column.
+    table = table[[name for name in table if name in measures or table[name].notna().any()]]
+    values = {
+        column: cells.to_numpy(float)
+        if pd.api.types.is_numeric_dtype(cells)
+        else cells.to_numpy(object, na_value=None)
+        for column, cells in table.items()
+    }
+    return Source(
+        name,
+        places=["/".join(filter(None, visit)) for visit in visits],
+        identifiers={"participant_id": [person for person, _ in visits]},
+        sessions=[session for _, session in visits],
+        dates=[bids_tables.scan_date(bids_dir, visit) for visit in visits],
+        values=values,
+        measures=measures,
+    )

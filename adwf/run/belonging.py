@@ -1,0 +1,62 @@
+"""Whether an output folder holds the results of this dataset. Another's would be mixed with them."""
+
+import filecmp
+from pathlib import Path
+
+from adwf.dataset.index import Dataset, Selection, index_dataset
+from adwf.derivatives.description import DESCRIPTION, dataset_name, is_derivative, recorded_source
+from adwf.derivatives.participant import DwiFiles
+from adwf.derivatives.records import ScanRecord
+from adwf.errors import InputError
+from adwf.run.sources import has_these_inputs, stored_outputs
+
+_SCANS_COMPARED = 20
+
+
+def require_same_dataset(bids_dir: Path, out_dir: Path) -> None:
+    """A dataset may have been moved, copied or renamed, or be one part of a cohort. Its images decide."""
+    if not (source := recorded_source(out_dir)):
+        return
+    place, name = source
+    renamed = name is not None and name != dataset_name(bids_dir)
+    people = sorted(folder.name for folder in out_dir.glob("sub-*/"))
+    if (place == bids_dir.resolve() and not renamed) or not people:
+        return
+    if (
+        is_derivative(bids_dir) != is_derivative(place) and place.is_dir()
+    ):  # QSIPrep's results and their source
+        return
+    shared = [person for person in people if (bids_dir / person).is_dir()][:_SCANS_COMPARED]
+    labels = tuple(person.removeprefix("sub-") for person in shared)
+    dataset = index_dataset(bids_dir, Selection(labels)) if shared else None
+    if dataset and _made_a_result(dataset, out_dir):
+        return
+    if renamed or (dataset and _holds_other_people(dataset, place, out_dir, shared)):
+        raise InputError(
+            out_dir,
+            f"it holds the results of another dataset, {f'{name!r} in ' if name else ''}{place}",
+            f"Give {bids_dir} an output folder of its own. If it is the same dataset after all, "
+            f"delete {out_dir / DESCRIPTION}, which adwf then writes again",
+        )
+
+
+def _made_a_result(dataset: Dataset, out_dir: Path) -> bool:
+    for visit in dataset.visits:
+        for scan in (scan for scan in visit.scans if scan.path.exists()):
+            outputs = DwiFiles.of(out_dir, visit.name, scan.stem)
+            record = ScanRecord.read_if_whole(outputs.sidecar)
+            if record and has_these_inputs(outputs, record, scan, dataset):
+                return True
+    return False
+
+
+def _holds_other_people(dataset: Dataset, place: Path, out_dir: Path, shared: list[str]) -> bool:
+    """Given that none of its scans made a stored result."""
+    images = [path for v in dataset.visits for path in (*v.t1_files, *(scan.path for scan in v.scans))]
+    if not place.is_dir():
+        scanned = any(each.sidecar.exists() for each in stored_outputs(DwiFiles, out_dir, shared))
+        return scanned and any(path.exists() for path in images)
+    if not images and not any(any((place / person).rglob("*.nii*")) for person in shared):
+        images = [dataset.root / "participants.tsv"]
+    twins = ((path, place / path.relative_to(dataset.root)) for path in images)
+    return not any(a.is_file() and b.is_file() and filecmp.cmp(a, b, shallow=False) for a, b in twins)

@@ -1,0 +1,89 @@
+"""columns.tsv: how each column of each input table was read, and what the study made of it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import PurePath
+
+import pandas as pd
+
+from adwf.cohort import Cohort
+from adwf.cohort.cohort import Origin
+from adwf.cohort.kinds import IDENTIFIER, why_named_out
+from adwf.cohort.roles import Roles
+from adwf.files import MISSING
+from adwf.phrases import counted, joined, listing
+from adwf.study.contrasts import Contrast
+from adwf.tables import headings
+
+KEYS = ("participant_id", "session_id", "visit_date", "diagnosis")
+
+
+def describe_columns(
+    cohort: Cohort,
+    roles: Roles,
+    contrasts: Sequence[Contrast],
+    features: Collection[str],
+    covariates: Collection[str],
+) -> pd.DataFrame:
+    """`features` and `covariates` are the frame's columns that the study uses as such."""
+    origins = cohort.origins or [Origin(MISSING, column, [column], []) for column in cohort.frame]
+    tables = dict.fromkeys(origin.table for origin in origins)
+    files = Counter(PurePath(table).name for table in tables)
+    shown = {table: PurePath(table).name if files[PurePath(table).name] == 1 else table for table in tables}
+    uses = dict.fromkeys(covariates, "a covariate") | dict.fromkeys(features, "a feature")
+    uses |= _key_uses(cohort, contrasts, len(tables) > 1 or cohort.collected)
+    if "age" in uses:
+        uses |= dict.fromkeys(("age_baseline", "birth_year"), "it gives the age where a visit has none")
+    rejected, measures = Counter(cell.column for cell in cohort.rejected), set(roles.measures)
+    rows = []
+    for table, column, names, remarks in origins:
+        name = next((name for name in names if name in uses), names[0] if names else "")
+        read_as, reason = _reading(name, column, roles, name in measures)
+        if name in roles.withheld and name in features:
+            reason = "a feature, because the study names it"
+        else:
+            reason = uses.get(name, reason)
+        emptied = [f"{counted(rejected[name], 'cell')} read as empty"] if rejected[name] else []
+        read_as = ", ".join(names) if len(names) > 1 else read_as
+        rows.append(
+            (
+                shown[table],
+                column,
+                read_as,
+                str(name in uses).lower(),
+                "; ".join([reason, *remarks, *emptied]),
+            )
+        )
+    return pd.DataFrame(rows, columns=["table", "column", "read_as", "used", "reason"])
+
+
+def _key_uses(cohort: Cohort, contrasts: Sequence[Contrast], joins: bool) -> dict[str, str]:
+    people = cohort.frame.groupby("participant_id", sort=False)["session_id"]
+    orders = Counter(
+        tuple(names) for names in people.agg(lambda cells: cells.dropna().tolist()) if len(names) > 1
+    )
+    uses = {"participant_id": "it names the people" + ", and joins this table to the others" * joins}
+    uses |= {"session_id": "it names the visits", "visit_date": "it dates the visits"}
+    if orders:
+        longest = max(orders, key=len)
+        uses["session_id"] += f", which are in the order {listing(longest, 30)}"
+    if contrasts:
+        pairs = (f"{each.positive} are the patients against {each.reference}" for each in contrasts)
+        uses["diagnosis"] = f"it has the groups: {joined(pairs)}"
+    return uses
+
+
+def _reading(name: str, written: str, roles: Roles, is_measure: bool) -> tuple[str, str]:
+    """What a column was read as, and why it is not used, should it not be."""
+    if name in roles.known or is_measure:
+        return (
+            name if name in roles.known else "measurement",
+            "the study does not choose it, or too few people have it",
+        )
+    why = roles.withheld.get(name) or (None if name else why_named_out(written) or IDENTIFIER)
+    if name in KEYS or name in headings.SPELLINGS:
+        return name, f"{why}; not a feature" if why and name not in KEYS else "the study does not need it"
+    if why:
+        return re.sub(r"^(an?|the) |,.*", "", why), f"{why}, so it is a feature only if --features names it"
+    return "text", "it holds no numbers"

@@ -1,0 +1,63 @@
+"""What only the user can settle. Each is a refusal that names the flag to add."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+import pandas as pd
+
+from adwf.cohort import Cohort
+from adwf.errors import InputError
+from adwf.measures import FAMILIES
+from adwf.phrases import joined, listing
+from adwf.study.contrasts import Contrast, NothingToClassify, find_contrasts
+from adwf.study.settings import Study
+
+
+def ask_early(cohort: Cohort, study: Study) -> list[Contrast]:
+    """Raise the first question that the clinical tables alone pose. Returns any contrasts that they allow."""
+    if cohort.questions:
+        raise cohort.questions[0]
+    with suppress(NothingToClassify):
+        contrasts = find_contrasts(cohort.frame, study, [])
+        labelled = cohort.frame[["participant_id", "session_id", "diagnosis"]].dropna(subset="diagnosis")
+        require_known_order(cohort, labelled.drop_duplicates("participant_id"), study)
+        return contrasts
+    return []
+
+
+def require_known_order(cohort: Cohort, earliest: pd.DataFrame, study: Study) -> None:
+    """Refuse if one of these visits was taken for a person's earliest by a guess."""
+    if not cohort.unordered:
+        return
+    visits = cohort.frame[["participant_id", "session_id", "diagnosis"]].dropna().to_numpy()
+    label_of = {(person, session): label for person, session, label in visits}
+    taken = set(zip(earliest["participant_id"], earliest["session_id"], strict=True))
+    for person, first, second in cohort.unordered:
+        labels = [label_of.get((person, session)) for session in (first, second)]
+        if (
+            (person, first) in taken
+            and None not in labels
+            and (study.visits == "first" or len(set(labels)) > 1)
+        ):
+            names = listing(dict.fromkeys(name for _, *pair in cohort.unordered for name in pair))
+            raise InputError(
+                "the tables",
+                f"nothing shows whether the visit {first} or {second} of {person} came first",
+                f"Add a column of dates, or list these visits, earliest first, after --visit-order: {names}",
+            )
+
+
+def require_one_method(visits: pd.DataFrame, families: Iterable[str], batch: str | None) -> None:
+    """Refuse values of different programs or versions, unless harmonising by `batch` keeps them apart."""
+    methods = {key for name in families if name in FAMILIES for key in FAMILIES[name].methods}
+    for column in sorted(methods & {"freesurfer_version", "subfield_atlas"} & set(visits)):
+        mixed = (
+            visits.groupby(batch, dropna=False)[column].nunique().max() if batch else visits[column].nunique()
+        )
+        if mixed > 1:
+            raise InputError(
+                "the tables",
+                f"the people differ in their {column} ({joined(visits[column].dropna())}), and "
+                "so in their values",
+                f"Process everyone alike, or add --batch {column} to harmonise them",
+            )
