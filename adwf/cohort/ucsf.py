@@ -96,6 +96,8 @@ def drop_failed_scans(source: Source, table: TypedTable) -> None:
         name: np.array(list(map(plain, written.get(name, unrated))), str) for name in (*_RATED, "overallqc")
     }
     overall = ratings.pop("overallqc")
+    for column in (name for name in table.columns if plain(name) in (*_RATED, "overallqc")):
+        source.remark(column, "the values that fail this rating are left out")
     coded = [names[0] for column, names in source.renamed.items() if _CODE.fullmatch(column)]
     coded = [name for name in coded if name != "icv" and source.values[name].dtype != object]
     failed, in_part = overall == "fail", np.zeros(len(overall), bool)

@@ -59,15 +59,13 @@ def describe_columns(
 
 
 def _key_uses(cohort: Cohort, contrasts: Sequence[Contrast], joins: bool) -> dict[str, str]:
-    people = cohort.frame.groupby("participant_id", sort=False)["session_id"]
-    orders = Counter(
-        tuple(names) for names in people.agg(lambda cells: cells.dropna().tolist()) if len(names) > 1
-    )
+    named = cohort.frame[["participant_id", "session_id"]].dropna()
+    sizes = named["participant_id"].value_counts(sort=False)
     uses = {"participant_id": "it names the people" + ", and joins this table to the others" * joins}
     uses |= {"session_id": "it names the visits", "visit_date": "it dates the visits"}
-    if orders:
-        longest = max(orders, key=len)
-        uses["session_id"] += f", which are in the order {listing(longest, 30)}"
+    if (sizes > 1).any():
+        fullest = named.loc[named["participant_id"] == sizes.idxmax(), "session_id"]
+        uses["session_id"] += f", which are in the order {listing(fullest, 30)}"
     if contrasts:
         pairs = (f"{each.positive} are the patients against {each.reference}" for each in contrasts)
         uses["diagnosis"] = f"it has the groups: {joined(pairs)}"
@@ -83,7 +81,7 @@ def _reading(name: str, written: str, roles: Roles, is_measure: bool) -> tuple[s
         )
     why = roles.withheld.get(name) or (None if name else why_named_out(written) or IDENTIFIER)
     if name in KEYS or name in headings.SPELLINGS:
-        return name, f"{why}; not a feature" if why and name not in KEYS else "the study does not need it"
+        return name, f"{why}, and so no feature" if why and name not in KEYS else "the study does not need it"
     if why:
         return re.sub(r"^(an?|the) |,.*", "", why), f"{why}, so it is a feature only if --features names it"
     return "text", "it holds no numbers"

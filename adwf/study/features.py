@@ -42,7 +42,7 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
         chosen = _by_default(cohort, roles, study, notes)
     covariates = [*roles.covariates, *frame.columns.intersection([study.batch]).difference(roles.covariates)]
     is_label = {column for column in covariates if _is_the_label(frame, column, study)}
-    combined = [column for column in frame if column in chosen - is_label]
+    combined = [column for column in frame if column in chosen and column not in is_label]
     _check_size(combined, study, roles)
 
     sets = sets or {family: [c for c in columns if c in chosen] for family, columns in roles.families.items()}

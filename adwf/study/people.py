@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import fisher_exact
 
-from adwf.phrases import listing
+from adwf.phrases import counted, joined, listing
 from adwf.study.contrasts import MIN_PEOPLE, Contrast, NothingToClassify
 
 LEFT_OUT_COLUMNS = ["contrast", "participant_id", "diagnosis", "reason"]
@@ -68,8 +68,9 @@ def choose_participants(
     columns = _trusted_columns(frame[chosen], candidates, contrast, notes)
     left_out = _left_out(frame, in_contrast, chosen, present[needed]).assign(contrast=contrast.name)
     if len(left_out):
-        by_group = listing(f"{n} {label}" for label, n in left_out["diagnosis"].value_counts().items())
-        notes.append(f"{contrast.name}: left out of every feature set: {by_group}. See left_out.tsv.")
+        counts = left_out["diagnosis"].value_counts().items()
+        by_group = joined(f"{counted(n, 'person', 'people')} of the group {label}" for label, n in counts)
+        notes.append(f"{contrast.name}: left out of every feature set: {by_group}. left_out.tsv says why.")
     return frame[chosen].reset_index(drop=True), columns, left_out[LEFT_OUT_COLUMNS]
 
 

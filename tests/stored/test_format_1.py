@@ -12,12 +12,14 @@ import pandas as pd
 import pytest
 
 from adwf.cli.main import main
+from adwf.cohort import load_cohort
 from adwf.derivatives.records import ScanRecord
 from adwf.errors import InputError
-from adwf.files import read_json, read_tsv, write_json
+from adwf.files import read_json, read_tsv, write_json, write_tsv
 from adwf.report import write_group_report
 from adwf.run import tasks
-from adwf.study import load_model
+from adwf.study import load_model, load_study
+from adwf.study.design import design_study
 from benchmarks.datasets import contents
 from tests.dataset.builders import add_scan, plan
 from tests.report.pages import words
@@ -118,3 +120,26 @@ def test_a_damaged_sidecar_is_named(tmp_path, content):
     (tmp_path / "sub-01_dwimap.json").write_bytes(content)
     with pytest.raises(InputError, match=r"sub-01_dwimap\.json: "):
         ScanRecord.read(tmp_path / "sub-01_dwimap.json")
+
+
+def test_a_study_keeps_the_flags_and_contrasts_that_it_once_chose(own, tmp_path):
+    """The stored table is changed as if its first feature had been a flag, and its groups had other names."""
+    group = own / "derivatives/group"
+    table = read_tsv(group / "features.tsv").replace({"diagnosis": {"AD": "x", "CN": "w"}})
+    write_tsv(group / "features.tsv", table.assign(smoker=table.index % 3 // 2))
+    run = read_json(group / "run.json")
+    run["Contrasts"][0] |= {"Name": "x:w", "Positive": "x", "Reference": "w"}
+    write_json(group / "run.json", run)
+    cohort = load_cohort(group / "features.tsv")
+    design = design_study(cohort, load_study(group / "study.toml"))
+    assert design.comparisons[0].contrast.name == "x:w" and "smoker" in design.features.sets["combined"]
+    elsewhere = design_study(
+        cohort, load_study(shutil.copy(group / "study.toml", tmp_path), contrasts=["x:w"])
+    )
+    assert elsewhere.features.sets["combined"] == design.features.sets["combined"][:-1]
+
+
+def test_its_results_are_adwfs_to_replace(own):
+    out = own / "derivatives"
+    adwf(own / "bids", out, "group", "--study", shutil.copy(out / "group/study.toml", own))
+    assert read_json(out / "group/run.json")["Study"]["format_version"] > 1
