@@ -23,13 +23,21 @@ def file_digest(path: Path) -> str:
 
 def source_digests(outputs: Outputs, sources: Iterable[Path]) -> list[str]:
     """The digests of a result's sources. A file that is untouched since the last run is not read again."""
-    cache_file = outputs.out_dir / STATE_FOLDER / "digests" / f"{outputs.name}.json"
-    known = read_json(cache_file) if cache_file.exists() else {}
+    known = cached_digests(outputs)
     stamps = [(_stamp(path), path) for path in sources]
     current = {stamp: known.get(stamp) or _read_digest(path, stamp) for stamp, path in stamps}
     if not current.keys() <= known.keys():
-        write_json(cache_file, current)
+        write_json(_cache_file(outputs), current)
     return [current[stamp] for stamp, _ in stamps]
+
+
+def cached_digests(outputs: Outputs) -> dict[str, str]:
+    """Those of the sources that the last run saw, by each file's stamp."""
+    return read_json(_cache_file(outputs)) if _cache_file(outputs).exists() else {}
+
+
+def _cache_file(outputs: Outputs) -> Path:
+    return outputs.out_dir / STATE_FOLDER / "digests" / f"{outputs.name}.json"
 
 
 def _stamp(path: Path) -> str:

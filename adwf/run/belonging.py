@@ -1,10 +1,12 @@
 """Whether an output folder holds the results of this dataset. Another's would be mixed with them."""
 
 import filecmp
+import tempfile
 from pathlib import Path
 
 from adwf.dataset.index import Dataset, Selection, index_dataset
 from adwf.derivatives.description import DESCRIPTION, dataset_name, is_derivative, recorded_source
+from adwf.derivatives.fingerprint import cached_digests, file_digest
 from adwf.derivatives.participant import DwiFiles
 from adwf.derivatives.records import ScanRecord
 from adwf.errors import InputError
@@ -41,12 +43,17 @@ def require_same_dataset(bids_dir: Path, out_dir: Path) -> None:
 
 
 def _made_a_result(dataset: Dataset, out_dir: Path) -> bool:
+    """Whether one of its images was seen by an earlier run, or one of its scans has a result's very inputs."""
     for visit in dataset.visits:
         for scan in (scan for scan in visit.scans if scan.path.exists()):
             outputs = DwiFiles.of(out_dir, visit.name, scan.stem)
-            record = ScanRecord.read_if_whole(outputs.sidecar)
-            if record and has_these_inputs(outputs, record, scan, dataset):
+            if not (record := ScanRecord.read_if_whole(outputs.sidecar)):
+                continue
+            if file_digest(scan.path) in cached_digests(outputs).values():
                 return True
+            with tempfile.TemporaryDirectory() as elsewhere:  # a stranger's digests must not enter the cache
+                if has_these_inputs(DwiFiles.of(Path(elsewhere), visit.name, scan.stem), record, scan, dataset):
+                    return True
     return False
 
 

@@ -74,5 +74,4 @@ def test_only_one_package_knows_the_names_of_stored_files():
     stored = re.compile(r"_dwimap|_morph\.|_status\.json|run\.json$|features\.json$|FormatVersion")
     texts = [(module, node.value) for module, node in nodes(ast.Constant) if isinstance(node.value, str)]
     knowing = {module for module, text in texts if " " not in text and stored.search(text)}
-    # The report names run.json to its readers as the source of a table.
-    assert {module for module in knowing if ".derivatives." not in module} == {"adwf.report.group.people"}
+    assert {module for module in knowing if ".derivatives." not in module} == set()
