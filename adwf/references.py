@@ -7,6 +7,14 @@ _REFERENCES = {
     "expression data using empirical Bayes methods. Biostatistics 8, 118-127.",
     "Nadeau and Bengio 2003": "Nadeau C, Bengio Y (2003). Inference for the generalization error. "
     "Machine Learning 52, 239-281.",
+    "Wang et al. 2020": "Wang G, Sarkar A, Carbonetto P, Stephens M (2020). A simple new approach to "
+    "variable selection in regression, with application to genetic fine mapping. Journal of the Royal "
+    "Statistical Society B 82, 1273-1300.",
+    "Platt 1999": "Platt JC (1999). Probabilistic outputs for support vector machines and comparisons to "
+    "regularized likelihood methods. Advances in Large Margin Classifiers, 61-74.",
+    "Benjamini and Hochberg 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a "
+    "practical and powerful approach to multiple testing. Journal of the Royal Statistical Society B 57, "
+    "289-300.",
     "Holm 1979": "Holm S (1979). A simple sequentially rejective multiple test procedure. "
     "Scandinavian Journal of Statistics 6, 65-70.",
     "Basser et al. 1994": "Basser PJ, Mattiello J, LeBihan D (1994). MR diffusion tensor spectroscopy and "

@@ -37,7 +37,8 @@ def run_classify(args: Namespace) -> int:
 
 def run_predict(args: Namespace) -> int:
     return _show(
-        predict_tables(args.model, args.tables, args.out, args.label, args.overwrite, say), every_set=True
+        predict_tables(args.model, args.tables, args.out, args.label, args.prevalence, args.overwrite, say),
+        every_set=True,
     )
 
 

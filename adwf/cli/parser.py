@@ -24,9 +24,10 @@ _STATUSES = (
     "exit status: 0 all done; 1 some scans were refused or failed, the rest are done; 2 nothing could be done"
 )
 _STUDY = (
-    "By default: a linear SVM (C = 1) with recursive feature elimination, nested in five repeats of "
-    "10-fold cross-validation by person, for every pair of groups. A flag overrides the study."
+    "By default: the auto learner, in five repeats of 10-fold cross-validation by person, "
+    "for every pair of groups. A flag overrides the study."
 )
+_ONE_AT_A_TIME = ("--contrast", "--classifier", "--where")
 _SEVERAL: dict[str, Any] = {"action": "extend", "nargs": "+", "default": []}
 
 
@@ -91,6 +92,8 @@ def _predict_parser() -> ArgumentParser:
     _add(parser, "model MODEL", "a file from the group level's models/", values.file)
     _add_tables(parser, "FILE", "the table of predictions")
     _add(parser, "--label COLUMN", "the column with the true groups")
+    share = "the share of patients that the probabilities assume (default: that among the training people)"
+    _add(parser, "--prevalence SHARE", share, values.amount)
     _add_overwrite(parser, "replace a file that does not hold adwf's predictions")
     return parser
 
@@ -125,9 +128,7 @@ def _add_declared(group: Any, options: type[Options]) -> None:
         how: dict[str, Any] = {"type": partial(values.choice, option), "choices": option.choices}
         if option.kind is bool:
             how = {"action": "store_false" if option.default else "store_true"}
-        elif option.several and option.flag != f"--{option.name}".replace(
-            "_", "-"
-        ):  # --contrast gives one of the contrasts
+        elif option.flag in _ONE_AT_A_TIME:
             how, text = how | {"action": "append"}, f"{text}. The flag can be repeated"
         elif option.several:
             how |= {"action": "extend", "nargs": "+"}

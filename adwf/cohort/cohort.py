@@ -71,7 +71,21 @@ class Cohort:
             spellings.setdefault(name.casefold(), []).extend(c for c in columns if c in self.frame)
         return spellings
 
-    def match(self, patterns: Sequence[str], roles: Roles | None = None, strict: bool = True) -> list[str]:
+    def column(self, name: str, flag: str) -> str:
+        """The frame's name for the column that the user gave to `flag`."""
+        if found := [name] if name in self.frame else self.spellings().get(name.casefold()):
+            return found[0]
+        raise InputError(
+            flag, f"no table has a column {name!r}", f"They have {listing(self.frame.columns[2:], 20)}"
+        )
+
+    def match(
+        self,
+        patterns: Sequence[str],
+        roles: Roles | None = None,
+        strict: bool = True,
+        flag: str = "--features",
+    ) -> list[str]:
         """The columns that `--features` names, in the table's order.
 
         A pattern is a family, a column (by its name here or in the user's table), or a glob, in any letter
@@ -91,8 +105,8 @@ class Cohort:
             if strict and not found:
                 remedy = f"Name these one by one: {listing(dict.fromkeys(globbed))}"
                 remedy = remedy if globbed else f"The table has {listing(frame.columns[2:], 20)}"
-                raise InputError("--features", f"no feature matches {pattern!r}", remedy)
+                raise InputError(flag, f"no feature matches {pattern!r}", remedy)
             chosen.update(found)
         if "diagnosis" in chosen:
-            raise InputError("--features", "the label cannot be a feature", "Leave it out")
+            raise InputError(flag, "the label cannot be a feature", "Leave it out")
         return [column for column in frame if column in chosen]

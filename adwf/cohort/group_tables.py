@@ -1,17 +1,21 @@
 """The tables of `aparcstats2table`, `asegstats2table` and `quantifyHAsubregions.sh` as features."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from adwf.anatomy import regions
 from adwf.measures import FAMILIES, Measure
-from adwf.tables.headings import is_group_table
+from adwf.tables.headings import is_group_table, plain
 from adwf.tables.reader import TypedTable
 
 _THICKNESS = re.compile(r"([lr]h)[_ ](?!meanthickness)(.+)[_ ]thickness", re.IGNORECASE)
 _SIDES = {"lh": "(?:left|lh)", "rh": "(?:right|rh)"}
+
+_SIDE_WORDS = {"lh": ("left", "lh", "l"), "rh": ("right", "rh", "r")}
+_MANY_REGIONS = 20
 
 _Found = dict[Measure | str, tuple[list[str], np.ndarray]]
 
@@ -33,6 +37,25 @@ def _thickness(table: TypedTable) -> _Found:
     if features:
         features["cortical_atlas"] = ([], _cortical_atlas(table, features))
     return features
+
+
+def thickness_by_region(columns: Mapping[str, np.ndarray]) -> dict[str, Measure]:
+    """Columns such as `left.entorhinal`, as ANTs writes them, if many hold thicknesses in mm."""
+    names = {
+        f"{word}{region}": f"{side}_{region}"
+        for side, words in _SIDE_WORDS.items()
+        for word in words
+        for region in regions.DESIKAN_REGIONS
+    }
+    found = {column: names[plain(column)] for column in columns if plain(column) in names}
+    values = [columns[column] for column in found if columns[column].dtype != object]
+    if (
+        len(set(found.values())) < max(len(found), _MANY_REGIONS)
+        or not values
+        or not 2 < np.nanmedian(values) < 4
+    ):
+        return {}
+    return {column: Measure(FAMILIES["thickness"], region) for column, region in found.items()}
 
 
 def _cortical_atlas(table: TypedTable, features: _Found) -> np.ndarray:

@@ -1,13 +1,17 @@
 """A feature table's columns as an array of numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from adwf.cohort.roles import numbers_in
 from adwf.errors import InputError
 from adwf.phrases import listing
 from adwf.tables import values
+from adwf.tables.headings import TEXT_COLUMNS
+
+MOST_CATEGORIES = 50
 
 
 def feature_matrix(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
@@ -21,6 +25,41 @@ def feature_matrix(frame: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
         if (infinite := np.flatnonzero(np.isinf(matrix[:, index]))).size:
             raise _bad_cell(frame, name, infinite[0], "is infinite")
     return matrix
+
+
+def categories_in(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, list[str]]:
+    """The values of those columns that hold three or more categories, and so cannot be one number."""
+    found = {}
+    for name in columns:
+        levels = sorted(set(map(str, frame[name].dropna())))
+        if len(levels) > 2 and (name in TEXT_COLUMNS or numbers_in(frame[name]) is None):
+            if len(levels) > MOST_CATEGORIES and name not in TEXT_COLUMNS:
+                cause = (
+                    f"it has {len(levels)} different texts ({listing(levels, 3)}), too many for a covariate"
+                )
+                raise InputError(
+                    f"column {name!r}", cause, "Pool them into a few categories, or leave it out"
+                )
+            found[name] = levels
+    return found
+
+
+def covariate_matrix(
+    frame: pd.DataFrame, columns: Sequence[str], categories: Mapping[str, list[str]]
+) -> tuple[np.ndarray, list[str]]:
+    """As `feature_matrix`, with a column of 0 and 1 for each category but the first.
+
+    Also each one's source.
+    """
+    parts = [np.empty((len(frame), 0))]
+    for name in columns:
+        if name in categories:
+            marks = frame[name].astype(str).to_numpy()[:, None] == np.array(categories[name], object)
+            parts.append(np.where(marks.any(axis=1, keepdims=True), marks[:, 1:], np.nan))
+        else:
+            parts.append(feature_matrix(frame, [name]))
+    sources = [name for name, part in zip(columns, parts[1:], strict=True) for _ in part.T]
+    return np.hstack(parts), sources
 
 
 def _coded(frame: pd.DataFrame, name: str) -> list[float]:

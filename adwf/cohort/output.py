@@ -12,14 +12,24 @@ from adwf.derivatives.records import FeaturesRecord
 from adwf.errors import InputError
 from adwf.files import StrPath
 
+_MOST_MARKERS = 20
 
-def cohort_texts(cohort: Cohort, roles: Roles, files: GroupFiles) -> dict[str, str]:
-    """features.tsv, and the files that go with it. Tables without rows are left out."""
+
+def cohort_texts(
+    cohort: Cohort, roles: Roles, files: GroupFiles, described: pd.DataFrame | None = None
+) -> dict[str, str]:
+    """features.tsv, and the files that go with it.
+
+    The statistics are of the `described` visits, or of all.
+    """
+    visits = cohort.frame if described is None else described
+    markers = [c for name in ("csf", "plasma") for c in roles.families.get(name, [])][:_MOST_MARKERS]
     tables = {
         "quality": cohort.quality,
-        "demographics": statistics.demographics(cohort.frame),
-        "score_tests": statistics.score_tests(cohort.frame),
-        "confounds": statistics.confounds(cohort.frame, cohort.quality),
+        "demographics": statistics.demographics(visits, markers),
+        "clinical_scores": statistics.clinical_scores(visits),
+        "score_tests": statistics.score_tests(visits),
+        "confounds": statistics.confounds(visits, cohort.quality),
         "rejected_cells": pd.DataFrame(cohort.rejected),
     }
     tables = {name: table for name, table in tables.items() if not table.empty}

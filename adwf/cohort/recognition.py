@@ -7,7 +7,7 @@ import numpy as np
 
 from adwf.cohort import adni, apoe, assays, clinical, markers, screening, ucsf
 from adwf.cohort.families import guess_measures
-from adwf.cohort.group_tables import read_group_table
+from adwf.cohort.group_tables import read_group_table, thickness_by_region
 from adwf.cohort.identifiers import split_identifier, visit_key, visit_month
 from adwf.cohort.kinds import flag_or_code
 from adwf.cohort.source import Source
@@ -153,13 +153,16 @@ def _read_others(source: Source, table: TypedTable, label: str, declared: Mappin
         if column not in texts and table.mostly_numbers(column) and not flag_or_code(read[column])
     ]
     measures = guess_measures([column for column in numeric if column not in declared], source.measures)
-    measures |= {column: declared[column] for column in numeric if column in declared}
+    as_written = thickness_by_region({column: read[column] for column in numeric})
+    as_written |= {column: declared[column] for column in numeric if column in declared}
     for column in others:
-        measure = measures.get(column)
-        name = measure.column if measure else column
+        measure = as_written.get(column) or measures.get(column)
+        name = measure.column if measure and column not in as_written else column
         if name in source.values or name in headings.SPELLINGS or name == "participant_id":
             name, measure = f"{name}_other", None
         numbers: np.ndarray = table.numbers(column) if measure else read[column]
-        source.add(measure or name, [column], numbers)
+        source.add(name, [column], numbers)
+        if measure:
+            source.measures[name] = measure
         if unit := table.unit(column):
             source.units[name] = unit.factor

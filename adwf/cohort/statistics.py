@@ -1,7 +1,7 @@
 """How the diagnoses differ in demographics, in clinical scores, and in how they were scanned."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -57,6 +57,8 @@ def _compare_numbers(
 ) -> dict[str, Any]:
     groups = _groups(people, column)
     decimals = 2 if people[column].abs().max() < 20 else 1
+    if 0 < (deviation := people[column].std()) < 0.1:  # a ratio, or a transformed scale
+        decimals = int(1 - np.floor(np.log10(deviation)))
     cells = {
         label: f"{found.mean():.{decimals}f}" + (f" ({found.std():.{decimals}f})" if len(found) > 1 else "")
         for label, found in groups.items()
@@ -96,15 +98,18 @@ def _table(people: pd.DataFrame, rows: list[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(dict.fromkeys(columns)))
 
 
-def demographics(frame: pd.DataFrame) -> pd.DataFrame:
-    """A column a diagnosis: mean (SD) with an ANOVA, or counts with a chi-squared test."""
+def demographics(frame: pd.DataFrame, markers: Sequence[str] = ()) -> pd.DataFrame:
+    """A column a diagnosis: mean (SD) with an ANOVA, or counts with a chi-squared test.
+
+    The fluid `markers` come last.
+    """
     people = first_visits(frame)
     if people.empty:
         return pd.DataFrame()
     rows: list[dict[str, Any]] = [{"variable": "n", **people["diagnosis"].value_counts().astype(str)}]
     if "apoe_e4_carrier" in people:
         people = people.assign(apoe_e4_carrier=people["apoe_e4_carrier"].map({0: "no", 1: "yes"}))
-    for column in _known(people, ("age", "sex", "education", *SCORES, "apoe_e4_carrier")):
+    for column in _known(people, ("age", "sex", "education", *SCORES, "apoe_e4_carrier", *markers)):
         counted = column in ("sex", "apoe_e4_carrier")
         rows.append(
             _compare_counts(people, column)
@@ -112,6 +117,13 @@ def demographics(frame: pd.DataFrame) -> pd.DataFrame:
             else _compare_numbers(people, column, "ANOVA", scipy.stats.f_oneway)
         )
     return _table(people, rows)
+
+
+def clinical_scores(frame: pd.DataFrame) -> pd.DataFrame:
+    """The values behind `score_tests`, a row a person."""
+    people = first_visits(frame)
+    scores = _known(people, SCORES)
+    return people[["participant_id", "diagnosis", *scores]] if scores else pd.DataFrame()
 
 
 def score_tests(frame: pd.DataFrame) -> pd.DataFrame:

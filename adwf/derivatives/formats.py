@@ -65,11 +65,19 @@ def _model_3(model: Content) -> None:
     for column, mean in zip(model["covariates"], preparation["covariate_means"], strict=True):
         if column in ("age", "icv") and mean > 5:  # not if it was centred
             ranges[column] = [mean / 2, 1.5 * mean]
-    model.update(order=list(model["features"]), ranges=ranges, training_people=[])
+    model.update(
+        order=list(model["features"]),
+        ranges=ranges,
+        training_people=[],
+        categories={},
+        where=[],
+        calibration=None,
+    )
 
 
 def _study_2(study: Content) -> None:
-    """Format 1 took the families of its day, and other measurements only where there were none."""
+    """Format 1 had other defaults: the SVM, and the families of its day without other measurements."""
+    study.setdefault("classifiers", ["svm"])
     study.setdefault(
         "used_features", ["fa", "md", "ad", "rd", "ldhs", "ldhk", "thickness", "subfield", "csf", "apoe"]
     )

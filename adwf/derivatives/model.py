@@ -7,6 +7,7 @@ import numpy as np
 
 from adwf.derivatives.formats import format_version
 from adwf.derivatives.records import Record
+from adwf.learn.calibration import Calibration
 from adwf.learn.decisions import Decision
 from adwf.learn.preparation import Preparation
 
@@ -43,6 +44,9 @@ class Model(Record, rename=None):
     training_digests: list[str]
     training_people: list[str]
     order: list[str]
+    categories: dict[str, list[str]]  # of the covariates that take a column for each but the first
+    where: list[str]
+    calibration: Calibration | None
     ranges: dict[str, tuple[float, float]]
 
     def score(
@@ -58,13 +62,16 @@ class Model(Record, rename=None):
         if sorted(model.order) != sorted(model.features):
             raise ValueError("`order` and `features` name different columns")
         model.features = {column: model.features[column] for column in model.order}
-        for key in ("levels", "ranges"):
+        for key in ("levels", "ranges", "categories"):
             if unknown := getattr(model, key).keys() - {*model.features, *model.covariates}:
                 raise ValueError(f"`{key}` names {min(unknown)!r}, which is none of its columns")
         # Scoring one row proves that the arrays fit together.
+        width = len(model.covariates) + sum(len(levels) - 2 for levels in model.categories.values())
         effects = model.preparation.batch_effects
-        row = np.zeros((1, len(model.features))), np.zeros((1, len(model.covariates)))
+        row = np.zeros((1, len(model.features))), np.zeros((1, width))
         model.score(*row, None if effects is None else effects.batches[-1:])
+        if model.calibration and not (0 < model.calibration.prevalence < 1 and model.calibration.spread > 0):
+            raise ValueError("its calibration is impossible")
         return model
 
     def text(self) -> str:

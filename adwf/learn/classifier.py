@@ -10,22 +10,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from adwf.learn.decisions import Linear
 from adwf.learn.outcomes import TwoGroups
-from adwf.learn.recipe import GRID, NEIGHBORS, Recipe
+from adwf.learn.recipe import AUTO, GRID, NEIGHBORS, Recipe
 from adwf.learn.training import Trainer
+from adwf.learn.two_classes import TwoClassMixin
 
 
-class RFEClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
+class RFEClassifier(TwoClassMixin, SelectorMixin, BaseEstimator):
     """A two-class classifier on the features that survive recursive elimination.
 
     The ranker is fitted, the feature with the smallest squared weight is dropped, and so on down to one.
@@ -99,18 +99,8 @@ class RFEClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> RFEClassifier:
         """`groups` names the person of each row: people weigh equally and stay whole in the inner folds."""
-        features, labels = validate_data(self, X, y, dtype=np.float64, order="C")
-        check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
-        if len(self.classes_) != 2:
-            count = f"{len(self.classes_)} class{'es' * (len(self.classes_) > 1)}"
-            raise ValueError(f"Only binary classification is supported. y has {count}: {self.classes_}.")
-        positive = labels == self.classes_[1]
-        person = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        check_consistent_length(labels, person)
-        if np.intersect1d(person[positive], person[~positive]).size:
-            raise ValueError("Some of `groups` have rows in both classes. Give each person one label.")
-
+        features, positive, person = self._training_rows(X, y, groups)
+        labels = self.classes_[positive.astype(np.intp)]
         recipe, size = self._recipe(), self.n_features_to_select
         if size is not None and not (isinstance(size, Integral) and size > 0):
             raise ValueError(f"n_features_to_select must be None or a whole number over 0, and is {size!r}.")
@@ -133,6 +123,8 @@ class RFEClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
 
     def _recipe(self) -> Recipe:
         """It checks the parameters that it shares with a study. NumPy's numbers count as Python's."""
+        if self.classifier == AUTO:
+            raise ValueError("auto eliminates no features. Use AutoClassifier.")
         shared = {field.name for field in fields(Recipe)}
         given = {key: np.asarray(value).tolist() for key, value in self.get_params().items() if key in shared}
         folds = int(check_cv(self.cv).get_n_splits()) if self._counts_folds() else 2
@@ -170,10 +162,6 @@ class RFEClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         return self._trained.score(validate_data(self, X, dtype=np.float64, reset=False))
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(np.intp)]
-
     @available_if(lambda self: self.classifier in ("lr", "nb", "knn"))
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Class probabilities; under the default class weights, as if the classes were equally common."""
@@ -187,6 +175,5 @@ class RFEClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

@@ -4,6 +4,8 @@ import numpy as np
 from msgspec import Struct
 from scipy.spatial.distance import cdist
 
+from adwf.learn.solvers.ramps import ramps
+
 
 def settle_draws(scores: np.ndarray) -> np.ndarray:
     """Zero the scores that are zero but for rounding.
@@ -31,6 +33,20 @@ class Linear(Struct, frozen=True, tag_field="kind", tag="linear"):
     def score(self, features: np.ndarray) -> np.ndarray:
         # Not a BLAS product, whose rounding depends on a row's position: equal rows must tie.
         return settle_draws((features * self.weights).sum(axis=1) + self.intercept)
+
+
+class Additive(Struct, frozen=True, tag_field="kind", tag="additive"):
+    """A broken line for each feature: between two `knots`, the score changes by one of the `heights`."""
+
+    knots: np.ndarray
+    heights: np.ndarray
+    intercept: float
+
+    def score(self, features: np.ndarray) -> np.ndarray:
+        if not self.knots[1:].shape == self.heights.shape == (len(self.heights), features.shape[1]):
+            raise ValueError("the knots do not fit the features")  # the kernel checks no bounds
+        arrays = (np.array(each, float, order="C") for each in (features, self.knots, self.heights))
+        return settle_draws(ramps(*arrays).sum(axis=1) + self.intercept)
 
 
 class RadialBasis(Struct, frozen=True, tag_field="kind", tag="rbf"):
@@ -74,4 +90,4 @@ def fit_naive_bayes(features: np.ndarray, positive: np.ndarray, weights: np.ndar
     return NaiveBayes(means, variances + floor, float(np.log(totals[1, 0] / totals[0, 0])))
 
 
-Decision = Linear | RadialBasis | Neighbours | NaiveBayes
+Decision = Linear | Additive | RadialBasis | Neighbours | NaiveBayes

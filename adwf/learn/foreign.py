@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from adwf.errors import InputError
 from adwf.learn.decisions import settle_draws
-from adwf.learn.learners import Fitted, Learner
+from adwf.learn.learners import Fitted, Learner, refitted_scores
 from adwf.learn.sample import Sample
 from adwf.learn.weights import balance, person_weights
 
@@ -52,7 +52,14 @@ class EstimatorLearner(Learner):
                 "Each family is also validated alone, so give one that takes any number, as PCA(0.9) does"
             )
             raise InputError("estimator", cause, remedy) from error
-        return {self.names[0]: Fitted(partial(_score, model), np.arange(train.features.shape[1]))}
+        columns, inner = np.arange(train.features.shape[1]), partial(self._inner_scores, train, rng)
+        return {self.names[0]: Fitted(partial(_score, model), columns, inner=inner)}
+
+    def _inner_scores(self, train: Sample, rng: np.random.Generator) -> np.ndarray | None:
+        try:
+            return refitted_scores(self, train, rng)
+        except ValueError:  # it may need more rows than an inner fold leaves
+            return None
 
     def keeping(self, n_features: int) -> Learner:
         return EstimatorLearner(self._last)

@@ -1,21 +1,28 @@
 """The shortcut that inflates accuracies, run on purpose: select on everyone, then cross-validate."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 
+from adwf.learn.blend import fit_blend
 from adwf.learn.elimination import eliminate
 from adwf.learn.learners import EliminationLearner
 from adwf.learn.permutation import permuted
 from adwf.learn.preparation import fit_preparation
+from adwf.learn.recipe import AUTO, Recipe
 from adwf.learn.sample import Sample
 from adwf.learn.splits import Stream, generator, one_each
-from adwf.learn.training import fit
+from adwf.learn.training import Trainer, fit
 from adwf.learn.tuning import first_peak
 from adwf.learn.weights import balance, person_weights
+
+_SIZES_TRIED = 8
 
 
 def shortcut(
     sample: Sample,
-    learner: EliminationLearner,
+    recipe: Recipe,
     folds: int | None,
     blocks: np.ndarray | None,
     seed: int,
@@ -29,8 +36,30 @@ def shortcut(
     _, everyone = fit_preparation(permuted(sample, blocks, seed, number))
     person, rng = sample.person, generator(seed, Stream.AUDIT)
     splits = one_each(person) if folds is None else everyone.outcome.folds(person, folds, rng)
-    trainer = learner.trainer(everyone, rng)
-    features, positive, recipe = trainer.features, trainer.positive, learner.recipe
+    results = {AUTO: _filtered(everyone, splits)} if AUTO in recipe.classifiers else {}
+    if eliminating := tuple(name for name in recipe.classifiers if name != AUTO):
+        results |= _eliminated(
+            EliminationLearner(replace(recipe, classifiers=eliminating)).trainer(everyone, rng), splits
+        )
+    return results
+
+
+def _filtered(everyone: Sample, splits: np.ndarray) -> tuple[float, int]:
+    """`auto` drops no features, so its shortcut is the other usual one: keep those that differ most."""
+    positive, person = everyone.outcome.strata() == 1, everyone.person
+    credit = balance(person_weights(person), positive)
+    order = np.argsort(-np.abs((credit * np.where(positive, 1, -1)) @ everyone.features), kind="stable")
+    sizes = np.unique(np.geomspace(1, len(order), _SIZES_TRIED).round().astype(int))
+    accuracy = np.zeros(len(sizes))
+    for index, held in product(range(len(sizes)), splits):
+        kept = everyone.features[:, order[: sizes[index]]]
+        scores = fit_blend(kept[~held], positive[~held], person[~held], None).decision.score(kept[held])
+        accuracy[index] += ((scores > 0) == positive[held]) @ credit[held] / credit.sum()
+    return float(accuracy.max()), int(sizes[first_peak(accuracy)])
+
+
+def _eliminated(trainer: Trainer, splits: np.ndarray) -> dict[str, tuple[float, int]]:
+    features, positive, person, recipe = trainer.features, trainer.positive, trainer.person, trainer.recipe
     credit = trainer.weights / trainer.weights.sum()
     weights = balance(person_weights(person) * ~splits, positive)
 

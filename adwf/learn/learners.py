@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from functools import partial
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -14,14 +15,21 @@ from adwf.learn.training import Trained, Trainer
 from adwf.phrases import joined
 
 TOP = 10
+CALIBRATION_FOLDS = 5
 
 
 class Fitted(NamedTuple):
-    """`columns` are the features in use, and any `curve` is the inner score against their number."""
+    """`columns` are the features in use, and any `curve` is the inner score against their number.
+
+    `inner` computes the score that each training row gets while it is held out. `leading` are the heaviest
+    features of a model that drops none.
+    """
 
     score: Callable[[np.ndarray], np.ndarray]
     columns: np.ndarray
     curve: np.ndarray | None = None
+    inner: Callable[[], np.ndarray | None] | None = None
+    leading: np.ndarray | None = None
 
 
 class Explained(NamedTuple):
@@ -30,10 +38,15 @@ class Explained(NamedTuple):
     trained: Trained
     top_columns: np.ndarray
     top_weights: np.ndarray
+    inner_scores: np.ndarray
 
 
 class Learner(ABC):
     """Fits a model for each of its `names` to prepared rows. Its `repr` holds all that bears on a result."""
+
+    fits_to_calibrate: ClassVar[float] = (
+        CALIBRATION_FOLDS  # a fold's time with its calibration, in plain fits
+    )
 
     @property
     @abstractmethod
@@ -62,12 +75,23 @@ class Learner(ABC):
         """Load what a fit of so many rows needs, so that timing a fold does not count it."""
 
 
+def refitted_scores(learner: Learner, train: Sample, rng: np.random.Generator) -> np.ndarray:
+    """Each row's score by the learner's one model, fitted without that row's person."""
+    scores = np.empty(len(train.person))
+    for held in train.outcome.folds(train.person, CALIBRATION_FOLDS, rng):
+        (model,) = learner.fit(train.take(~held), rng).values()
+        scores[held] = model.score(train.features[held])
+    return scores
+
+
 @dataclass(frozen=True)
 class EliminationLearner(Learner):
     """Without `n_features`, it keeps as many as make the inner cross-validation peak."""
 
     recipe: Recipe
     n_features: int | None = None
+
+    fits_to_calibrate = 1.1  # its inner folds serve twice
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -79,11 +103,12 @@ class EliminationLearner(Learner):
         return Trainer(train.features, positive, train.person, self.recipe, rng, n_features=self.n_features)
 
     def fit(self, train: Sample, rng: np.random.Generator) -> dict[str, Fitted]:
-        models = zip(self.names, map(self.trainer(train, rng).train, self.names), strict=True)
-        return {
-            name: Fitted(model.score, model.columns, None if model.curves is None else model.curves.mean(0))
-            for name, model in models
-        }
+        trainer, fits = self.trainer(train, rng), {}
+        for name in self.names:
+            model = trainer.train(name)
+            curve = None if model.curves is None else model.curves.mean(axis=0)
+            fits[name] = Fitted(model.score, model.columns, curve, partial(trainer.inner_scores, name, model))
+        return fits
 
     def explain(self, train: Sample, rng: np.random.Generator) -> dict[str, Explained]:
         """Where a classifier keeps under ten features, its top ten are the last ten that the ranker held."""
@@ -96,7 +121,9 @@ class EliminationLearner(Learner):
             # The kept features all have the last kept place, so that they lead, by weight.
             place = np.maximum(np.argsort(trained.order)[path.order[by_weight]], len(trained.columns) - 1)
             top = by_weight[np.argsort(place, kind="stable")][:TOP]
-            fits[classifier] = Explained(trained, path.order[top], path.weights[top])
+            fits[classifier] = Explained(
+                trained, path.order[top], path.weights[top], trainer.inner_scores(classifier, trained)
+            )
         return fits
 
     def keeping(self, n_features: int) -> Self:

@@ -15,7 +15,7 @@ from adwf.learn.splits import per_person
 from adwf.learn.weights import person_weights
 
 CROSS_VALIDATED = 2.0
-_Z = ndtri(0.975)
+Z_95 = ndtri(0.975)
 
 Scored = Sequence[tuple[np.ndarray, np.ndarray]]  # per fold: the held-out rows and their scores
 
@@ -52,9 +52,16 @@ class Estimate:
         n = len(self.parts) ** 2 / sum(1 / len(part) for part in self.parts)
         if variance > 0:
             n = max(1.0, min(n, p * (1 - p) / variance))
-        middle, half = p + _Z**2 / (2 * n), _Z * np.sqrt(max(p * (1 - p), 0.0) / n + _Z**2 / (4 * n**2))
-        low, high = np.array([middle - half, middle + half]) / (1 + _Z**2 / n)
-        return float(np.clip(low, 0.0, p)), float(np.clip(high, p, 1.0))
+        low, high = wilson(np.array(p), n)
+        return float(low), float(high)
+
+
+def wilson(share: np.ndarray, people: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """The 95% interval of a share of so many people."""
+    middle = share + Z_95**2 / (2 * people)
+    half = Z_95 * np.sqrt(np.maximum(share * (1 - share), 0.0) / people + Z_95**2 / (4 * people**2))
+    low, high = np.array([middle - half, middle + half]) / (1 + Z_95**2 / people)
+    return np.clip(low, 0.0, share), np.clip(high, share, 1.0)
 
 
 def _by_person(
@@ -118,20 +125,6 @@ def auc(scored: Scored, positive: np.ndarray, person: np.ndarray, by_size: bool 
         return Estimate(np.nan, ())
     parts = _by_person(np.concatenate(all_rows), np.concatenate(placements), positive, person)
     return Estimate(float(np.average(areas, weights=weights)), parts)
-
-
-def mean_roc(
-    scored: Scored, positive: np.ndarray, person: np.ndarray, by_size: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of the folds' curves at equal fpr + tpr. Its area is `auc`, and it favours neither class."""
-    curves = list(_fold_curves(scored, positive, person))
-    if not curves:
-        return np.zeros(0), np.zeros(0)
-    travelled = np.unique(np.concatenate([fpr + tpr for _, _, fpr, tpr in curves]).round(12))
-    weights = [_fold_weight(rows, person, by_size) for rows, *_ in curves]
-    points = [[np.interp(travelled, fpr + tpr, rate) for rate in (fpr, tpr)] for _, _, fpr, tpr in curves]
-    fpr, tpr = np.average(points, axis=0, weights=weights)
-    return fpr, tpr
 
 
 def paired_difference(first: Estimate, second: Estimate) -> tuple[float, float, float, float]:

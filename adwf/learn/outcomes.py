@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from adwf.learn import metrics, splits
+from adwf.learn.calibration import Calibration, calibrate
 from adwf.learn.metrics import Estimate, Scored
 
 
@@ -33,6 +34,10 @@ class Outcome(ABC):
     ) -> dict[str, Estimate]:
         """The metrics that compare people within a fold. `by_size` weights the folds by their people."""
         return {}
+
+    def calibration(self, scores: np.ndarray, person: np.ndarray) -> Calibration | None:
+        """What turns scores into any probabilities, from the scores of these rows while held out."""
+        return None
 
     def people(self, person: np.ndarray) -> np.ndarray:
         """How many people each stratum has."""
@@ -71,8 +76,8 @@ class TwoGroups(Outcome):
     ) -> dict[str, Estimate]:
         return {"auc": metrics.auc(scored, self.positive, person, by_size)}
 
-    def roc(self, scored: Scored, person: np.ndarray, by_size: bool) -> tuple[np.ndarray, np.ndarray]:
-        return metrics.mean_roc(scored, self.positive, person, by_size)
+    def calibration(self, scores: np.ndarray, person: np.ndarray) -> Calibration:
+        return calibrate(scores, self.positive, person)
 
     def predictions(self, rows: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
         """The columns that say what was true of these rows, and what was predicted."""

@@ -28,7 +28,9 @@ def statistics(
     table = []
     for number in numbers:
         shuffled = permuted(sample, blocks, seed, number)
-        results = run_folds(shuffled, learner, repeated_kfold(shuffled, TEST_FOLDS, 1, seed), seed)
+        results = run_folds(
+            shuffled, learner, repeated_kfold(shuffled, TEST_FOLDS, 1, seed), seed, calibrated=False
+        )
         for name in learner.names:
             estimates = shuffled.outcome.estimates(scored([fold[name] for fold in results]), sample.person)
             table.append(estimates[sample.outcome.metric].value)

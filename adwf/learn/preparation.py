@@ -55,10 +55,11 @@ def fit_preparation(train: Sample) -> tuple[Preparation, Sample]:
     centre = weights @ features / weights.sum()
     residuals, centred_covariates = features - centre, covariates - covariate_means
     coefficients = np.zeros(train.adjusts.shape)
-    patterns = (1 << np.arange(len(train.adjusts))) @ train.adjusts
-    for pattern in np.unique(patterns[patterns > 0]):
-        columns = patterns == pattern
-        used = train.adjusts[:, columns.argmax()]
+    waiting = train.adjusts.any(axis=0)
+    while waiting.any():
+        used = train.adjusts[:, waiting.argmax()]
+        columns = (train.adjusts == used[:, None]).all(axis=0)
+        waiting &= ~columns
         coefficients[np.ix_(used, columns)] = slopes(
             centred_covariates[:, used], covariates[:, used], residuals[:, columns], weights
         )

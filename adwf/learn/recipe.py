@@ -16,13 +16,16 @@ class ClassifierName(NamedTuple):
     phrase: str
 
 
+AUTO = "auto"
 CLASSIFIERS = {
+    AUTO: ClassifierName("Blended linear model", "a blend of shrinking and selecting linear models (auto)"),
     "svm": ClassifierName("Linear SVM", "a linear support vector machine"),
     "lr": ClassifierName("Logistic regression", "logistic regression"),
     "rbf": ClassifierName("RBF SVM", "a support vector machine with a radial basis kernel"),
     "knn": ClassifierName("k-nearest neighbours", "k-nearest neighbours"),
     "nb": ClassifierName("Naive Bayes", "Gaussian naive Bayes"),
 }
+ELIMINATING = tuple(name for name in CLASSIFIERS if name != AUTO)
 GRID = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0)
 NEIGHBORS = (1, 3, 5, 7, 9, 11, 15, 21)
 
@@ -34,7 +37,7 @@ _Positive = Annotated[float, Meta(gt=0, le=sys.float_info.max)]
 @dataclass(frozen=True)
 class Recipe(Options):
     classifiers: Annotated[tuple[_Classifier, ...], _SOME] = option(
-        ("svm",), "The classifiers to train. Each is validated on its own", "--classifier"
+        (AUTO,), "The classifiers to train. Each is validated on its own", "--classifier"
     )
     ranker: Literal["auto", "svm", "lr"] = option(
         "auto", "The model that eliminates features. `auto` is `lr` for `lr`, and `svm` for the others"

@@ -10,7 +10,7 @@ from adwf.learn.outcomes import Outcome
 
 @dataclass(frozen=True)
 class Sample:
-    """One problem. Every array but `adjusts` has a row per visit."""
+    """One problem. Every array but `adjusts` and `family` has a row per visit."""
 
     features: np.ndarray  # NaN where missing
     outcome: Outcome
@@ -18,6 +18,7 @@ class Sample:
     covariates: np.ndarray  # NaN where missing; may have no columns
     adjusts: np.ndarray  # (covariates, features): which covariate is regressed out of which feature
     batch: np.ndarray | None = None  # names, for ComBat
+    family: np.ndarray | None = None  # a name for each feature
 
     @property
     def people(self) -> np.ndarray:

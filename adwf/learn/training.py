@@ -49,6 +49,7 @@ class Trainer:
         if recipe.tuning_draws:
             self._draws = stratified_draws(positive, person, recipe.tuning_draws, recipe.tuning_people, rng)
         self._selections: dict[str, tuple[Elimination, np.ndarray | None]] = {}
+        self._inner_paths: dict[str, list[Elimination]] = {}
 
     def _weigh(self, weights: np.ndarray) -> np.ndarray:
         if self._class_weights is None:
@@ -71,11 +72,13 @@ class Trainer:
         """
         trials, curves = self.trials(self._inner), np.empty((len(self._inner), self.features.shape[1]))
         loss = np.zeros(self.features.shape[1])
+        self._inner_paths[ranker] = []
         for fold, held in enumerate(self._inner):
             costs, credits = self.recipe.C * trials.weights[fold, ~held], trials.credits[fold, held]
             path = eliminate(
                 ranker, self.features[~held], self.positive[~held], costs, held_out=self.features[held]
             )
+            self._inner_paths[ranker].append(path)
             curves[fold] = ((path.scores > 0) == self.positive[held]) @ credits
             loss += np.maximum(1 - np.where(self.positive[held], path.scores, -path.scores), 0) @ credits
         return first_peak(np.where(peaks(curves.mean(axis=0)), -loss, -np.inf)) + 1, curves
@@ -94,6 +97,23 @@ class Trainer:
         parameters = self.tune(classifier, columns)
         decision = fit(classifier, self.features[:, columns], self.positive, self.weights, parameters)
         return Trained(columns, decision, parameters, path.order, found)
+
+    def inner_scores(self, classifier: str, trained: Trained) -> np.ndarray:
+        """Each row's score while it is held out, on as many features as `trained` has, chosen without it."""
+        ranker, size = self.recipe.ranker_for(classifier), len(trained.columns)
+        scores, paths = np.empty(len(self.positive)), self._inner_paths.get(ranker)
+        for fold, (held, weights) in enumerate(
+            zip(self._inner, self.trials(self._inner).weights, strict=True)
+        ):
+            if paths and classifier == ranker:
+                scores[held] = paths[fold].scores[size - 1]
+            else:
+                kept = self.features[:, paths[fold].order[:size] if paths else trained.columns]
+                decision = fit(
+                    classifier, kept[~held], self.positive[~held], weights[~held], trained.parameters
+                )
+                scores[held] = decision.score(kept[held])
+        return scores
 
     def tune(self, classifier: str, columns: np.ndarray) -> dict[str, float]:
         """The best of the classifier's grid on these columns; of equals, the smoothest."""

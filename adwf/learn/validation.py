@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from adwf.learn.calibration import Calibration
 from adwf.learn.learners import Explained, Learner
 from adwf.learn.metrics import Scored
 from adwf.learn.preparation import Preparation, fit_preparation
@@ -21,13 +22,24 @@ class Fold:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """What one model made of one fold."""
+    """What one model made of one fold. It used `size` features, and relied on the `leading` ones."""
 
     fold: Fold
     scores: np.ndarray
     harmonised: np.ndarray
-    columns: np.ndarray
+    size: int
+    leading: np.ndarray
     curve: np.ndarray | None
+    calibration: Calibration | None
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        return self.calibration.probabilities(self.scores) if self.calibration else np.nan * self.scores
+
+    @property
+    def common_scores(self) -> np.ndarray:
+        """On a scale that all folds share: in units of the spread of the training rows' inner scores."""
+        return self.scores / (self.calibration.spread if self.calibration else 1.0)
 
 
 def scored(results: Sequence[HeldOut]) -> Scored:
@@ -62,20 +74,29 @@ def training_part(sample: Sample, fold: Fold) -> Sample:
     return sample.take(keep)
 
 
-def run_fold(sample: Sample, learner: Learner, fold: Fold, seed: int) -> dict[str, HeldOut]:
+def run_fold(
+    sample: Sample, learner: Learner, fold: Fold, seed: int, calibrated: bool = True
+) -> dict[str, HeldOut]:
     """Train each of the learner's models without the fold's rows, then score them."""
     preparation, train = fit_preparation(training_part(sample, fold))
     test = sample.take(fold.rows)
     features, harmonised = preparation.apply(test.features, test.covariates, test.batch)
-    models = learner.fit(train, generator(seed, Stream.INNER, fold.repeat, fold.index))
-    return {
-        name: HeldOut(fold, model.score(features), harmonised, model.columns, model.curve)
-        for name, model in models.items()
-    }
+    results = {}
+    for name, model in learner.fit(train, generator(seed, Stream.INNER, fold.repeat, fold.index)).items():
+        inner = model.inner() if calibrated and model.inner else None
+        calibration = None if inner is None else train.outcome.calibration(inner, train.person)
+        leading = model.columns if model.leading is None else model.leading
+        scores = model.score(features)
+        results[name] = HeldOut(
+            fold, scores, harmonised, len(model.columns), leading, model.curve, calibration
+        )
+    return results
 
 
-def run_folds(sample: Sample, learner: Learner, folds: Sequence[Fold], seed: int) -> list[dict[str, HeldOut]]:
-    return [run_fold(sample, learner, fold, seed) for fold in folds]
+def run_folds(
+    sample: Sample, learner: Learner, folds: Sequence[Fold], seed: int, calibrated: bool = True
+) -> list[dict[str, HeldOut]]:
+    return [run_fold(sample, learner, fold, seed, calibrated) for fold in folds]
 
 
 def fit_everyone(sample: Sample, learner: Learner, seed: int) -> dict[str, tuple[Preparation, Explained]]:

@@ -1,5 +1,8 @@
 """What readers see in place of column names."""
 
+import re
+
+from adwf.anatomy.regions import DESIKAN_REGIONS
 from adwf.learn.recipe import CLASSIFIERS
 from adwf.measures import FAMILIES, QUALITY
 from adwf.phrases import joined
@@ -15,10 +18,42 @@ VARIABLES = {name: figure.label for name, figure in QUALITY.items()} | {
     "cdr": "CDR",
     "cdr_sb": "CDR sum of boxes",
     "apoe_e4_carrier": "APOE ε4 carrier",
+    "apoe_e4_count": "APOE ε4 alleles",
     "freesurfer_version": "FreeSurfer version",
 }
 DISTORTION = {"reverse": "reversed phase encoding", "fieldmap": "field map", "none": "none"}
 SIDES = {"lh": "left", "rh": "right"}
+SEXES = {"F": "Women", "M": "Men"}
+
+_SIDED = re.compile(r"(?P<before>[lr]h|[Ll]eft|[Rr]ight)[-_.](?P<rest>.+)|(?P<start>.+)_(?P<after>[LR])")
+_CORTEX_WORDS = re.compile(
+    "(caudal|rostral|anterior|posterior|middle|inferior|superior|lateral|medial|isthmus|transverse|pars|pole)"
+)
+_PLAIN_WORDS = {
+    "bankssts": "banks of the superior temporal sulcus",
+    "molecular_layer_HP": "molecular layer",
+    "GC-ML-DG": "dentate gyrus",
+    "hippocampal-fissure": "hippocampal fissure",
+    "Inf-Lat-Vent": "inferior lateral ventricle",
+    "WM-hypointensities": "white-matter hypointensities",
+    "nWBV": "Normalised whole-brain volume",
+    "ASF": "Atlas scaling factor",
+}
+_MARKERS = {
+    "abeta42": "Aβ42",
+    "abeta40": "Aβ40",
+    "abeta42_40": "Aβ42/40",
+    "tau": "total tau",
+    "ptau": "p-tau",
+    "ptau181": "p-tau181",
+    "ptau217": "p-tau217",
+    "ptau231": "p-tau231",
+    "ptau217_abeta42": "p-tau217/Aβ42",
+    "nfl": "NfL",
+    "gfap": "GFAP",
+    "e4_count": "ε4 alleles",
+    "e4_carrier": "ε4 carrier",
+}
 
 
 def feature_set(name: str) -> str:
@@ -30,10 +65,34 @@ def classifier(*keys: str) -> str:
     return joined(CLASSIFIERS[key].label if key in CLASSIFIERS else key for key in keys)
 
 
+def classifier_phrase(key: str) -> str:
+    return CLASSIFIERS[key].phrase if key in CLASSIFIERS else key
+
+
 def variable(name: str) -> str:
+    family, _, rest = name.partition("_")
+    if family in ("csf", "plasma"):
+        return f"{FAMILIES[family].label} {region(rest)}"
     return VARIABLES.get(name) or name.replace("_", " ").capitalize()
 
 
+def covariate(name: str) -> str:
+    """As it stands within a sentence."""
+    label = "head size (volumes only)" if name == "icv" else variable(name)
+    return label if label[1:2].isupper() else label[:1].lower() + label[1:]
+
+
 def region(name: str) -> str:
-    side, _, rest = name.partition("_")
-    return (f"{SIDES[side]} {rest}" if side in SIDES else name).replace("_", " ")
+    """In words: `lh_rostralmiddlefrontal` is the left rostral middle frontal."""
+    if name in _MARKERS:
+        return _MARKERS[name]
+    match = _SIDED.fullmatch(name)
+    side = match and (match["before"] or match["after"])
+    bare = match["rest"] or match["start"] if match else name
+    if bare in DESIKAN_REGIONS:
+        bare = _PLAIN_WORDS.get(bare) or " ".join(filter(None, _CORTEX_WORDS.split(bare)))
+    words = _PLAIN_WORDS.get(bare) or re.sub(r"_|(?<=[a-z])\.(?=[a-z])", " ", bare)
+    if not side:
+        return words
+    words = words[0].lower() + words[1:] if words[1:2].islower() else words
+    return f"{'left' if side[0] in 'lL' else 'right'} {words}"

@@ -67,10 +67,11 @@ class Plot:
         grid = plot.figure.add_gridspec(rows, columns)
         return plot, [plot.figure.add_subplot(grid[index]) for index in range(count)]
 
-    def legend(self, key: Mapping[str, Artist], columns: int = 0) -> None:
+    def legend(self, key: Mapping[str, Artist], columns: int = 0, centred: bool = False) -> None:
         labels = [shortened(label, 56) for label in key]
         columns = columns or min(len(labels), max(100 // (7 + max(map(len, labels))), 2))
-        self.figure.legend(list(key.values()), labels, loc="outside upper left", ncols=columns)
+        place: Any = f"outside upper {'center' if centred else 'left'}"
+        self.figure.legend(list(key.values()), labels, loc=place, ncols=columns)
 
     def svg(self, title: str, stamp: str = "") -> str:
         if stamp or self.figure.get_supxlabel():
@@ -94,10 +95,10 @@ def name_columns(axes: Axes, names: Sequence[str], room: int, **style: Any) -> N
 
 def strip_plot(axes: Axes, groups: Mapping[str, Sequence[float]], room: int) -> None:
     """A strip of dots a group, beside its mean and standard deviation."""
+    size = 4 if max(map(len, groups.values()), default=0) < 200 else 2
     for index, (group, colour) in enumerate(zip(groups.values(), cycle(COLOURS))):
         values = np.array(group, float)[np.isfinite(group)]
         spread = (np.arange(len(values)) * _GOLDEN + 0.5) % 1
-        size = 4.5 if len(values) < 100 else 2
         axes.plot(index - 0.3 + 0.44 * spread, values, "o", color=colour, ms=size, mew=0, alpha=0.75)
         if len(values) > 1:
             axes.errorbar(index + 0.27, values.mean(), values.std(ddof=1), fmt="o", color=INK, ms=3, lw=1)

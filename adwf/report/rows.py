@@ -23,6 +23,13 @@ def fixed(cell: str | float | None, decimals: int = 2, sign: str = "") -> str:
     return MISSING if math.isnan(value) else f"{value:{sign}z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
+def significant_digits(mean: str, deviation: str) -> tuple[str, str]:
+    """Both, to the decimals that give the standard deviation two digits."""
+    spread = number(deviation)
+    decimals = max(0, 1 - math.floor(math.log10(spread))) if spread > 0 else 2
+    return fixed(mean, decimals), fixed(deviation, decimals)
+
+
 def interval(value: str, low: str, high: str, sign: str = "") -> str:
     middle = fixed(value, sign=sign)
     return f"{middle} ({fixed(low, sign=sign)} to {fixed(high, sign=sign)})" if low else middle

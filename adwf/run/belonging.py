@@ -43,7 +43,7 @@ def require_same_dataset(bids_dir: Path, out_dir: Path) -> None:
 
 
 def _made_a_result(dataset: Dataset, out_dir: Path) -> bool:
-    """Whether one of its images was seen by an earlier run, or one of its scans has a result's very inputs."""
+    """Whether an earlier run saw one of its images, or one of its scans has a result's very inputs."""
     for visit in dataset.visits:
         for scan in (scan for scan in visit.scans if scan.path.exists()):
             outputs = DwiFiles.of(out_dir, visit.name, scan.stem)
@@ -52,7 +52,9 @@ def _made_a_result(dataset: Dataset, out_dir: Path) -> bool:
             if file_digest(scan.path) in cached_digests(outputs).values():
                 return True
             with tempfile.TemporaryDirectory() as elsewhere:  # a stranger's digests must not enter the cache
-                if has_these_inputs(DwiFiles.of(Path(elsewhere), visit.name, scan.stem), record, scan, dataset):
+                if has_these_inputs(
+                    DwiFiles.of(Path(elsewhere), visit.name, scan.stem), record, scan, dataset
+                ):
                     return True
     return False
 

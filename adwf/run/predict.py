@@ -19,7 +19,13 @@ _VALIDATION_COLUMNS = {"contrast", "feature_set", "classifier", "n_in_training"}
 
 
 def predict_tables(
-    model_file: Path, tables: Sequence[Path], out: Path, label: str | None, overwrite: bool, say: Say
+    model_file: Path,
+    tables: Sequence[Path],
+    out: Path,
+    label: str | None,
+    prevalence: float | None,
+    overwrite: bool,
+    say: Say,
 ) -> pd.DataFrame | None:
     """Write the predictions, and return the external validation if the people have labels."""
     model, validation_file = load_model(model_file), out.with_name(f"{out.stem}_validation.tsv")
@@ -28,12 +34,20 @@ def predict_tables(
         raise InputError(out, "it is a folder", "Give --out the name of a file, such as predictions.tsv")
     refuse_a_datasets_own_folder(out)
     cohort = load_for_model(model, tables, label)
-    prediction = predict(model, cohort)
+    prediction = predict(model, cohort, prevalence)
     if not overwrite:
         _require_own(out, lambda header: _PREDICTION_COLUMNS <= header <= set(prediction.table))
         _require_own(validation_file, _VALIDATION_COLUMNS.issubset)
     for note in (*cohort.notes, *prediction.notes):
         say(note)
+    if model.calibration:
+        share = prevalence or model.calibration.prevalence
+        say(
+            f"The probabilities of {model.positive} assume that {share:.0%} of people have it, and "
+            f"that the others are {model.reference}. --prevalence changes that share."
+        )
+    else:
+        say("This model is from a release that gave no probabilities. Run its study again to get them.")
     say(f"Predictions: {write_tsv(out, prediction.table)}")
     if prediction.validation is None:
         validation_file.unlink(missing_ok=True)

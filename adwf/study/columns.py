@@ -31,7 +31,7 @@ def describe_columns(
     tables = dict.fromkeys(origin.table for origin in origins)
     files = Counter(PurePath(table).name for table in tables)
     shown = {table: PurePath(table).name if files[PurePath(table).name] == 1 else table for table in tables}
-    uses = dict.fromkeys(covariates, "a covariate") | dict.fromkeys(features, "a feature")
+    uses = dict.fromkeys(covariates, "a covariate or a condition") | dict.fromkeys(features, "a feature")
     uses |= _key_uses(cohort, contrasts, len(tables) > 1 or cohort.collected)
     if "age" in uses:
         uses |= dict.fromkeys(("age_baseline", "birth_year"), "it gives the age where a visit has none")

@@ -23,12 +23,13 @@ class NothingToClassify(InputError):
 
 @dataclass(frozen=True)
 class Contrast:
-    """Two named sides, and the table's labels that each takes in."""
+    """Two named sides, and the table's labels that each takes in. Nobody is in the `absent` groups."""
 
     positive: str
     reference: str
     positive_labels: tuple[str, ...]
     reference_labels: tuple[str, ...]
+    absent: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -48,12 +49,25 @@ class Contrast:
 
 def contrast_of(positive: str, reference: str, present: list[str]) -> Contrast:
     spelling = {label.casefold(): label for label in present}
+    sides = [
+        [spelling.get(group.casefold(), group) for group in map(canonical_label, _pooled(side, present))]
+        for side in (positive, reference)
+    ]
     first, second = (
-        spelling.get(name.casefold(), name) for name in map(canonical_label, (positive, reference))
+        tuple(dict.fromkeys(m for group in side for m in label_members(group, present))) for side in sides
     )
-    return Contrast(
-        first, second, tuple(label_members(first, present)), tuple(label_members(second, present))
-    )
+    absent = tuple(group for side in sides for group in side if not label_members(group, present))
+    return Contrast("+".join(sides[0]), "+".join(sides[1]), first, second, absent)
+
+
+def _pooled(side: str, present: list[str]) -> list[str]:
+    """The groups that `+` joins.
+
+    A label may itself hold that sign, so the longest that is present comes first.
+    """
+    ends = [len(side), *(index for index in reversed(range(1, len(side) - 1)) if side[index] == "+")]
+    end = next((end for end in ends if label_members(side[:end], present)), ends[-1])
+    return [side[:end].strip(), *(_pooled(side[end + 1 :], present) if end < len(side) else [])]
 
 
 def find_contrasts(frame: pd.DataFrame, study: Study, notes: list[str]) -> list[Contrast]:
@@ -69,10 +83,10 @@ def find_contrasts(frame: pd.DataFrame, study: Study, notes: list[str]) -> list[
     for name in study.contrasts:
         positive, reference = name.split(":")
         contrast = contrast_of(positive, reference, present)
+        if contrast.absent and not study.skip_absent_contrasts:
+            cause = f"nobody has the label {contrast.absent[0]!r}"
+            raise InputError(f"contrast {name}", cause, f"The labels are {listing(present)}")
         if not (contrast.positive_labels and contrast.reference_labels):
-            if not study.skip_absent_contrasts:
-                cause = f"nobody has the label {reference if contrast.positive_labels else positive!r}"
-                raise InputError(f"contrast {name}", cause, f"The labels are {listing(present)}")
             skipped.append(name)
         elif contrast.overlaps:
             raise InputError(f"contrast {name}", "its two sides share people", "Name two different groups")

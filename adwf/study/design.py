@@ -13,32 +13,27 @@ from adwf.cohort.twins import refuse_twins
 from adwf.errors import InputError
 from adwf.files import MISSING
 from adwf.learn import validation
+from adwf.learn.auto import learner_for
 from adwf.learn.combat import MIN_PEOPLE_TO_FIT
-from adwf.learn.learners import EliminationLearner, Learner
+from adwf.learn.learners import Learner
 from adwf.learn.outcomes import TwoGroups
 from adwf.learn.sample import Sample
 from adwf.learn.validation import Fold
-from adwf.phrases import listing
+from adwf.phrases import joined, listing
 from adwf.study.columns import describe_columns
+from adwf.study.conditions import unmet
 from adwf.study.contrasts import Contrast, NothingToClassify, find_contrasts
+from adwf.study.covariates import FeatureSet, adjusted_set, baseline_set
 from adwf.study.features import Features, choose_features
 from adwf.study.giveaways import giveaway_notes
 from adwf.study.people import choose_participants
 from adwf.study.questions import ask_early, require_known_order, require_one_method
-from adwf.study.settings import BASELINE, COMBINED, Study
+from adwf.study.settings import BASELINE, COMBINED, Study, split_condition
 
 MOST_VISITS = 20_000
 MOST_VISITS_BY_DISTANCE = 5_000  # rbf and knn hold a matrix of visits by visits
 DEFAULT_FOLDS = 10
 _LARGEST_VALUE = 1e100  # its square must stay finite
-
-
-@dataclass(frozen=True)
-class FeatureSet:
-    columns: list[str]
-    covariates: list[str]
-    sample: Sample
-    learner: Learner
 
 
 @dataclass(frozen=True)
@@ -48,6 +43,7 @@ class Comparison:
     contrast: Contrast
     outcome: TwoGroups
     visits: pd.DataFrame
+    everything: FeatureSet  # the columns of all the sets
     sets: dict[str, FeatureSet]
     folds: list[Fold]
     auc_folds: list[Fold]  # where `folds` hold one person each, and so no pair to order
@@ -74,6 +70,19 @@ class Design:
     def metric(self) -> str:
         return self.comparisons[0].outcome.metric
 
+    def described_visits(self, cohort: Cohort) -> pd.DataFrame:
+        """For the demographics: all that meet `where`, under the sides of a lone pooled contrast."""
+        visits = cohort.frame[unmet(cohort, self.study.where).isna().to_numpy()]
+        contrast, *others = (each.contrast for each in self.comparisons)
+        if others or len(contrast.labels) == 2:
+            return visits
+        sides = dict.fromkeys(contrast.positive_labels, contrast.positive)
+        return visits.assign(
+            diagnosis=visits["diagnosis"].map(
+                sides | dict.fromkeys(contrast.reference_labels, contrast.reference)
+            )
+        )
+
     def columns(self, cohort: Cohort) -> pd.DataFrame:
         """How each column of the cohort's tables was read, and whether it is used."""
         features, covariates = set[str](), set[str]()
@@ -83,6 +92,7 @@ class Design:
             covariates.update(
                 each.baseline, [each.batch or ""], *(subject.covariates for subject in measured)
             )
+        covariates.update(cohort.column(split_condition(each)[0], "--where") for each in self.study.where)
         contrasts = [each.contrast for each in self.comparisons]
         return describe_columns(cohort, self.features.roles, contrasts, features, covariates - {""})
 
@@ -102,10 +112,13 @@ def design_study(cohort: Cohort, study: Study, estimator: Any = None) -> Design:
     ask_early(cohort, study)
     contrasts = find_contrasts(frame, study, notes)
     features = choose_features(cohort, study, notes)
+    barred = unmet(cohort, study.where)
+    for column in features.baseline if study.compare_with else ():  # a filled gap would weaken the baseline
+        barred = barred.mask(barred.isna() & frame[column].isna(), f"no value for {column}")
     comparisons, obstacles, resolved = [], [], study.resolved(len(contrasts))
     for contrast in contrasts:
         try:
-            comparisons.append(_compare(frame, features, contrast, resolved, learner, notes))
+            comparisons.append(_compare(frame, barred, features, contrast, resolved, learner, notes))
         except NothingToClassify as obstacle:
             if study.contrasts and not study.skip_absent_contrasts:
                 raise
@@ -135,7 +148,7 @@ def _refuse_twins(visits: pd.DataFrame, features: Features) -> None:
 
 def _learner(study: Study, estimator: Any, notes: list[str]) -> Learner:
     if estimator is None:
-        return EliminationLearner(study.recipe())
+        return learner_for(study.recipe())
     if study.audit_leakage:
         cause = "it audits adwf's own feature elimination, which your estimator replaces"
         raise InputError("audit_leakage", cause, "Leave one of the two out")
@@ -147,20 +160,23 @@ def _learner(study: Study, estimator: Any, notes: list[str]) -> Learner:
 
 def _compare(
     frame: pd.DataFrame,
+    barred: pd.Series,
     features: Features,
     contrast: Contrast,
     study: Study,
     learner: Learner,
     notes: list[str],
 ) -> Comparison:
-    visits, usable, left_out = choose_participants(frame, features.family_of, contrast, study.visits, notes)
+    visits, usable, left_out = choose_participants(
+        frame, features.family_of, contrast, study.visits, barred, notes
+    )
     limit = MOST_VISITS_BY_DISTANCE if {"rbf", "knn"} & set(learner.names) else MOST_VISITS
     if len(visits) > limit:
         cause = f"{len(visits):,} visits are more than these classifiers' limit of {limit:,}"
         raise InputError(f"contrast {contrast.name}", cause, "Use a subset")
     varying = [column for column in features.covariates if visits[column].nunique() > 1]
-    covariates: list[str] = [column for column in study.adjust if column in varying and column != "site"]
-    batch = _batch_column(visits, varying, contrast, study, notes)
+    covariates = [column for column in features.adjusted if column in varying and column != "site"]
+    batch = _batch_column(visits, varying, contrast, study, notes) if "site" in features.adjusted else None
     if not study.pool_versions:
         require_one_method(visits, {features.family_of[column] for column in usable}, batch)
     notes += giveaway_notes(visits, _suspects(features, usable), contrast)
@@ -179,22 +195,30 @@ def _compare(
             f"column {column!r}", "it has a value too large to be a measure", "Correct it, or write n/a"
         )
     place = {column: index for index, column in enumerate(usable)}
-    sets = {}
-    for name, wanted in features.sets.items():
-        if columns := [column for column in wanted if column in place]:
-            sample = replace(everything, features=everything.features[:, [place[c] for c in columns]])
-            sets[name] = _adjusted_set(visits, sample, columns, covariates, features.roles.volumes, learner)
-    baseline: list[str] = [column for column in ("age", "sex", "site") if column in varying]
-    if baseline:
-        sets[BASELINE] = _baseline_set(visits, everything, baseline, learner)
+    families = np.array([features.family_of[column] for column in usable])
+
+    def feature_set(columns: list[str]) -> FeatureSet:
+        kept = [place[column] for column in columns]
+        sample = replace(everything, features=everything.features[:, kept], family=families[kept])
+        return adjusted_set(visits, sample, columns, covariates, features.roles.volumes, learner)
+
+    wanted = {
+        name: [column for column in columns if column in place] for name, columns in features.sets.items()
+    }
+    sets = {name: feature_set(columns) for name, columns in wanted.items() if columns}
+    whole = sets[COMBINED] if wanted[COMBINED] == usable else feature_set(usable)
+    if baseline := [column for column in features.baseline if column in varying]:
+        sets[BASELINE] = baseline_set(visits, everything, baseline, learner)
     else:
-        notes.append("There is no covariate baseline: the table has no age, sex or site that varies.")
+        notes.append(f"There is no baseline model, because nothing varies among {joined(features.baseline)}.")
 
     folds, auc_folds = _folds(everything, visits, contrast, study)
     within = batch or ("site" if study.cv == "site" else None)
     if within and study.permutations and (visits.groupby(within)["diagnosis"].nunique() == 1).all():
         notes.append(f"{contrast.name}: no {within} has both groups, so the two cannot be told apart.")
-    return Comparison(contrast, outcome, visits, sets, folds, auc_folds, batch, within, baseline, left_out)
+    return Comparison(
+        contrast, outcome, visits, whole, sets, folds, auc_folds, batch, within, baseline, left_out
+    )
 
 
 def _suspects(features: Features, usable: list[str]) -> dict[str, bool]:
@@ -208,8 +232,6 @@ def _suspects(features: Features, usable: list[str]) -> dict[str, bool]:
 def _batch_column(
     visits: pd.DataFrame, varying: list[str], contrast: Contrast, study: Study, notes: list[str]
 ) -> str | None:
-    if "site" not in study.adjust:
-        return None
     if study.batch != "site" and study.batch not in visits:
         raise InputError("--batch", f"the table has no {study.batch} column", "Add one, or choose another")
     if study.batch not in varying:
@@ -221,33 +243,6 @@ def _batch_column(
             f"of its people. Too small in some or all: {listing(small)}. predictions.tsv marks those rows."
         )
     return study.batch
-
-
-def _adjusted_set(
-    visits: pd.DataFrame,
-    sample: Sample,
-    columns: list[str],
-    wanted: list[str],
-    volumes: list[str],
-    learner: Learner,
-) -> FeatureSet:
-    """Head size adjusts volumes alone, and a covariate that is itself a feature is left as it is."""
-    adjustable = ~np.isin(columns, wanted)
-    masks = {name: adjustable & np.isin(columns, volumes) if name == "icv" else adjustable for name in wanted}
-    covariates = [name for name, mask in masks.items() if mask.any()]
-    adjusts = np.array([masks[name] for name in covariates], bool).reshape(len(covariates), len(columns))
-    sample = replace(sample, covariates=feature_matrix(visits, covariates), adjusts=adjusts)
-    return FeatureSet(columns, covariates, sample, learner)
-
-
-def _baseline_set(visits: pd.DataFrame, like: Sample, baseline: list[str], learner: Learner) -> FeatureSet:
-    """The covariates as they are, all kept: what can be told without any measure of the brain."""
-    table = pd.get_dummies(
-        visits[baseline], columns=[name for name in baseline if name != "age"], dtype=float
-    )
-    values = feature_matrix(table.assign(participant_id=visits["participant_id"]), list(table))
-    sample = replace(like, features=values, adjusts=np.zeros((0, values.shape[1]), bool), batch=None)
-    return FeatureSet(list(table), [], sample, learner.keeping(values.shape[1]))
 
 
 def _folds(

@@ -11,7 +11,8 @@ from adwf.errors import InputError
 from adwf.measures import FAMILIES
 from adwf.phrases import listing
 from adwf.study.contrasts import NothingToClassify
-from adwf.study.settings import COMBINED, Study
+from adwf.study.covariates import USUAL_BASELINE
+from adwf.study.settings import COMBINED, USUAL_COVARIATES, Study
 
 MOST_FEATURES = 50_000
 OTHER = "other"
@@ -19,12 +20,17 @@ OTHER = "other"
 
 @dataclass(frozen=True)
 class Features:
-    """`sets` ends with `combined`. `family_of` has every column of any set, in the table's order."""
+    """`sets` ends with `combined`. `family_of` has every column of any set, in the table's order.
+
+    `adjusted` and `baseline` are the columns that the study removes, and those that it compares with.
+    """
 
     sets: dict[str, list[str]]
     family_of: dict[str, str]
     roles: Roles
     covariates: list[str]
+    adjusted: list[str]
+    baseline: list[str]
     unused: list[str]
 
 
@@ -34,13 +40,17 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
     sets = {
         name: _matched(cohort, roles, name, patterns, notes) for name, patterns in study.feature_sets.items()
     }
+    adjusted = _adjusted(cohort, study)
+    baseline = cohort.match(study.compare_with, roles, flag="--compare-with") or list(USUAL_BASELINE)
     if study.features:
         chosen = set(cohort.match(study.features, roles))
     elif sets:
         chosen = {column for columns in sets.values() for column in columns}
     else:
-        chosen = _by_default(cohort, roles, study, notes)
-    covariates = [*roles.covariates, *frame.columns.intersection([study.batch]).difference(roles.covariates)]
+        chosen = _by_default(cohort, roles, study, notes).difference(adjusted)
+    covariates = [
+        c for c in dict.fromkeys([*roles.covariates, study.batch, *adjusted, *baseline]) if c in frame
+    ]
     is_label = {column for column in covariates if _is_the_label(frame, column, study)}
     combined = [column for column in frame if column in chosen and column not in is_label]
     _check_size(combined, study, roles)
@@ -51,7 +61,7 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
     if named := [column for column in combined if column in roles.withheld]:
         reasons = listing(f"{column} ({roles.withheld[column]})" for column in named)
         notes.append(f"Used as features because they were named: {reasons}.")
-    not_features = {*used, *covariates, "participant_id", "session_id", "diagnosis"}
+    not_features = {*used, *covariates, "participant_id", "session_id", "diagnosis", study.label}
     if unused := [column for column in frame if column not in not_features]:
         notes.append(
             f"Columns not used as features (--features can name them): {listing(unused)}. See columns.tsv."
@@ -61,8 +71,17 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
         family_of={column: family_of.get(column, OTHER) for column in frame if column in used},
         roles=roles,
         covariates=[column for column in covariates if column not in is_label],
+        adjusted=adjusted,
+        baseline=baseline,
         unused=unused,
     )
+
+
+def _adjusted(cohort: Cohort, study: Study) -> list[str]:
+    columns = [name if name in USUAL_COVARIATES else cohort.column(name, "--adjust") for name in study.adjust]
+    if keys := {"diagnosis", "participant_id", "session_id"}.intersection(columns):
+        raise InputError("--adjust", f"{keys.pop()} cannot be removed from the features", "Leave it out")
+    return list(dict.fromkeys(columns))
 
 
 def _by_default(cohort: Cohort, roles: Roles, study: Study, notes: list[str]) -> set[str]:

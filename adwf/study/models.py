@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from adwf import __version__
+from adwf.cohort.matrix import feature_matrix
 from adwf.derivatives.model import Model
 from adwf.files import StrPath
 from adwf.measures import FAMILIES
-from adwf.study.design import Comparison, Design, FeatureSet
+from adwf.study.covariates import FeatureSet
+from adwf.study.design import Comparison, Design
 from adwf.study.familiarity import person_digests, row_digests
 from adwf.study.schedule import Findings
 
@@ -28,7 +30,7 @@ def fitted_models(design: Design, comparison: Comparison, found: Findings) -> It
         families = {column: design.features.family_of[column] for column in subject.columns}
         levels = _levels(comparison.visits[list(dict.fromkeys(subject.columns + subject.covariates))])
         rows = sorted(row_digests(subject.sample.features))
-        people, ranges = person_digests(comparison.visits, rows), _ranges(subject)
+        people, ranges = person_digests(comparison.visits, rows), _ranges(subject, comparison.visits)
         for classifier, (preparation, fit) in found.final[name].items():
             yield Model(
                 adwf_version=__version__,
@@ -52,6 +54,9 @@ def fitted_models(design: Design, comparison: Comparison, found: Findings) -> It
                 training_people=people,
                 order=subject.columns,
                 ranges=ranges,
+                categories=subject.categories,
+                where=list(study.where),
+                calibration=comparison.outcome.calibration(fit.inner_scores, subject.sample.person),
             )
 
 
@@ -67,10 +72,11 @@ def measurement_methods(provenance: dict[str, Any], families: Iterable[str]) -> 
     return methods
 
 
-def _ranges(subject: FeatureSet) -> dict[str, tuple[float, float]]:
-    values = np.hstack([subject.sample.features, subject.sample.covariates])
+def _ranges(subject: FeatureSet, visits: pd.DataFrame) -> dict[str, tuple[float, float]]:
+    numeric = [name for name in subject.covariates if name not in subject.categories]
+    values = np.hstack([subject.sample.features, feature_matrix(visits, numeric)])
     bounds = zip(np.nanmin(values, axis=0).tolist(), np.nanmax(values, axis=0).tolist(), strict=True)
-    return dict(zip(subject.columns + subject.covariates, bounds, strict=True))
+    return dict(zip(subject.columns + numeric, bounds, strict=True))
 
 
 def _levels(table: pd.DataFrame) -> dict[str, list[str]]:

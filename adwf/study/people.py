@@ -35,10 +35,19 @@ def choose_visits(frame: pd.DataFrame, usable: pd.Series, visits: str) -> pd.Ser
 
 
 def choose_participants(
-    frame: pd.DataFrame, family_of: dict[str, str], contrast: Contrast, visits: str, notes: list[str]
+    frame: pd.DataFrame,
+    family_of: dict[str, str],
+    contrast: Contrast,
+    visits: str,
+    barred: pd.Series,
+    notes: list[str],
 ) -> tuple[pd.DataFrame, list[str], pd.DataFrame]:
-    """The visits and the columns to use, and the people who are left out."""
-    people, in_contrast = frame["participant_id"], frame["diagnosis"].isin(contrast.labels)
+    """The visits and the columns to use, and the people who are left out.
+
+    `barred` says why a visit may not be used.
+    """
+    people, in_groups = frame["participant_id"], frame["diagnosis"].isin(contrast.labels)
+    in_contrast = in_groups & barred.isna()
     observed = frame[list(family_of)].notna()
     # Columns that hardly anyone has must not count against the people who have the rest of the family.
     counts = observed[in_contrast].sum()
@@ -49,7 +58,7 @@ def choose_participants(
     coverage = present[in_contrast].groupby(people).any().mean().sort_values(ascending=False, kind="stable")
 
     def choose(families: list[str]) -> pd.Series:
-        return choose_visits(frame, present[families].all(axis=1), visits) & in_contrast
+        return choose_visits(frame, present[families].all(axis=1) & barred.isna(), visits) & in_contrast
 
     needed: list[str] = []
     for family in coverage.index[coverage >= _RARE_FAMILY * coverage.iloc[0]]:
@@ -58,6 +67,9 @@ def choose_participants(
     if not needed:
         sizes = _group_sizes(frame, choose([coverage.index[0]]), contrast)
         cause = f"{contrast.positive} has {sizes[0]} and {contrast.reference} has {sizes[1]} people with data"
+        cause += f" once some visits are left out ({listing(barred.dropna().unique())})" * bool(
+            barred.count()
+        )
         remedy = f"Each class needs at least {MIN_PEOPLE} for the folds"
         raise NothingToClassify(f"contrast {contrast.name}", cause, remedy)
     chosen = choose(needed)
@@ -66,7 +78,7 @@ def choose_participants(
 
     candidates = [column for column in family_of if family_of[column] in needed]
     columns = _trusted_columns(frame[chosen], candidates, contrast, notes)
-    left_out = _left_out(frame, in_contrast, chosen, present[needed]).assign(contrast=contrast.name)
+    left_out = _left_out(frame, in_groups, chosen, present[needed], barred).assign(contrast=contrast.name)
     if len(left_out):
         counts = left_out["diagnosis"].value_counts().items()
         by_group = joined(f"{counted(n, 'person', 'people')} of the group {label}" for label, n in counts)
@@ -110,11 +122,13 @@ def _trusted_columns(
 
 
 def _left_out(
-    frame: pd.DataFrame, in_contrast: pd.Series, chosen: pd.Series, present: pd.DataFrame
+    frame: pd.DataFrame, in_contrast: pd.Series, chosen: pd.Series, present: pd.DataFrame, barred: pd.Series
 ) -> pd.DataFrame:
     people = frame["participant_id"]
     absent = in_contrast & ~people.isin(people[chosen])
     # The reason is that of the visit that came closest to being usable.
-    closest = present[absent].sum(axis=1).groupby(people[absent]).idxmax()
-    reasons = [why or "an earlier visit has another diagnosis" for why in lacking(present.loc[closest])]
+    merit = present.sum(axis=1) - (1 + present.shape[1]) * barred.notna()
+    closest = merit[absent].groupby(people[absent]).idxmax()
+    found = zip(barred.loc[closest], lacking(present.loc[closest]), strict=True)
+    reasons = [ban or gap or "an earlier visit has another diagnosis" for ban, gap in found]
     return frame.loc[closest, ["participant_id", "diagnosis"]].assign(reason=reasons)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -9,18 +10,18 @@ import pandas as pd
 from adwf.cohort import Cohort, load_cohort, read_table
 from adwf.cohort.assemble import visit_names
 from adwf.cohort.labels import order_labels
-from adwf.cohort.matrix import feature_matrix
+from adwf.cohort.matrix import covariate_matrix, feature_matrix
 from adwf.cohort.screening import CORRUPT
 from adwf.derivatives.model import Model
 from adwf.errors import InputError
 from adwf.files import StrPath
-from adwf.phrases import counted, listing, span
+from adwf.phrases import counted, joined, listing, span
 from adwf.study.contrasts import contrast_of
 from adwf.study.design import names_in
 from adwf.study.familiarity import out_of_range, trained_on
 from adwf.study.models import measurement_methods
 from adwf.study.people import choose_visits, families_present, lacking
-from adwf.study.tables import metric_columns
+from adwf.study.performance import error_columns, metric_columns, probability_columns
 
 _CHECK_UNITS = "Check these values, and that their units are those of the training table"
 
@@ -44,12 +45,19 @@ def load_for_model(model: Model, tables: Sequence[StrPath], label: str | None = 
     return load_cohort(tables, label=label, columns=columns)
 
 
-def predict(model: Model, cohort: Cohort) -> Prediction:
+def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Prediction:
+    """The probabilities assume the share `prevalence` of patients, by default that in training."""
+    if prevalence is not None and not 0 < prevalence < 1:
+        raise InputError("--prevalence", f"{prevalence:g} is no share", "Give a number between 0 and 1")
     frame, spellings = _under_models_names(model, cohort)
     coded = frame.assign(**{column: _codes(frame, column, levels) for column, levels in model.levels.items()})
     features = feature_matrix(coded, list(model.features))
-    covariates = feature_matrix(coded, model.covariates)
-    values = pd.DataFrame(np.hstack([features, covariates]), columns=[*model.features, *model.covariates])
+    covariates, sources = covariate_matrix(coded, model.covariates, model.categories)
+    numeric = [name not in model.categories for name in sources]
+    values = pd.DataFrame(
+        np.hstack([features, covariates[:, numeric]]), columns=[*model.features, *compress(sources, numeric)]
+    )
+    values = values.loc[:, ~values.columns.duplicated()]  # a covariate may be a feature too
     strange = out_of_range(model, values) | _corrupt_cells(cohort, frame, spellings).reindex(
         columns=values.columns, fill_value=False
     )
@@ -65,6 +73,9 @@ def predict(model: Model, cohort: Cohort) -> Prediction:
     scores, harmonised = np.full(len(frame), np.nan), np.zeros(len(frame), bool)
     batch = names_in(frame[usable], model.batch)
     scores[usable], harmonised[usable] = model.score(features[usable], covariates[usable], batch)
+    calibration = model.calibration
+    probabilities = calibration.probabilities(scores, prevalence) if calibration else np.nan * scores
+    prevalence = (prevalence or calibration.prevalence) if calibration else np.nan
     table = frame[["participant_id", "session_id"]].assign(
         label=frame.get("diagnosis"),
         predicted=np.where(usable, np.where(scores > 0, model.positive, model.reference), np.array(None)),
@@ -74,6 +85,8 @@ def predict(model: Model, cohort: Cohort) -> Prediction:
             f"far outside the training range: {listing(values.columns[cells])}" if cells.any() else why
             for cells, why in zip(strange.to_numpy(), lacking(present), strict=True)
         ],
+        probability=probabilities,
+        prevalence=prevalence,
     )
 
     notes = [
@@ -81,6 +94,8 @@ def predict(model: Model, cohort: Cohort) -> Prediction:
         for key, ours in measurement_methods(cohort.provenance, model.features.values()).items()
         if not set(ours) <= set(model.measured_by.get(key, ours))
     ]
+    if model.where:
+        notes.append(f"The model was trained only on visits with {joined(model.where)}. Others may differ.")
     if refused.any():
         visits = counted(int(refused.sum()), "visit")
         notes.append(f"No prediction for {visits}: {_unseen(model, values, strange)}. {_CHECK_UNITS}.")
@@ -89,7 +104,7 @@ def predict(model: Model, cohort: Cohort) -> Prediction:
     if model.batch and (left := (usable & ~harmonised).sum()):
         notes.append(f"{left} visits are not harmonised: their {model.batch} is new and has under ten rows.")
     seen = trained_on(model, frame, features, notes)
-    validation = _validate(model, frame, scores, seen, notes) if "diagnosis" in frame else None
+    validation = _validate(model, frame, scores, probabilities, seen, notes) if "diagnosis" in frame else None
     return Prediction(table, validation, notes)
 
 
@@ -138,7 +153,12 @@ def _codes(frame: pd.DataFrame, column: str, levels: list[str]) -> pd.Series:
 
 
 def _validate(
-    model: Model, frame: pd.DataFrame, scores: np.ndarray, seen: np.ndarray, notes: list[str]
+    model: Model,
+    frame: pd.DataFrame,
+    scores: np.ndarray,
+    probabilities: np.ndarray,
+    seen: np.ndarray,
+    notes: list[str],
 ) -> pd.DataFrame | None:
     labels = order_labels(frame["diagnosis"])
     contrast = contrast_of(model.positive, model.reference, labels)
@@ -155,5 +175,9 @@ def _validate(
     scored = [(np.arange(len(rows)), scores[rows])]
     estimates = outcome.estimates(scored, person) | outcome.pair_estimates(scored, person)
     head = {"contrast": contrast.name, "feature_set": model.feature_set, "classifier": model.classifier}
-    figures = metric_columns(estimates, outcome.people(person), inflation=1.0)
+    people, chances = outcome.people(person), [(np.arange(len(rows)), probabilities[rows])]
+    figures = metric_columns(estimates, people, 1.0) | probability_columns(
+        chances, outcome.positive, person, 1.0
+    )
+    figures |= error_columns(estimates, people, 1.0)
     return pd.DataFrame([head | figures | {"n_in_training": known}])

@@ -57,6 +57,10 @@ def _scheme(study: Study, contrasts: list[ContrastRecord]) -> str:
     return f"leave-one-out validation, and the AUC by {runs} of stratified k-fold cross-validation"
 
 
+def _named(covariates: list[str]) -> str:
+    return joined("head size (for volumes)" if name == "icv" else name for name in covariates)
+
+
 def _preparation(contrasts: list[ContrastRecord]) -> str:
     steps = ["missing values were imputed by the mean"]
     if batches := [contrast.batch for contrast in contrasts if contrast.batch]:
@@ -64,8 +68,7 @@ def _preparation(contrasts: list[ContrastRecord]) -> str:
             f"features were harmonised by {batches[0]} with ComBat (Johnson et al. 2007; means not shrunk)"
         )
     if adjusted := [name for contrast in contrasts for name in contrast.adjusted]:
-        names = ["head size (from volumes)" if name == "icv" else name for name in adjusted]
-        steps.append(f"the linear effects of {joined(names)} were removed")
+        steps.append(f"the linear effects of {_named(adjusted)} were removed")
     steps.append("features were standardised")
     return f"Within each training fold, and without the diagnosis, {joined(steps)}."
 
@@ -78,6 +81,7 @@ def _sentences(design: Design, contrasts: list[ContrastRecord]) -> list[str]:
     }
     sentences = [
         f"Groups were classified with {design.learner.phrase()} (adwf {__version__}, seed {study.seed}).",
+        *([f"Only visits with {joined(study.where)} took part."] if study.where else []),
         visits[study.visits],
         f"Performance was estimated by {_scheme(study, contrasts)}.",
         _preparation(contrasts),
@@ -86,6 +90,10 @@ def _sentences(design: Design, contrasts: list[ContrastRecord]) -> list[str]:
     sentences.append(
         "The AUC is the mean over folds. The 95% intervals and the paired comparisons count people, with the "
         "variance doubled for the overlap of training sets (after Nadeau and Bengio 2003)."
+    )
+    sentences.append(
+        "Scores were turned into probabilities by a logistic curve (Platt 1999) that was fitted to inner "
+        "folds of the training people, and so assume the share of patients among them."
     )
     if baseline := [name for contrast in contrasts for name in contrast.baseline]:
         sentences.append(f"The baseline is the same classifier on {joined(baseline)} alone.")
@@ -98,6 +106,13 @@ def _sentences(design: Design, contrasts: list[ContrastRecord]) -> list[str]:
             f"people{''.join(within[:1])}, each repeating the whole procedure. P-values were corrected by "
             "the maximum statistic over classifiers, then across contrasts (Holm 1979)."
         )
+    terms = [name for c in contrasts for name in (*c.adjusted, *([c.batch] if c.batch else []))]
+    sentences.append(
+        "Each feature was compared between the groups by a linear model at each person's first visit"
+        + (f", with {_named(terms)} as covariates" if terms else "")
+        + ". The difference was divided by the residual standard deviation (d), and p-values were corrected "
+        "for the false discovery rate over all the features of a contrast (Benjamini and Hochberg 1995)."
+    )
     if study.audit_leakage:
         sentences.append(
             "As an audit, and not as a result, features were also selected on everyone before "

@@ -65,10 +65,12 @@ def run_study(
         schedule.add_everything()
         if schedule.resumed:
             say(f"{schedule.resumed:,} permutations are done already.")
+        if advice := schedule.advice(nprocs):
+            say(advice)
         run_tasks(schedule.tasks, nprocs, progress)
-        texts = cohort_texts(cohort, design.features.roles, files)
+        texts = cohort_texts(cohort, design.features.roles, files, design.described_visits(cohort))
         texts |= files.table_texts(
-            {"columns": design.columns(cohort)} | study_tables(design, schedule.findings)
+            {"columns": design.columns(cohort)} | study_tables(cohort, design, schedule.findings)
         )
         for comparison, found in zip(design.comparisons, schedule.findings, strict=True):
             for model in fitted_models(design, comparison, found):

@@ -1,25 +1,26 @@
 """A design as independent tasks, timed beforehand, and their results gathered by contrast."""
 
-import time
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from adwf.derivatives.group import GroupFiles
 from adwf.learn.leakage import shortcut
-from adwf.learn.learners import EliminationLearner, Explained
+from adwf.learn.learners import Explained
 from adwf.learn.parallel import TimedCall
 from adwf.learn.permutation import TEST_FOLDS
 from adwf.learn.preparation import Preparation
-from adwf.learn.validation import HeldOut, fit_everyone, run_fold, run_folds
+from adwf.learn.recipe import AUTO, ELIMINATING
+from adwf.learn.validation import HeldOut, fit_everyone, run_folds
+from adwf.phrases import duration
 from adwf.study.design import DEFAULT_FOLDS, Comparison, Design
 from adwf.study.permutations import PermutationStore
 from adwf.study.settings import BASELINE, COMBINED
-from adwf.threads import one_thread
+from adwf.study.timing import fold_seconds
 
 AUDIT_PERMUTATIONS = 20
-_TASK_SECONDS = 1.0
+_TASK_SECONDS, _LONG_RUN = 1.0, 3600.0
 
 
 @dataclass
@@ -38,19 +39,36 @@ class Schedule:
         self.findings = [Findings() for _ in design.comparisons]
         self.resumed = 0
         self.tasks: list[TimedCall] = []
-        self._timings: dict[str, tuple[float, int]] = {}
+        self._permuting = 0.0  # the seconds of `tasks` that go to permutations
+
+    @cached_property
+    def _largest(self) -> tuple[float, tuple[int, ...]]:
+        """The seconds of one fit of the largest problem, and its shape."""
+        subject = max(
+            (each.sets[COMBINED] for each in self._design.comparisons), key=lambda s: s.sample.features.size
+        )
+        return fold_seconds(
+            subject.sample, subject.learner, self._design.study.seed
+        ), subject.sample.features.shape
 
     def _fold_seconds(self, comparison: Comparison, name: str) -> float:
-        """One fold of each set is timed, once; other contrasts are scaled by their size."""
-        if name not in self._timings:
-            subject = comparison.sets[name]
-            with one_thread():
-                subject.learner.warm_up(len(comparison.visits))
-                start = time.perf_counter()
-                run_fold(subject.sample, subject.learner, comparison.folds[0], self._design.study.seed)
-                self._timings[name] = time.perf_counter() - start, len(comparison.visits)
-        seconds, visits = self._timings[name]
-        return seconds * (len(comparison.visits) / visits) ** 1.5
+        seconds, (rows, columns) = self._largest
+        sample = comparison.sets[name].sample
+        return seconds * (len(sample.person) / rows) ** 1.5 * max(sample.features.shape[1] / columns, 0.03)
+
+    def advice(self, nprocs: int) -> str:
+        """What would shorten a run of hours; empty for a shorter one."""
+        total = sum(task.seconds for task in self.tasks) / nprocs
+        if total < _LONG_RUN:
+            return ""
+        ways = ["more cores with --nprocs"]
+        if set(self._design.learner.names) & set(ELIMINATING):
+            ways.insert(0, f"--classifier {AUTO} alone, which eliminates no features and is far faster")
+        if self._permuting:
+            rest = duration(total - self._permuting / nprocs)
+            ways += [f"--permutations 0, which leaves about {rest}", "--permutation-task on a cluster"]
+        ways += ["one --contrast"] * (len(self._design.comparisons) > 1)
+        return f"This is a long run, of about {duration(total)}. These would shorten it: {'; '.join(ways)}."
 
     def add_everything(self) -> None:
         self._add_validation()
@@ -69,7 +87,7 @@ class Schedule:
                 found.final[name] = found.final.get(twin, {})
                 if twin != name:  # with one family, `combined` is that family again
                     continue
-                seconds = self._fold_seconds(comparison, name)
+                seconds = self._fold_seconds(comparison, name) * subject.learner.fits_to_calibrate
                 size = int(_TASK_SECONDS / seconds) + 1
                 for start in range(0, len(folds), size):
                     part = folds[start : start + size]
@@ -95,17 +113,17 @@ class Schedule:
                     self.resumed += len(block) - (block.start == 0)
                 else:
                     seconds = self._fold_seconds(comparison, COMBINED) * folds * len(block)
+                    self._permuting += seconds
                     keep = partial(_keep_block, store, found, block)
                     self.tasks.append(TimedCall(partial(store.compute, block), seconds, keep))
 
     def _add_audit(self) -> None:
-        study, learner = self._design.study, self._design.learner
-        assert isinstance(learner, EliminationLearner)
+        study = self._design.study
         folds = None if study.cv == "loo" else study.folds or DEFAULT_FOLDS
         for comparison, found in zip(self._design.comparisons, self.findings, strict=True):
             paths = (folds or len(comparison.folds)) + 1
             seconds = self._fold_seconds(comparison, COMBINED) * paths / (study.inner_folds + 1)
-            arguments = comparison.sets[COMBINED].sample, learner, folds, comparison.blocks, study.seed
+            arguments = comparison.sets[COMBINED].sample, study.recipe(), folds, comparison.blocks, study.seed
             for number in range(AUDIT_PERMUTATIONS + 1):
                 keep = partial(found.shortcuts.__setitem__, number)
                 self.tasks.append(TimedCall(partial(shortcut, *arguments, number), seconds, keep))

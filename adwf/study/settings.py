@@ -1,5 +1,6 @@
 """A study's options, each declared once, and reading them from a TOML file. Imports nothing heavy."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -15,11 +16,13 @@ from adwf.learn.recipe import Recipe
 from adwf.options import option
 
 # Raise it whenever a change alters a study's figures: stored permutations and results are then redone.
-ALGORITHM_VERSION = 1
+ALGORITHM_VERSION = 2
 
 COMBINED, BASELINE = "combined", "baseline"
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "data").glob("*.toml"))}
+USUAL_COVARIATES = ("age", "sex", "education", "icv", "site")
 _LARGEST_COST = 1e6
+_CONDITION = re.compile(r"\s*([^<>=!]*[^<>=!\s])\s*(<=|>=|==|!=|<|>|=)\s*([^<>=\s][^<>=]*?)\s*")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ class Study(Recipe):
     )
     contrasts: tuple[str, ...] = option(
         (),
-        "Two groups to tell apart, such as `AD:CN`, with the positive class first. By default, every pair "
+        "Two groups to tell apart, such as `AD:CN`, with the positive class first. `+` pools groups, as in "
+        "`0.5+1+2:0`. By default, every pair "
         "whose labels show which group is the patients",
         "--contrast",
         "PATIENT:REFERENCE",
@@ -71,11 +75,25 @@ class Study(Recipe):
         "--visit-order",
         "VISIT",
     )
-    adjust: tuple[Literal["age", "sex", "education", "icv", "site", "none"], ...] = option(
+    where: tuple[str, ...] = option(
+        (),
+        "Use only the visits that meet this comparison of a column with a value, such as `csf_abeta42 < 980`",
+        "--where",
+        "CONDITION",
+    )
+    compare_with: tuple[str, ...] = option(
+        (),
+        "The columns or families of the `baseline` model, such as `mmse` or `apoe`. By default, "
+        "age, sex and site",
+        "--compare-with",
+        "COLUMN",
+    )
+    adjust: tuple[str, ...] = option(
         ("age", "sex", "icv", "site"),
-        "What to remove from the features inside each fold, where the table has it. Head size (`icv`) is "
-        "removed from volumes alone, and `site` turns on ComBat",
+        "The columns to remove from the features inside each fold, or `none`. Head size (`icv`) is removed "
+        "from volumes alone, and `site` turns on ComBat. The default ones and `education` may be absent",
         "--adjust",
+        "COLUMN",
     )
     batch: Literal[
         "site", "scanner", "protocol", "field_strength", "freesurfer_version", "subfield_atlas"
@@ -124,7 +142,12 @@ class Study(Recipe):
             raise InputError("C, C_grid and gamma_grid", f"one is over {_LARGEST_COST:,.0f}", "Lower it")
         tidy = {
             "contrasts": map(_two_groups, self.contrasts),
-            "adjust": (name for name in self.adjust if name != "none"),
+            "adjust": (
+                name.lower() if name.lower() in USUAL_COVARIATES else name
+                for name in self.adjust
+                if name.lower() != "none"
+            ),
+            "where": (" ".join(split_condition(condition)) for condition in self.where),
             "classifiers": self.classifiers,
         }
         for key, values in tidy.items():
@@ -148,6 +171,14 @@ class Study(Recipe):
 
     def recipe(self) -> Recipe:
         return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
+
+
+def split_condition(condition: str) -> tuple[str, str, str]:
+    """The column, the sign and the value."""
+    if not (match := _CONDITION.fullmatch(condition)):
+        remedy = 'Write one like "age >= 60", with <, <=, >, >=, = or !=, and repeat --where for more'
+        raise InputError("where", f"{condition!r} is not one comparison of a column with a value", remedy)
+    return match[1].strip("\"'`"), match[2], match[3].strip("\"'") or match[3]
 
 
 def _two_groups(contrast: str) -> str:

@@ -1,21 +1,29 @@
 """The tables of a finished study."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import groupby, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from adwf.cohort import Cohort
 from adwf.learn import metrics
+from adwf.learn.calibration import brier, calibration_bins
 from adwf.learn.learners import Explained
 from adwf.learn.metrics import Estimate
 from adwf.learn.permutation import corrected_p_values, holm, p_values
+from adwf.learn.roc import roc_curve
 from adwf.learn.validation import HeldOut, scored
 from adwf.measures import Measure
-from adwf.study.design import Comparison, Design, FeatureSet
+from adwf.study.covariates import FeatureSet
+from adwf.study.design import Comparison, Design
+from adwf.study.differences import differences_table
+from adwf.study.flow import flow_table
+from adwf.study.performance import error_columns, metric_columns, probability_columns
 from adwf.study.schedule import Findings
 from adwf.study.settings import BASELINE, COMBINED
 
@@ -23,14 +31,6 @@ _KEYS = ["contrast", "feature_set", "classifier"]
 _COMPARISON_COLUMNS = (
     "contrast classifier feature_set against metric difference low high p_value p_corrected against_chance"
 )
-
-
-def metric_columns(estimates: dict[str, Estimate], people: np.ndarray, inflation: float) -> dict[str, Any]:
-    """`people` counts the reference and the positive class."""
-    columns = {"n": people.sum()} | {name: estimate.value for name, estimate in estimates.items()}
-    for name, estimate in estimates.items():
-        columns[f"{name}_low"], columns[f"{name}_high"] = estimate.interval(inflation)
-    return columns | {"n_positive": people[1], "n_reference": people[0]}
 
 
 @dataclass(frozen=True)
@@ -61,14 +61,29 @@ class _Result:
         outcome, person = self.comparison.outcome, self.subject.sample.person
         return outcome.estimates(scored(self.held_out), person) | outcome.pair_estimates(*self._pairs())
 
+    def _people(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.comparison.outcome.positive, self.subject.sample.person
+
+    @cached_property
+    def _probabilities(self) -> metrics.Scored:
+        return [(each.fold.rows, each.probabilities) for each in self.held_out]
+
+    @property
+    def calibrated(self) -> bool:
+        return all(each.calibration for each in self.held_out)
+
     def result(self) -> pd.DataFrame:
+        people = self.subject.sample.people
         return self.table(
-            **metric_columns(self.estimates, self.subject.sample.people, metrics.CROSS_VALIDATED),
+            **metric_columns(self.estimates, people, metrics.CROSS_VALIDATED),
             positive=[self.comparison.contrast.positive],
             reference=self.comparison.contrast.reference,
             n_features=len(self.subject.columns),
             best_dimension=len(self.final.trained.columns) if self.final else np.nan,
-            median_dimension=np.median([len(fold.columns) for fold in self.held_out]),
+            median_dimension=np.median([fold.size for fold in self.held_out]),
+            prevalence=people[1] / people.sum(),
+            **probability_columns(self._probabilities, *self._people(), metrics.CROSS_VALIDATED),
+            **error_columns(self.estimates, people, metrics.CROSS_VALIDATED),
         )
 
     def predictions(self, folds: list[HeldOut]) -> pd.DataFrame:
@@ -82,11 +97,55 @@ class _Result:
             session_id=self.comparison.visits["session_id"].to_numpy()[rows],
             **self.comparison.outcome.predictions(rows, scores),
             harmonised=None if self.subject.sample.batch is None else np.where(harmonised, "true", "false"),
+            probability=np.concatenate([each.probabilities for each in folds]),
+            prevalence=np.repeat(
+                [each.calibration.prevalence if each.calibration else np.nan for each in folds], sizes
+            ),
         )
 
     def roc(self) -> pd.DataFrame:
-        fpr, tpr = self.comparison.outcome.roc(*self._pairs())
-        return self.table(fpr=fpr, tpr=tpr)
+        scores = [(each.fold.rows, each.common_scores) for each in self.paired or self.held_out]
+        return self.table(**roc_curve(scores, *self._people()))
+
+    def calibration(self) -> pd.DataFrame:
+        return self.table(**calibration_bins(self._probabilities, *self._people()))
+
+    def subgroups(self) -> Iterator[pd.DataFrame]:
+        """A fold holds too few of a subgroup, so their AUC is over a whole repeat, on the common scale."""
+        visits, (positive, person) = self.comparison.visits, self._people()
+        folds = self.paired or self.held_out
+        repeats = [
+            tuple(
+                map(
+                    np.concatenate,
+                    zip(*((each.fold.rows, each.common_scores) for each in found), strict=True),
+                )
+            )
+            for _, found in groupby(folds, lambda each: each.fold.repeat)
+        ]
+        for variable in (name for name in ("sex", "site") if name in visits and visits[name].nunique() > 1):
+            for level in sorted(visits[variable].dropna().unique()):
+                member = (visits[variable] == level).to_numpy()
+                scores, probabilities, pairs = (
+                    [
+                        (rows[member[rows]], values[member[rows]])
+                        for rows, values in each
+                        if member[rows].any()
+                    ]
+                    for each in (scored(self.held_out), self._probabilities, repeats)
+                )
+                if scores:
+                    estimates = metrics.accuracies(scores, positive, person)
+                    estimates |= {
+                        "auc": metrics.auc(pairs, positive, person),
+                        "brier": brier(probabilities, positive, person),
+                    }
+                    people = self.comparison.outcome.take(member).people(person[member])
+                    yield self.table(
+                        variable=[variable],
+                        level=level,
+                        **metric_columns(estimates, people, metrics.CROSS_VALIDATED),
+                    )
 
     def curve(self) -> pd.DataFrame:
         curves = np.array([fold.curve for fold in self.held_out])
@@ -97,7 +156,7 @@ class _Result:
         assert self.final
         columns, top = self.subject.columns, self.final.top_columns
         names = [columns[index] for index in top]
-        chosen = np.bincount(np.concatenate([fold.columns for fold in self.held_out]), minlength=len(columns))
+        chosen = np.bincount(np.concatenate([fold.leading for fold in self.held_out]), minlength=len(columns))
         return self.table(
             rank=np.arange(1, len(top) + 1),
             feature=names,
@@ -120,7 +179,7 @@ def _results(design: Design, findings: list[Findings]) -> list[_Result]:
     return cells
 
 
-def study_tables(design: Design, findings: list[Findings]) -> dict[str, pd.DataFrame]:
+def study_tables(cohort: Cohort, design: Design, findings: list[Findings]) -> dict[str, pd.DataFrame]:
     """The tables that apply, by their names."""
     cells = _results(design, findings)
     parts = {
@@ -128,6 +187,10 @@ def study_tables(design: Design, findings: list[Findings]) -> dict[str, pd.DataF
         "predictions": [cell.predictions(cell.held_out) for cell in cells],
         "auc_predictions": [cell.predictions(cell.paired) for cell in cells if cell.paired],
         "roc": [cell.roc() for cell in cells],
+        "calibration": [cell.calibration() for cell in cells if cell.calibrated],
+        "subgroups": [part for cell in cells if cell.feature_set == COMBINED for part in cell.subgroups()],
+        "differences": [differences_table(each, design.features.roles) for each in design.comparisons],
+        "flow": [flow_table(cohort, comparison) for comparison in design.comparisons],
         "curves": [cell.curve() for cell in cells if cell.held_out[0].curve is not None],
         "top_features": [cell.top_features(design.features.roles.known) for cell in cells if cell.final],
         "left_out": [comparison.left_out for comparison in design.comparisons],

@@ -111,6 +111,8 @@ def test_classify_waits_for_another_run_and_never_gives_that_runs_results(featur
     expected = read_tsv(classify_into(out, feature_tables / "12.tsv").results_file)
     with ThreadPoolExecutor() as pool, lock_for(out, "study"):
         again = pool.submit(classify_into, out, feature_tables / "12.tsv")
-        run_study(load_cohort(feature_tables / "16.tsv"), load_study(repeats=1, permutations=0), out, overwrite=True)
+        run_study(
+            load_cohort(feature_tables / "16.tsv"), load_study(repeats=1, permutations=0), out, overwrite=True
+        )
         assert not wait([again], timeout=3).done and set(read_tsv(out / "results.tsv")["n"]) == {16}
     assert read_tsv(again.result().results_file).equals(expected)

@@ -51,6 +51,16 @@ def _significant(p: str | None) -> bool:
     return number(p) <= SIGNIFICANCE
 
 
+def below_chance(folder: GroupFolder) -> str:
+    """The end of a caption, wherever a baseline shows that lies clearly under 0.5."""
+    scores = (number(row[m]) for row in folder.rows("results", feature_set="baseline") for m in names.METRICS)
+    return any(score < 0.45 for score in scores) * (
+        " A baseline under 0.5 is an artefact and means chance: where the groups are alike, "
+        "holding people out "
+        "tips the training set the other way."
+    )
+
+
 def answer_blocks(folder: GroupFolder) -> Iterator[Block]:
     if folder.run.status != "done":
         yield Paragraph(f"No classification was run, because of {folder.run.reason}", "problem")
@@ -83,6 +93,7 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
             row["Classifier"] = names.classifier(combined["classifier"])
         row["People"] = f"{combined['n_positive']} + {combined['n_reference']}"
         row[f"{folder.metric_label} (95% interval)"] = Cell(estimate(combined, folder.metric), mark="strong")
+        row["AUC (95% interval)"] = estimate(combined, "auc")
         row["p against chance"] = p_value(combined["p_corrected"])
         if covariates:
             row["Baseline"] = fixed(answer.baseline.get(folder.metric))
@@ -90,16 +101,21 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
             row["Gain (95% interval)"] = interval(gain, low, high, "+")
             row["p against baseline"] = p_value(answer.gain.get("p_value", ""))
         rows.append(row | {"Reading": answer.verdict()})
-    caption = "The combined features" + ("" if several else f", {names.classifier(folder.classifiers[0])}")
-    caption += ", scored on people whom the model had not seen. "
+    caption = "All the features together, scored on people whom the model had not seen. "
+    caption += "" if several else f"The classifier is {names.classifier_phrase(folder.classifiers[0])}. "
     if covariates:
-        caption += f"The baseline knows {joined(covariates)} alone; the test against it is uncorrected. "
+        caption += (
+            f"The baseline knows {joined(map(names.covariate, covariates))} alone; the test against it "
+            "is uncorrected. "
+        )
     if any(answer.gain.get("against_chance") == "true" for answer in answers):
         caption += "A baseline below 0.5 counts as 0.5 in the gain. "
     caption += (
         f"The p against chance is corrected for contrasts and classifiers. The level is {SIGNIFICANCE}."
     )
-    return Table.of(caption, rows, "results.tsv, comparisons.tsv", labels=1 + several, remarks=1)
+    return Table.of(
+        caption + below_chance(folder), rows, "results.tsv, comparisons.tsv", labels=1 + several, remarks=1
+    )
 
 
 def _forest(folder: GroupFolder, answers: list[_Answer]) -> Figure:
@@ -109,7 +125,7 @@ def _forest(folder: GroupFolder, answers: list[_Answer]) -> Figure:
         for answer in answers
     ]
     plot, (axes,) = Plot.of_panels(1, 1, 0.8 + len(answers) * (0.38 if len(answers) <= 6 else 0.3))
-    series = {"Combined features": ([answer.combined for answer in answers], _COMBINED, -0.15)}
+    series = {folder.set_label("combined"): ([answer.combined for answer in answers], _COMBINED, -0.15)}
     if any(answer.baseline for answer in answers):
         series["Baseline"] = [answer.baseline for answer in answers], _BASELINE, 0.2
     axes.axvline(0.5, **CHANCE)
@@ -121,5 +137,5 @@ def _forest(folder: GroupFolder, answers: list[_Answer]) -> Figure:
     axes.set(xlim=(0, 1.01), xlabel=folder.metric_label)
     name_rows(axes, titles)
     plot.legend({name: Line2D([], [], **style) for name, (_, style, _) in series.items()})
-    caption = "With 95% intervals. The dashed line is chance."
+    caption = "With 95% intervals. The dashed line is chance." + below_chance(folder)
     return Figure("answer", f"{folder.metric_label} per contrast", caption, plot)

@@ -1,21 +1,21 @@
-"""Regions drawn by nilearn: JHU's on a glass brain, and Desikan and Killiany's on the inflated fsaverage5."""
+"""Regions in the colour of a value: tracts on slices of the template, and the cortex on fsaverage5."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib.metadata import distribution
 from typing import Any, NamedTuple
 
 import nibabel as nib
 import numpy as np
-from matplotlib.colors import ListedColormap
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from adwf.anatomy.regions import DESIKAN_REGIONS, HEMISPHERES
-from adwf.diffusion.images import Volume, bounding_box, load
 from adwf.diffusion.settings import Atlas
 from adwf.files import read_rows
 from adwf.report.names import SIDES
 from adwf.report.plots import Plot
-from adwf.report.style import GREY, WHITE
+from adwf.report.style import BLUE, GREY, VERMILION, WHITE
 
 CORTEX_REGIONS = frozenset(f"{hemisphere}_{name}" for hemisphere in HEMISPHERES for name in DESIKAN_REGIONS)
 
@@ -28,20 +28,28 @@ _VIEWS = {
 }
 _ELEVATION = -15  # degrees; from a little below, the medial temporal lobe shows
 _LEAST_SHARE_TO_TAG = 0.45
-_GLASS_AXES = {"x": [1, 2], "y": [0, 2], "z": [0, 1]}
 _TAG_MM = 9.0
-_OPACITY = 0.6
+_TAG_BOX = {"boxstyle": "round,pad=0.15,rounding_size=0.6", "fc": WHITE, "ec": GREY, "lw": 0.6}
+_TAG: dict[str, Any] = {
+    "ha": "center",
+    "va": "center",
+    "size": 7,
+    "weight": "bold",
+    "bbox": _TAG_BOX,
+    "zorder": 2000,
+}
+SLICES_MM = (-36, -26, -12, 2, 16, 22, 32)  # between them they cut every region
+_COLOURS = LinearSegmentedColormap.from_list(
+    "d", [(0, "#003c5f"), (0.15, BLUE), (0.5, "#fbf9f4"), (0.85, VERMILION), (1, "#7a2e00")]
+)
 
 
-class Mark(NamedTuple):
-    region: str
-    colour: str
-    tag: str
+class Painting(NamedTuple):
+    """A value for each region that has one, and `tags` to write on some of them."""
 
-    @property
-    def style(self) -> dict[str, Any]:
-        box = {"boxstyle": "round,pad=0.2,rounding_size=0.6", "fc": WHITE, "ec": self.colour, "lw": 0.8}
-        return {"ha": "center", "va": "center", "size": 8, "weight": "bold", "bbox": box, "zorder": 2000}
+    title: str
+    values: Mapping[str, float]
+    tags: Mapping[str, str]
 
 
 @cache
@@ -50,15 +58,17 @@ def tract_labels() -> dict[str, int]:
 
 
 @cache
-def _atlas() -> Volume:
-    return load(Atlas.labels_file)
-
-
-@cache
-def _tract(name: str) -> nib.Nifti1Image:
-    """Its mask alone, in a box so small that nilearn draws it quickly."""
-    inside = _atlas().data == tract_labels()[name]
-    return nib.Nifti1Image(inside.astype(np.float32), _atlas().affine).slicer[bounding_box(inside, 2)]
+def tract_slices() -> tuple[np.ndarray, np.ndarray]:
+    """The labels and the template's FA on a strip of axial slices, in pixels of 1 mm."""
+    heights, rows, columns = np.meshgrid(
+        SLICES_MM, np.arange(76, -110, -1), np.arange(-76, 77), indexing="ij"
+    )
+    points, strips = np.stack([columns, rows, heights], axis=-1), []
+    for path in (Atlas.labels_file, Atlas.template_file):
+        image = nib.Nifti1Image.from_filename(path)
+        voxels = nib.affines.apply_affine(np.linalg.inv(image.affine), points).round().astype(int)
+        strips.append(np.hstack(list(np.asanyarray(image.dataobj)[*np.moveaxis(voxels, -1, 0)])))
+    return strips[0].astype(int), strips[1] / strips[1].max()
 
 
 @cache
@@ -70,32 +80,64 @@ def _parcels(hemisphere: str) -> np.ndarray:
     return np.array([f"{hemisphere}_{names[key]}" for key in atlas.agg_data()])
 
 
-def _tag_places(regions: Sequence[tuple[Mark, np.ndarray]]) -> Iterator[tuple[Mark, int]]:
+def _tag_places(regions: Mapping[str, np.ndarray], size: float = _TAG_MM) -> Iterator[tuple[str, int]]:
     """For each region, the index of one of its 2D points: near their middle, and clear of earlier tags."""
-    taken: list[tuple[np.ndarray, np.ndarray]] = []
-    for mark, points in regions:
-        size = _TAG_MM * np.array([max(1, 0.4 + 0.36 * len(mark.tag)), 1])
+    taken: list[np.ndarray] = []
+    for region, points in regions.items():
         cost = np.linalg.norm(points - points.mean(axis=0), axis=1)
-        for place, other in taken:
-            cost += 100 * ((size + other) / 2 - abs(points - place)).min(axis=1).clip(0)
-        taken.append((points[cost.argmin()], size))
-        yield mark, int(cost.argmin())
+        for place in taken:
+            cost += 100 * (size - abs(points - place)).min(axis=1).clip(0)
+        taken.append(points[cost.argmin()])
+        yield region, int(cost.argmin())
 
 
-def draw_tracts(marks: Sequence[Mark]) -> Plot:
-    """The first marks lie on top."""
-    from nilearn.plotting import plot_glass_brain
+def _with_scale(height: float, reach: float) -> tuple[Plot, ScalarMappable]:
+    """A plot with a colour bar from -`reach` to `reach` in its lowest 0.6 inches."""
+    plot, scale = Plot(height, constrained=False), ScalarMappable(Normalize(-reach, reach), _COLOURS)
+    bar = plot.figure.colorbar(
+        scale, plot.figure.add_axes((0.35, 0.4 / height, 0.3, 0.1 / height)), orientation="horizontal"
+    )
+    bar.set_label("Group difference, d", labelpad=1)
+    bar.set_ticks([-reach, -reach / 2, 0, reach / 2, reach])
+    return plot, scale
 
-    plot = Plot(3.6, constrained=False)
-    brain = plot_glass_brain(None, figure=plot.figure, axes=(0, 0.03, 1, 0.89), alpha=0.35, colorbar=False)
-    for mark in reversed(marks):
-        brain.add_contours(_tract(mark.region), levels=[0.5], filled=True, colors=[(mark.colour, _OPACITY)])
-    images = [_tract(mark.region) for mark in marks]
-    voxels = [nib.affines.apply_affine(image.affine, np.argwhere(image.get_fdata())) for image in images]
-    for direction, kept in _GLASS_AXES.items():
-        regions = {mark: points[:, kept] for mark, points in zip(marks, voxels, strict=True)}
-        for mark, index in _tag_places(list(regions.items())):
-            brain.axes[direction].ax.text(*regions[mark][index], mark.tag, **mark.style)
+
+def draw_tracts(paintings: Sequence[Painting], reach: float) -> Plot:
+    """A strip of slices for each painting."""
+    labels, fa = tract_slices()
+    strip, width = 9.4 * labels.shape[0] / labels.shape[1], labels.shape[1] // len(SLICES_MM)
+    plot, scale = _with_scale(height := 0.85 + strip * len(paintings), reach)
+    grey = np.where(fa > 0.02, 0.8 - 0.3 * fa, 1)[..., None].repeat(3, axis=2)
+    for row, painting in enumerate(paintings):
+        axes = plot.figure.add_axes((0.05, 1 - (0.25 + strip * (row + 1)) / height, 0.94, strip / height))
+        values = np.full(labels.max() + 1, np.nan)
+        values[[tract_labels()[region] for region in painting.values]] = list(painting.values.values())
+        painted = np.where(np.isnan(values[labels])[..., None], grey, scale.to_rgba(values)[labels, :3])
+        axes.imshow(painted, interpolation="none")
+        axes.set_axis_off()
+        axes.text(
+            -0.005, 0.5, painting.title, ha="right", va="center", weight="bold", transform=axes.transAxes
+        )
+        places = {region: np.argwhere(labels == tract_labels()[region])[:, ::-1] for region in painting.tags}
+        places = {
+            r: at[at[:, 0] // width == np.bincount(at[:, 0] // width).argmax()] for r, at in places.items()
+        }
+        for region, index in _tag_places(
+            places, 2 * _TAG_MM
+        ):  # beside the region, which may be smaller than its tag
+            x, y = places[region][index]
+            axes.annotate(
+                painting.tags[region],
+                (x, y),
+                (x + np.copysign(17, x % width - width / 2), y),
+                arrowprops={"arrowstyle": "-", "lw": 0.6, "shrinkA": 0, "shrinkB": 0},
+                **_TAG,
+            )
+    for column, mm in enumerate(SLICES_MM):
+        x = 0.05 + 0.94 * (column + 0.5) / len(SLICES_MM)
+        plot.figure.text(
+            x, 1 - 0.2 / height, f"z = {mm} mm".replace("-", "\N{MINUS SIGN}"), ha="center", color=GREY
+        )
     return plot
 
 
@@ -106,26 +148,24 @@ def _faces_eye(points: np.ndarray, faces: np.ndarray, eye: int) -> np.ndarray:
     return np.bincount(faces.ravel(), np.repeat(toward, 3)) > 0
 
 
-def draw_cortex(marks: Sequence[Mark]) -> Plot:
+def draw_cortex(painting: Painting, reach: float) -> Plot:
     from nilearn.datasets import load_fsaverage, load_fsaverage_data
     from nilearn.plotting import plot_surf
 
     meshes, depths = load_fsaverage()["inflated"].parts, load_fsaverage_data(data_type="sulcal").data.parts
-    plot, colours = Plot(2.6, constrained=False), ListedColormap([mark.colour for mark in marks])
+    plot, _ = _with_scale(2.9, reach)
     for column, (title, (hemisphere, eye)) in enumerate(_VIEWS.items()):
         side, parcels = SIDES[hemisphere], _parcels(hemisphere)
-        axes: Any = plot.figure.add_axes((column / len(_VIEWS), 0.12, 1 / len(_VIEWS), 0.76), projection="3d")
-        ranks = np.select([parcels == mark.region for mark in marks], range(1, len(marks) + 1), 0)
+        axes: Any = plot.figure.add_axes((column / len(_VIEWS), 0.22, 1 / len(_VIEWS), 0.68), projection="3d")
         plot_surf(
             meshes[side],
-            ranks,
-            bg_map=0.25 + 0.12 * np.tanh(2 * depths[side]),
+            np.array([painting.values.get(region, np.nan) for region in parcels]),
+            bg_map=0.35 + 0.12 * np.tanh(2 * depths[side]),
             hemi=side,
             view=(_ELEVATION, 90 - 90 * eye),
-            cmap=colours,
-            vmin=0.5,
-            vmax=len(marks) + 0.5,
-            threshold=0.5,
+            cmap=_COLOURS,
+            vmin=-reach,
+            vmax=reach,
             avg_method="median",
             colorbar=False,
             axes=axes,
@@ -134,13 +174,13 @@ def draw_cortex(marks: Sequence[Mark]) -> Plot:
         axes.set_box_aspect(None, zoom=1.8)
         points = meshes[side].coordinates - meshes[side].coordinates.mean(axis=0)  # as nilearn draws them
         visible = _faces_eye(points, meshes[side].faces, eye)
-        facing = {mark: points[(parcels == mark.region) & visible] for mark in marks}
-        shown = [
-            (mark, seen[:, 1:])
-            for mark, seen in facing.items()
-            if len(seen) > _LEAST_SHARE_TO_TAG * (parcels == mark.region).sum()
-        ]
-        for mark, index in _tag_places(shown):
-            axes.text(*facing[mark][index], mark.tag, **mark.style)
-        plot.figure.text((column + 0.5) / len(_VIEWS), 0.08, title, ha="center", color=GREY)
+        facing = {region: points[(parcels == region) & visible] for region in painting.tags}
+        shown = {
+            region: seen[:, 1:]
+            for region, seen in facing.items()
+            if len(seen) > _LEAST_SHARE_TO_TAG * (parcels == region).sum()
+        }
+        for region, index in _tag_places(shown, 1.4 * _TAG_MM):
+            axes.text(*facing[region][index], painting.tags[region], **_TAG)
+        plot.figure.text((column + 0.5) / len(_VIEWS), 0.92, title, ha="center", color=GREY)
     return plot

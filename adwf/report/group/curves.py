@@ -10,14 +10,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from adwf.files import Row, number
-from adwf.report import names
+from adwf.files import number
+from adwf.report.group.answer import below_chance
 from adwf.report.group.folder import GroupFolder
 from adwf.report.page import Figure
 from adwf.report.plots import CHANCE, WIDTH, Plot
-from adwf.report.rows import fixed, grouped, numbers, p_equals
+from adwf.report.rows import estimate, fixed, grouped, numbers, p_equals
 from adwf.report.style import COLOURS, GREY, INK, SKY, VERMILION, shortened
 
+_BAND = 0.1
 _DASHES = ("-", "--", "-.")
 _BINS = np.linspace(-0.0125, 1.0125, 42).clip(0, 1)  # round scores, which are common, fall within bins
 
@@ -50,42 +51,53 @@ def _key(folder: GroupFolder, styles: Styles) -> dict[str, Artist]:
     return {folder.set_label(name): Line2D([], [], **style) for name, style in styles.items()}
 
 
-def _panels(
+def contrast_panels(
     folder: GroupFolder, key: Mapping[str, Artist], shape: float, **labels: str
 ) -> tuple[Plot, dict[str, Axes]]:
     """A panel a contrast. `shape` is its height over its width."""
     columns = 3 if len(folder.contrasts) > 2 else 2
-    plot, panels = Plot.of_panels(len(folder.contrasts), columns, shape * WIDTH / columns)
-    plot.legend(key)
+    plot, panels = Plot.of_panels(
+        len(folder.contrasts), min(columns, len(folder.contrasts)), shape * WIDTH / columns
+    )
+    for axes in panels:
+        axes.set_box_aspect(shape)
+    plot.legend(key, centred=len(panels) == 1)
     for axes, title in zip(panels, folder.contrasts.values(), strict=True):
         axes.set(title=shortened(title, 36), **labels)
     return plot, dict(zip(folder.contrasts, panels, strict=True))
 
 
-def _combined(folder: GroupFolder, contrast: str, classifier: str) -> Row:
-    return folder.rows("results", contrast=contrast, classifier=classifier, feature_set="combined")[0]
-
-
 def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
-    plot, panels = _panels(
-        folder, _key(folder, styles), 0.98, xlabel="False positive rate", ylabel="Sensitivity"
-    )
+    key = _key(folder, styles) | {"95% band": Patch(color=INK, alpha=_BAND, linewidth=0)}
+    plot, panels = contrast_panels(folder, key, 0.98, xlabel="False positive rate", ylabel="Sensitivity")
     for contrast, rows in grouped(folder.rows("roc", classifier=classifier), "contrast").items():
         axes, curves = panels[contrast], grouped(rows, "feature_set")
         axes.plot([0, 1], [0, 1], **CHANCE)
+        if "tpr_low" in rows[0]:  # an earlier release's results have no band
+            fpr, low, high = (numbers(curves["combined"], name) for name in ("fpr", "tpr_low", "tpr_high"))
+            axes.fill_between(fpr, low, high, color=INK, alpha=_BAND, linewidth=0)
         for name in filter(curves.__contains__, styles):
             axes.plot(numbers(curves[name], "fpr"), numbers(curves[name], "tpr"), **styles[name])
-        area = f"Combined AUC {fixed(_combined(folder, contrast, classifier)['auc'])}"
+        area = f"AUC {estimate(folder.combined(contrast, classifier), 'auc')}"
         axes.text(0.98, 0.03, area, ha="right", weight="bold")
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    caption = "Each curve is the mean of the folds' curves, and its area is the AUC in the tables."
-    return Figure(f"roc_{classifier}", f"ROC curves, {names.classifier(classifier)}", caption, plot)
+    caption = (
+        "Each curve takes in the held-out people of all folds. The band and the AUC are of the "
+        "thick curve. The "
+        "AUC is the mean over folds, so the area under a curve can differ a little from it."
+    )
+    return Figure(
+        f"roc_{classifier}",
+        folder.titled("ROC curves", classifier),
+        caption + below_chance(folder),
+        plot,
+    )
 
 
 def _dimensions(folder: GroupFolder, classifiers: list[str], styles: Styles) -> Figure:
     styles = {name: style for name, style in styles.items() if name != "baseline"}
     labels = {"xlabel": "Features kept", "ylabel": f"Inner {folder.metric_label.lower()}"}
-    plot, panels = _panels(folder, _key(folder, styles), 0.75, **labels)
+    plot, panels = contrast_panels(folder, _key(folder, styles), 0.75, **labels)
     everything = folder.rows("curves", classifier=classifiers[0])
     most, lowest = max(2, *numbers(everything, "n_features")), min(0.5, *numbers(everything, folder.metric))
     ticks = [factor * 10**power for power in range(7) for factor in (1, 3) if factor * 10**power <= most]
@@ -102,15 +114,15 @@ def _dimensions(folder: GroupFolder, classifiers: list[str], styles: Styles) -> 
         "The inner cross-validation of the elimination, averaged over the outer folds. It chooses the number "
         "of features, so its peak is no estimate of performance."
     )
-    title = f"Score against the number of features, {names.classifier(*classifiers)}"
+    title = folder.titled("Score against the number of features", *classifiers)
     return Figure(f"dimensions_{classifiers[0]}", title, caption, plot)
 
 
 def _permutations(folder: GroupFolder, classifier: str) -> Figure:
     key = {"Shuffled labels": Patch(color=SKY), "True labels": Line2D([], [], color=VERMILION, linewidth=2)}
-    plot, panels = _panels(folder, key, 0.62, xlabel=folder.metric_label, ylabel="Permutations")
+    plot, panels = contrast_panels(folder, key, 0.62, xlabel=folder.metric_label, ylabel="Permutations")
     for contrast, rows in grouped(folder.rows("permutations", classifier=classifier), "contrast").items():
-        axes, result = panels[contrast], _combined(folder, contrast, classifier)
+        axes, result = panels[contrast], folder.combined(contrast, classifier)
         counts, _ = np.histogram(numbers(rows, folder.metric), _BINS)
         axes.stairs(counts, _BINS, fill=True, color=SKY)
         axes.axvline(number(result["tested_statistic"]), ymax=0.82, color=VERMILION, linewidth=2)
@@ -123,5 +135,5 @@ def _permutations(folder: GroupFolder, classifier: str) -> Figure:
         f"The whole nested procedure on the combined features, with {folder.run.study['permutations']:,} "
         "shuffles. The true labels get the same single run, so their score can differ from the tables'."
     )
-    title = f"Permutation tests, {names.classifier(classifier)}"
+    title = folder.titled("Permutation tests", classifier)
     return Figure(f"permutations_{classifier}", title, caption, plot)

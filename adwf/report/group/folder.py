@@ -1,11 +1,10 @@
 """A group folder's files, each read once."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from adwf.cohort.labels import order_labels
-from adwf.cohort.statistics import SCORES
 from adwf.derivatives.group import GroupFiles
 from adwf.derivatives.participant import DwiFiles, report_file
 from adwf.derivatives.records import FeaturesRecord, RunRecord, ScanRecord
@@ -32,14 +31,60 @@ class GroupFolder:
 
     def set_label(self, name: str) -> str:
         """Of a feature set or a family, as the feature table declares it."""
+        if (
+            name == "combined"
+            and len(self._twins) == len(self.contrasts)
+            and len(sets := {s for _, s in self._twins}) == 1
+        ):
+            name = sets.pop()
         declared = self.cohort.measures.get(name)
         return declared.label if declared else names.feature_set(name)
 
     def rows(self, table: str, **wanted: str) -> list[Row]:
-        """The rows of `<table>.tsv` that have these values."""
+        """The rows of `<table>.tsv` that have these values, less those of a set that is `combined` again."""
         if table not in self._tables:
-            self._tables[table] = self.files.rows(table)
+            rows = self.files.rows(table)
+            self._tables[table] = [
+                r for r in rows if (r.get("contrast"), r.get("feature_set")) not in self._twins
+            ]
         return [row for row in self._tables[table] if wanted.items() <= row.items()]
+
+    @cached_property
+    def _twins(self) -> set[tuple[str, str]]:
+        """The contrasts and feature sets whose results are those of `combined`, as with a single family."""
+        rows = self.files.rows("results")
+        combined = [row for row in rows if row["feature_set"] == "combined"]
+        same = ("contrast", "n_features", "auc", "balanced_accuracy", "median_dimension")
+        return {
+            (row["contrast"], row["feature_set"])
+            for row in rows
+            if row["feature_set"] not in ("combined", "baseline")
+            and any(all(row[key] == other[key] for key in same) for other in combined)
+        }
+
+    def combined(self, contrast: str, classifier: str) -> Row:
+        return self.rows("results", contrast=contrast, classifier=classifier, feature_set="combined")[0]
+
+    def feature(self, row: Row) -> str:
+        """The name of the feature in a row of differences.tsv or top_features.tsv."""
+        if not row["family"]:
+            return names.region(row["feature"])
+        region = names.region(row["region"]) if row["region"] not in ("", row["feature"]) else ""
+        return ": ".join(filter(None, (self.set_label(row["family"]), region)))
+
+    def group(self, label: str) -> str:
+        """A bare number goes with the name of its column, as in CDR 0.5."""
+        column = self.provenance.get("Label", "diagnosis")
+        coded = re.fullmatch(r"[\d.+]+", label) and not column.startswith("diagnosis")
+        return f"{names.VARIABLES.get(column.lower(), column)} {label}" if coded else label
+
+    def titled(self, title: str, *classifiers: str) -> str:
+        """With the classifiers' names, where the study has several."""
+        return f"{title}, {names.classifier(*classifiers)}" if len(self.classifiers) > 1 else title
+
+    def figure_stem(self, contrast: str) -> str:
+        title = re.sub(r"[^A-Za-z0-9]+", "-", self.contrasts[contrast])[:60].strip("-")
+        return f"{list(self.contrasts).index(contrast) + 1}_{title}"
 
     def alike_classifiers(self, table: str, **wanted: str) -> Iterable[list[str]]:
         """The classifiers, in groups with equal rows: those that share a ranker need only one figure."""
@@ -50,16 +95,12 @@ class GroupFolder:
 
     @cached_property
     def visits(self) -> list[Row]:
-        return self.files.rows("features", ("participant_id", "diagnosis", "scanner", *SCORES))
-
-    @cached_property
-    def labels(self) -> list[str]:
-        return order_labels(row["diagnosis"] for row in self.visits if row.get("diagnosis"))
+        return self.files.rows("features", ("participant_id", "diagnosis", "scanner"))
 
     @cached_property
     def contrasts(self) -> dict[str, str]:
         """Each contrast's title, by its name."""
-        return {each.name: f"{each.positive} vs {each.reference}" for each in self.run.contrasts}
+        return {each.name: f"{self.group(each.positive)} vs {each.reference}" for each in self.run.contrasts}
 
     @cached_property
     def classifiers(self) -> list[str]:

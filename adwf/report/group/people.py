@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
 from matplotlib.axes import Axes
 
-from adwf.cohort.statistics import first_visits
+from adwf.cohort.labels import order_labels
 from adwf.files import Row
 from adwf.report import names
+from adwf.report.group.flow import flow_figure
 from adwf.report.group.folder import GroupFolder
 from adwf.report.page import Block, Cell, Figure, Paragraph, Table
 from adwf.report.plots import Plot, strip_plot
@@ -21,13 +21,18 @@ _BRANCHES = {"all": "the visit", "dwi": "diffusion", "anat": "anatomy"}
 
 
 def people_blocks(folder: GroupFolder) -> Iterator[Block]:
+    if folder.rows("flow"):
+        yield flow_figure(folder)
     yield _group_table(
         folder, "demographics", "Each person at their earliest visit with a diagnosis: mean (SD), or counts."
     )
     if tests := folder.rows("score_tests"):
-        yield _score_plots(folder, grouped(tests, "score"))
+        if folder.rows("clinical_scores"):
+            yield _score_plots(folder, grouped(tests, "score"))
         caption = "Welch's t-tests of the clinical scores, uncorrected"
-        yield Table.of(caption, map(_score_test, tests), "score_tests.tsv", labels=2, folded=True)
+        yield Table.of(
+            caption, (_score_test(folder, test) for test in tests), "score_tests.tsv", labels=2, folded=True
+        )
     yield _group_table(
         folder, "confounds", "What differs here, a classifier can learn in place of the disease."
     )
@@ -46,13 +51,19 @@ def _group_table(folder: GroupFolder, table: str, caption: str) -> Table:
         ]
         for row in rows
     ]
-    return Table(caption, ["", *groups, "Test", "Statistic", "p"], cells, f"{table}.tsv", len(groups) + 2)
+    return Table(
+        caption,
+        ["", *map(folder.group, groups), "Test", "Statistic", "p"],
+        cells,
+        f"{table}.tsv",
+        len(groups) + 2,
+    )
 
 
-def _score_test(test: Row) -> dict[str, str]:
+def _score_test(folder: GroupFolder, test: Row) -> dict[str, str]:
     return {
         "Score": names.variable(test["score"]),
-        "Groups": f"{test['group_a']} vs {test['group_b']}",
+        "Groups": f"{folder.group(test['group_a'])} vs {test['group_b']}",
         "People": f"{test['n_a']} + {test['n_b']}",
         "First: mean (SD)": f"{fixed(test['mean_a'])} ({fixed(test['sd_a'])})",
         "Second: mean (SD)": f"{fixed(test['mean_b'])} ({fixed(test['sd_b'])})",
@@ -62,19 +73,19 @@ def _score_test(test: Row) -> dict[str, str]:
 
 
 def _score_plots(folder: GroupFolder, tests: dict[str, list[Row]]) -> Figure:
-    first = first_visits(pd.DataFrame([row for row in folder.visits if row["diagnosis"]]))
-    people = grouped(first.to_dict("records"), "diagnosis")
+    people = grouped(folder.rows("clinical_scores"), "diagnosis")
+    labels = order_labels(people)
     pairs = max(map(len, tests.values()))
     bracketed = pairs <= _MAX_BRACKETS
     columns = max(len(tests), 2) if bracketed else 1
     plot, panels = Plot.of_panels(len(tests), columns, 2.2 + 0.17 * pairs * bracketed)
     for axes, (score, pairwise) in zip(panels, tests.items(), strict=True):
         strip_plot(
-            axes, {label: numbers(people.get(label, []), score) for label in folder.labels}, 110 // columns
+            axes, {folder.group(label): numbers(people[label], score) for label in labels}, 110 // columns
         )
         axes.set_ylabel(names.variable(score))
         if bracketed:
-            _brackets(axes, folder.labels, pairwise)
+            _brackets(axes, labels, pairwise)
     caption = "A dot a person, with the mean and SD. P-values are of Welch's t-tests, uncorrected."
     return Figure("clinical_scores", "Clinical scores by diagnosis", caption, plot)
 

@@ -7,6 +7,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from adwf.files import Row, number
 from adwf.report import names
+from adwf.report.group.answer import below_chance
 from adwf.report.group.folder import GroupFolder
 from adwf.report.page import Block, Cell, Figure, Paragraph, Table
 from adwf.report.plots import Plot, name_columns, name_rows
@@ -21,10 +22,12 @@ def _keys(folder: GroupFolder, row: Row) -> dict[str, str]:
 
 
 def results_blocks(folder: GroupFolder) -> Iterator[Block]:
-    yield _grid(folder)
+    if {row["feature_set"] for row in folder.rows("results")} - {"combined", "baseline"}:
+        yield _grid(folder)
     for contrast, title in folder.contrasts.items():
         for classifier, results in grouped(folder.rows("results", contrast=contrast), "classifier").items():
-            caption = f"{title}, {names.classifier(classifier)}: every set, with 95% intervals"
+            caption = f"{folder.titled(title, classifier)}: every set, with 95% intervals."
+            caption += below_chance(folder)
             rows = (_result(folder, row) for row in results)
             yield Table.of(caption, rows, "results.tsv", folded=classifier != folder.classifiers[0])
     caption = "The combined features against each other set, on the same people and folds"
@@ -35,10 +38,12 @@ def results_blocks(folder: GroupFolder) -> Iterator[Block]:
 def _result(folder: GroupFolder, row: Row) -> dict[str, Cell]:
     total, best = fixed(row["n_features"], 0), row["best_dimension"]
     cells = {
-        "Features": folder.set_label(row["feature_set"]),
-        "Best number": f"{fixed(best, 0)} of {total}" if best else f"all {total}",
+        "Set": folder.set_label(row["feature_set"]),
+        "Features used": f"{fixed(best, 0)} of {total}"
+        if best not in ("", row["n_features"])
+        else f"all {total}",
         "Accuracy": fixed(row["accuracy"]),
-        f"Sensitivity to {row['positive']}": fixed(row["sensitivity"]),
+        f"Sensitivity to {folder.group(row['positive'])}": fixed(row["sensitivity"]),
         "Specificity": fixed(row["specificity"]),
     } | {label: estimate(row, metric) for metric, label in names.METRICS.items()}
     return {
@@ -79,7 +84,9 @@ def _grid(folder: GroupFolder) -> Figure:
     )
     if "ad" in sets:
         caption += " AxD is the axial diffusivity."
-    return Figure("results_grid", f"{folder.metric_label} of every feature set", caption, plot)
+    return Figure(
+        "results_grid", f"{folder.metric_label} of every feature set", caption + below_chance(folder), plot
+    )
 
 
 def leakage_blocks(folder: GroupFolder) -> Iterator[Block]:

@@ -1,0 +1,110 @@
+"""`auto` as a learner, and the choice of the learner for a recipe."""
+
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from adwf.learn.blend import Blend, fit_blend
+from adwf.learn.learners import TOP, EliminationLearner, Explained, Fitted, Learner, refitted_scores
+from adwf.learn.recipe import AUTO, CLASSIFIERS, Recipe
+from adwf.learn.sample import Sample
+from adwf.learn.training import Trained
+from adwf.phrases import joined
+
+_MATCHED = 0.5  # groups that differ by less than this share of what chance gives
+
+
+@dataclass(frozen=True)
+class AutoLearner(Learner):
+    """One that `abstains` scores everyone alike where the training groups are matched on all the features.
+
+    Holding people out tips matched groups the other way, and a model of that would score far below chance.
+    """
+
+    abstains: bool = False
+
+    names = (AUTO,)
+
+    def _blend(self, train: Sample) -> Blend:
+        blend = fit_blend(train.features, train.outcome.strata() == 1, train.person, train.family)
+        if self.abstains and blend.fit < _MATCHED:
+            return fit_blend(0 * train.features, train.outcome.strata() == 1, train.person, None)
+        return blend
+
+    def fit(self, train: Sample, rng: np.random.Generator) -> dict[str, Fitted]:
+        blend, inner = self._blend(train), partial(refitted_scores, self, train, rng)
+        columns, leading = np.arange(len(blend.weights)), _by_weight(blend)[:TOP]
+        return {AUTO: Fitted(blend.decision.score, columns, inner=inner, leading=leading)}
+
+    def explain(self, train: Sample, rng: np.random.Generator) -> dict[str, Explained]:
+        blend = self._blend(train)
+        order = _by_weight(blend)
+        trained = Trained(np.arange(len(order)), blend.decision, {}, order, None)
+        inner = refitted_scores(self, train, rng)
+        return {AUTO: Explained(trained, order[:TOP], blend.weights[order[:TOP]], inner)}
+
+    def keeping(self, n_features: int) -> Self:
+        return replace(self, abstains=True)
+
+    def warm_up(self, rows: int) -> None:
+        fit_blend(np.eye(4), np.arange(4) < 2, np.arange(4), None).decision.score(np.eye(4))
+
+    def phrase(self) -> str:
+        return CLASSIFIERS[AUTO].phrase
+
+    def methods(self) -> list[str]:
+        return [
+            "The blend took each feature halfway to a normal distribution, and combined three "
+            "linear models of "
+            "the label: ridge regression averaged over its penalty by marginal likelihood, a "
+            "sum of five single "
+            "effects (Wang et al. 2020), and ridge regression with a penalty for each feature "
+            "and family. Its "
+            "threshold weighed both groups equally."
+        ]
+
+
+def _by_weight(blend: Blend) -> np.ndarray:
+    return np.argsort(-np.abs(blend.weights), kind="stable")
+
+
+@dataclass(frozen=True)
+class SeveralLearners(Learner):
+    """Each of the `parts` gives what it would alone."""
+
+    parts: tuple[Learner, ...]
+
+    fits_to_calibrate = 1.5
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for part in self.parts for name in part.names)
+
+    def fit(self, train: Sample, rng: np.random.Generator) -> dict[str, Fitted]:
+        return {name: fit for part in self.parts for name, fit in part.fit(train, deepcopy(rng)).items()}
+
+    def explain(self, train: Sample, rng: np.random.Generator) -> dict[str, Explained]:
+        return {name: fit for part in self.parts for name, fit in part.explain(train, deepcopy(rng)).items()}
+
+    def keeping(self, n_features: int) -> Self:
+        return replace(self, parts=tuple(part.keeping(n_features) for part in self.parts))
+
+    def warm_up(self, rows: int) -> None:
+        for part in self.parts:
+            part.warm_up(rows)
+
+    def phrase(self) -> str:
+        return joined(part.phrase() for part in self.parts)
+
+    def methods(self) -> list[str]:
+        return [sentence for part in self.parts for sentence in part.methods()]
+
+
+def learner_for(recipe: Recipe) -> Learner:
+    if not (eliminating := tuple(name for name in recipe.classifiers if name != AUTO)):
+        return AutoLearner()
+    elimination = EliminationLearner(replace(recipe, classifiers=eliminating))
+    return SeveralLearners((AutoLearner(), elimination)) if AUTO in recipe.classifiers else elimination

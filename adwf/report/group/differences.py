@@ -1,0 +1,161 @@
+"""How the groups differ in each feature: as a forest plot, on the tracts, on the cortex and as a table."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from adwf.anatomy.regions import DESIKAN, DKT
+from adwf.cohort.statistics import SIGNIFICANCE
+from adwf.diffusion.settings import Atlas
+from adwf.files import Row, number
+from adwf.measures import FAMILIES
+from adwf.phrases import joined
+from adwf.report import names
+from adwf.report.group.brains import CORTEX_REGIONS, Painting, draw_cortex, draw_tracts, tract_labels
+from adwf.report.group.folder import GroupFolder
+from adwf.report.page import Block, Cell, Figure, Paragraph, Table
+from adwf.report.plots import Plot, name_rows
+from adwf.report.rows import estimate, grouped, p_value, significant_digits
+from adwf.report.style import BLUE, GREY, VERMILION, WHITE
+
+_IN_FOREST, _IN_TABLE = 20, 1000
+
+
+def difference_blocks(folder: GroupFolder) -> Iterator[Block]:
+    for contrast in folder.run.contrasts:
+        tested = [row for row in folder.rows("differences", contrast=contrast.name) if row["d"]]
+        if not tested:
+            continue
+        rows, title = sorted(tested, key=lambda row: -abs(number(row["d"]))), folder.contrasts[contrast.name]
+        patients, stem = folder.group(contrast.positive), folder.figure_stem(contrast.name)
+        terms = [names.covariate(name) for name in (*contrast.adjusted, *filter(None, [contrast.batch]))]
+        meaning = f"d is {patients} minus {folder.group(contrast.reference)}, in standard deviations"
+        meaning += f", adjusted for {joined(terms)}." if terms else "."
+        found = [number(row["d"]) > 0 for row in rows if is_significant(row)]
+        yield Paragraph(title, "heading")
+        yield Paragraph(
+            f"Of {len(rows):,} features, {found.count(False):,} are lower in {patients} and "
+            f"{found.count(True):,} "
+            f"are higher, at a false discovery rate of {SIGNIFICANCE:.0%} (q ≤ {SIGNIFICANCE})."
+        )
+        caption = f"{meaning} Lines are 95% intervals."
+        if len(rows) > _IN_FOREST:
+            caption += " Being the largest of many, these differences overstate the true ones."
+        yield Figure(
+            f"differences_{stem}",
+            f"The largest group differences, {title}",
+            caption,
+            _forest(folder, rows[:_IN_FOREST], patients),
+        )
+        yield from _brains(folder, rows, meaning, title, stem)
+        caption = (
+            f"{title}: "
+            f"{'every feature' if len(rows) <= _IN_TABLE else f'the {_IN_TABLE:,} largest differences'}"
+        )
+        cells = (_cells(folder, row, contrast.positive, contrast.reference) for row in rows[:_IN_TABLE])
+        yield Table.of(caption, cells, "differences.tsv", sortable=True, folded=True)
+
+
+def is_significant(row: Row) -> bool:
+    return number(row["q"]) <= SIGNIFICANCE
+
+
+def _cells(folder: GroupFolder, row: Row, positive: str, reference: str) -> dict[str, str | Cell]:
+    cells: dict[str, str | Cell] = {"Feature": folder.feature(row)}
+    for side, group in (("positive", positive), ("reference", reference)):
+        mean, deviation = significant_digits(row[f"mean_{side}"], row[f"sd_{side}"])
+        cells[f"{folder.group(group)}: mean (SD)"] = f"{mean} ({deviation})"
+    cells["d (95% interval)"] = Cell(
+        estimate(row, "d"), number(row["d"]), mark="strong" * is_significant(row)
+    )
+    return cells | {name: Cell(p_value(row[name]), number(row[name])) for name in ("p", "q")}
+
+
+def draw_differences(axes: Axes, rows: Sequence[Row | None], patients: str) -> dict[str, Line2D]:
+    """A dot and a line at each height, counted from 0. Returns the key."""
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    for height, row in enumerate(rows):
+        if row and row["d"]:
+            colour = VERMILION if number(row["d"]) > 0 else BLUE
+            axes.plot(
+                [number(row["d_low"]), number(row["d_high"])], [height] * 2, color=colour, linewidth=1.3
+            )
+            axes.plot(
+                number(row["d"]),
+                height,
+                "o",
+                color=colour,
+                mfc=colour if is_significant(row) else WHITE,
+                ms=5,
+            )
+    axes.set_xlabel("Group difference, d")
+    return {
+        f"Lower in {patients}": Line2D([], [], color=BLUE, marker="o"),
+        f"Higher in {patients}": Line2D([], [], color=VERMILION, marker="o"),
+        f"Not significant (q > {SIGNIFICANCE})": Line2D([], [], color=GREY, marker="o", mfc=WHITE),
+    }
+
+
+def _forest(folder: GroupFolder, rows: list[Row], patients: str) -> Plot:
+    plot, (axes,) = Plot.of_panels(1, 1, 0.6 + 0.22 * len(rows))
+    plot.legend(draw_differences(axes, rows, patients), 3)
+    name_rows(axes, [f"{folder.feature(row)}  [{rank}]" for rank, row in enumerate(rows, 1)], 72)
+    for height, row in enumerate(rows):
+        axes.text(
+            1.02, height, estimate(row, "d"), va="center", size=8.5, transform=axes.get_yaxis_transform()
+        )
+    return plot
+
+
+def _paintings(
+    folder: GroupFolder, rows: list[Row], surface: str, regions: Collection[str]
+) -> list[Painting]:
+    ranks = {
+        row["feature"]: str(rank) for rank, row in enumerate(rows[:_IN_FOREST], 1) if is_significant(row)
+    }
+    drawn = grouped((row for row in rows if row["region"] in regions), "family")
+    return [
+        Painting(
+            folder.set_label(name),
+            {row["region"]: number(row["d"]) for row in drawn[name]},
+            {row["region"]: ranks[row["feature"]] for row in drawn[name] if row["feature"] in ranks},
+        )
+        for name, family in FAMILIES.items()
+        if family.drawn_on == surface and name in drawn
+    ]
+
+
+def _brains(folder: GroupFolder, rows: list[Row], meaning: str, title: str, stem: str) -> Iterator[Figure]:
+    def reach(paintings: list[Painting]) -> float:
+        """At least 1, so that the small differences of noise stay pale."""
+        return max(1.0, math.ceil(2 * max(abs(d) for each in paintings for d in each.values.values())) / 2)
+
+    caption = f"{meaning} Each region has the colour of its d, whether or not that is significant. "
+    caption += "Numbers are the ranks of significant regions in the plot above."
+    tracts = _paintings(folder, rows, "tracts", tract_labels())
+    if tracts and folder.provenance.get("Diffusion", {}).get("atlas", Atlas.name) == Atlas.name:
+        note = " The regions are those of the JHU atlas, on slices of its template. Left is on the left."
+        yield Figure(
+            f"white_matter_{stem}",
+            f"White matter, {title}",
+            caption + note,
+            draw_tracts(tracts, reach(tracts)),
+        )
+    cortex, atlases = (
+        _paintings(folder, rows, "cortex", CORTEX_REGIONS),
+        set(folder.provenance.get("cortical_atlas", ())),
+    )
+    if cortex and atlases <= {DESIKAN, DKT}:
+        note = (
+            f" The borders are those of the {DESIKAN} atlas on an inflated average brain. Grey "
+            "regions have no value."
+        )
+        note += f" The values are of the {DKT} atlas, whose borders differ." * (DKT in atlases)
+        yield Figure(
+            f"cortex_{stem}",
+            f"Cortical thickness, {title}",
+            caption + note,
+            draw_cortex(cortex[0], reach(cortex)),
+        )

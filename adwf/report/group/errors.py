@@ -1,0 +1,110 @@
+"""What the combined features get right and wrong: counts, predictive values, calibration and subgroups."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.lines import Line2D
+
+from adwf.files import Row, number
+from adwf.report import names
+from adwf.report.group.curves import contrast_panels
+from adwf.report.group.folder import GroupFolder
+from adwf.report.page import Block, Cell, Figure, Table
+from adwf.report.plots import CHANCE
+from adwf.report.rows import estimate, fixed, grouped, numbers
+from adwf.report.style import BLUE
+
+
+def error_blocks(folder: GroupFolder) -> Iterator[Block]:
+    results = folder.rows("results", feature_set="combined")
+    if "brier" not in results[0]:  # results of an earlier release
+        return
+    labels = 1 + (len(folder.classifiers) > 1)
+    caption = "The confusion matrix, in people. The counts are means over the repeats of the validation."
+    yield Table.of(
+        caption,
+        (line for row in results for line in _confusion(folder, row)),
+        "results.tsv",
+        labels=labels + 1,
+    )
+    caption = (
+        "With 95% intervals. The predictive values and the probabilities hold only where the patients are as "
+        "common as here. A lower Brier score is better; guessing that share for everyone scores the figure "
+        "beside it. A calibration slope under 1 means that the probabilities are too sure."
+    )
+    yield Table.of(caption, (_figures(folder, row) for row in results), "results.tsv", labels=labels)
+    for classifier in folder.classifiers:
+        if folder.rows("calibration", classifier=classifier):
+            yield _calibration(folder, classifier)
+    rows = [_subgroup(folder, row) for row in folder.rows("subgroups")]
+    caption = "Performance by sex and by site, with 95% intervals"
+    yield Table.of(caption, rows, "subgroups.tsv", labels=labels + 1, folded=len(rows) > 16)
+
+
+def _keys(folder: GroupFolder, row: Row) -> dict[str, Any]:
+    keys = {"Contrast": Cell(folder.contrasts[row["contrast"]], mark="name")}
+    return keys | ({"Classifier": names.classifier(row["classifier"])} if len(folder.classifiers) > 1 else {})
+
+
+def _confusion(folder: GroupFolder, row: Row) -> Iterator[dict[str, str]]:
+    alone = len(folder.contrasts) == 1
+    first, second = (
+        folder.group(row[side]) if alone else f"the {word} group"
+        for side, word in (("positive", "first"), ("reference", "second"))
+    )
+    for side, as_patients, as_reference in (
+        ("positive", "true_positives", "false_negatives"),
+        ("reference", "false_positives", "true_negatives"),
+    ):
+        yield _keys(folder, row) | {
+            "True group": folder.group(row[side]),
+            f"Predicted as {first}": fixed(row[as_patients], 1),
+            f"Predicted as {second}": fixed(row[as_reference], 1),
+            "All": row[f"n_{side}"],
+        }
+
+
+def _figures(folder: GroupFolder, row: Row) -> dict[str, str]:
+    share = number(row["prevalence"])
+    return _keys(folder, row) | {
+        "Share of patients": f"{share:.0%}",
+        "Positive predictive value": estimate(row, "ppv"),
+        "Negative predictive value": estimate(row, "npv"),
+        "Brier score": estimate(row, "brier"),
+        "Brier score of guessing": fixed(share * (1 - share)),
+        "Calibration slope": estimate(row, "calibration_slope"),
+    }
+
+
+def _subgroup(folder: GroupFolder, row: Row) -> dict[str, str]:
+    level = names.SEXES.get(row["level"]) if row["variable"] == "sex" else None
+    return _keys(folder, row) | {
+        "Subgroup": level or f"{names.variable(row['variable'])} {row['level']}",
+        "People": f"{row['n_positive']} + {row['n_reference']}",
+        "Sensitivity": estimate(row, "sensitivity"),
+        "Specificity": estimate(row, "specificity"),
+        "AUC": estimate(row, "auc"),
+        "Brier score": fixed(row["brier"]),
+    }
+
+
+def _calibration(folder: GroupFolder, classifier: str) -> Figure:
+    key = {"Held-out people, with 95% intervals": Line2D([], [], color=BLUE, marker="o")}
+    key["Perfect calibration"] = Line2D([], [], **CHANCE)
+    plot, panels = contrast_panels(
+        folder, key, 0.98, xlabel="Predicted probability", ylabel="Observed share of patients"
+    )
+    bins = folder.rows("calibration", classifier=classifier, feature_set="combined")
+    for contrast, rows in grouped(bins, "contrast").items():
+        axes, result = panels[contrast], folder.combined(contrast, classifier)
+        predicted, observed, low, high = (
+            np.array(numbers(rows, c)) for c in ("predicted", "observed", "low", "high")
+        )
+        axes.plot([0, 1], [0, 1], **CHANCE)
+        axes.vlines(predicted, low, high, BLUE, linewidth=1)
+        axes.plot(predicted, observed, "o-", color=BLUE, linewidth=1, markersize=5)
+        axes.text(0.02, 0.98, f"Slope {estimate(result, 'calibration_slope')}", va="top", weight="bold")
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    caption = "People are put in equal groups by their predicted probability. Each dot is one such group."
+    return Figure(f"calibration_{classifier}", folder.titled("Calibration", classifier), caption, plot)

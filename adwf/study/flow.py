@@ -1,0 +1,36 @@
+"""flow.tsv: from everyone in the tables to the people of each contrast."""
+
+import pandas as pd
+
+from adwf.cohort import Cohort
+from adwf.study.design import Comparison
+
+
+def flow_table(cohort: Cohort, comparison: Comparison) -> pd.DataFrame:
+    """A row a step.
+
+    Those of the `stage` `left out` add up to the difference between the first and the last two.
+    """
+    frame, contrast = cohort.frame, comparison.contrast
+    people = frame["participant_id"]
+    everyone, labelled = set(people), set(people[frame["diagnosis"].notna()])
+    in_groups = set(people[frame["diagnosis"].isin(contrast.labels)])
+    gone = cohort.excluded[~cohort.excluded["participant_id"].isin(everyone)].drop_duplicates(
+        "participant_id", keep="last"
+    )
+    reasons = {
+        **gone["reason"].str.partition(":").get(0, pd.Series(dtype=str)).value_counts().to_dict(),
+        "no diagnosis": len(everyone - labelled),
+        "in another group": len(labelled - in_groups),
+        **comparison.left_out["reason"].value_counts().to_dict(),
+    }
+    references, positives = comparison.everything.sample.people.tolist()
+    rows = [
+        ("start", "in the tables", len(everyone) + len(gone)),
+        *(("left out", reason, count) for reason, count in reasons.items() if count),
+        ("analysed", contrast.positive, positives),
+        ("analysed", contrast.reference, references),
+    ]
+    return pd.DataFrame(
+        [(contrast.name, *row) for row in rows], columns=["contrast", "stage", "who", "people"]
+    )
