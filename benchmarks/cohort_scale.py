@@ -78,7 +78,9 @@ def compare_readers(subjects: list[Path]) -> None:
     own = cpu_seconds(lambda: ours.extend(map(read_subject, subjects)))
     peer = cpu_seconds(lambda: theirs.extend(map(read_with_pandas, subjects)))
     pairs = zip(ours, theirs, strict=True)
-    gap = max(abs(v - peer[key]) for a, peer in pairs for key, v in (a.thickness | a.subfields).items())
+    gap = max(
+        abs(v - peer[key]) for a, peer in pairs for part in a.values.values() for key, v in part.items()
+    )
     header = ["Subjects", "read_subject CPU s", "pandas.read_csv CPU s", "Ratio", "Largest difference"]
     print_table(header, [[len(subjects), own, peer, peer / own, gap]])
     print()

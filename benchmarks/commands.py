@@ -66,7 +66,7 @@ def cases(seed: Path, seed_out: Path, root: Path, scale: int) -> Iterator[tuple[
     yield "adwf group", visits, [*ADWF, bids, out, "group", *STUDY]
     table = out / "group" / "features.tsv"
     yield "adwf classify", visits, [*ADWF, "classify", table, "--out", root / "classified", *STUDY]
-    model = out / "group" / "models" / "AD-vs-CN_combined_svm.json"
+    model = out / "group" / "models" / "AD-vs-CN_combined_auto.json"
     yield "adwf predict", visits, [*ADWF, "predict", model, table, "--out", root / "predicted.tsv"]
 
     one = repeat_dataset(seed, root / "one", scale)

@@ -53,7 +53,7 @@ def summarise(tables, effect, cv, classifiers):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=int, default=100)
-    parser.add_argument("--classifiers", nargs="+", default=["svm"])
+    parser.add_argument("--classifiers", nargs="+", default=["auto"])
     parser.add_argument("--schemes", nargs="*", default=["kfold", "loo", "holdout", "site"])
     parser.add_argument("--permutations", type=int, default=59, help="a table; 0 leaves the p-values out")
     args = parser.parse_args()

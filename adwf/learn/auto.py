@@ -57,13 +57,10 @@ class AutoLearner(Learner):
 
     def methods(self) -> list[str]:
         return [
-            "The blend took each feature halfway to a normal distribution, and combined three "
-            "linear models of "
-            "the label: ridge regression averaged over its penalty by marginal likelihood, a "
-            "sum of five single "
-            "effects (Wang et al. 2020), and ridge regression with a penalty for each feature "
-            "and family. Its "
-            "threshold weighed both groups equally."
+            "The blend took each feature halfway to a normal distribution, and combined three linear models "
+            "of the label: ridge regression averaged over its penalty by marginal likelihood, a sum of five "
+            "single effects (Wang et al. 2020), and ridge regression with a penalty for each feature and "
+            "family. Its threshold weighed both groups equally."
         ]
 
 

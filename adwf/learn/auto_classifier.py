@@ -26,10 +26,15 @@ class AutoClassifier(TwoClassMixin, BaseEstimator):
     It is the default learner of adwf's studies. It needs no scaling and no tuning, but it takes no missing
     values. Its probabilities are calibrated on five inner folds.
 
-        Parameters ---------- families : array-like of shape (n_features,), or None A name for each feature's
-        family, such as "csf" or "fa". A small family is then not drowned by a large one. prevalence : float
-        or None The share of ``classes_[1]`` that the probabilities and `predict` assume. None takes its share
-        of the training people, and 0.5 weighs both classes equally. random_state : int, RandomState or None
+    Parameters
+    ----------
+    families : array-like of shape (n_features,), or None
+        A name for each feature's family, such as "csf" or "fa". A small family is then not drowned by a
+        large one.
+    prevalence : float or None
+        The share of ``classes_[1]`` that the probabilities and `predict` assume. None takes its share of
+        the training people, and 0.5 weighs both classes equally.
+    random_state : int, RandomState or None
         For the inner folds.
 
     Attributes

@@ -41,9 +41,7 @@ class _Reduced(NamedTuple):
 def fit_blend(
     features: np.ndarray, positive: np.ndarray, person: np.ndarray, family: np.ndarray | None
 ) -> Blend:
-    """A score above zero means the positive class, with both classes weighed equally.
-
-    It is near the log odds.
+    """A score is near the log odds of the positive class, with both classes weighed equally.
 
     `family` numbers each feature's family. A person's visits are averaged, so that everyone counts once.
     """
@@ -128,6 +126,5 @@ def _ridge(problem: _Reduced, people: int) -> tuple[np.ndarray, float]:
     evidence = -(np.log1p(signal).sum(axis=1) + (people - 1) * np.log(left)) / 2
     chances = np.exp(evidence - evidence.max())
     shrinkage = chances @ (signal / (1 + signal)) / chances.sum()
-    return (shrinkage * problem.target / problem.lengths) @ problem.rows, evidence.max() + np.log(
-        chances.mean()
-    )
+    weights = (shrinkage * problem.target / problem.lengths) @ problem.rows
+    return weights, evidence.max() + np.log(chances.mean())

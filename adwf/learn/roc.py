@@ -11,8 +11,8 @@ _MOST_POINTS = 200
 def roc_curve(scored: Scored, positive: np.ndarray, person: np.ndarray) -> dict[str, np.ndarray]:
     """One threshold runs over all folds, so their scores must share a scale. Everyone counts once.
 
-    The band joins the corners of each point's Wilson intervals for the two rates. That is about a 95% band
-    with the variance doubled, as for the other figures of a cross-validation.
+    The band joins the corners of each point's Wilson intervals for the two rates. At each point, that is
+    about a 95% interval with the variance doubled, as for the other figures of a cross-validation.
     """
     rows, scores = (np.concatenate(arrays) for arrays in zip(*scored, strict=True))
     weights, step = person_weights(person[rows]), np.unique(-scores, return_inverse=True)[1]

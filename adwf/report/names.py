@@ -29,8 +29,9 @@ _SIDED = re.compile(r"(?P<before>[lr]h|[Ll]eft|[Rr]ight)[-_.](?P<rest>.+)|(?P<st
 _CORTEX_WORDS = re.compile(
     "(caudal|rostral|anterior|posterior|middle|inferior|superior|lateral|medial|isthmus|transverse|pars|pole)"
 )
+_ASIDE = re.compile(r"_\((\w+_){2}[^)]*\)")  # the JHU atlas's remarks, of three words or more
 _PLAIN_WORDS = {
-    "bankssts": "banks of the superior temporal sulcus",
+    "bankssts": "superior temporal sulcus",
     "molecular_layer_HP": "molecular layer",
     "GC-ML-DG": "dentate gyrus",
     "hippocampal-fissure": "hippocampal fissure",
@@ -76,10 +77,13 @@ def variable(name: str) -> str:
     return VARIABLES.get(name) or name.replace("_", " ").capitalize()
 
 
+def within_sentence(label: str) -> str:
+    """An abbreviation, such as MMSE or NfL, keeps its capitals."""
+    return label[0].lower() + label[1:] if re.match(r"[A-Z][a-z]{2}", label) else label
+
+
 def covariate(name: str) -> str:
-    """As it stands within a sentence."""
-    label = "head size (volumes only)" if name == "icv" else variable(name)
-    return label if label[1:2].isupper() else label[:1].lower() + label[1:]
+    return "head size (volumes only)" if name == "icv" else within_sentence(variable(name))
 
 
 def region(name: str) -> str:
@@ -91,8 +95,7 @@ def region(name: str) -> str:
     bare = match["rest"] or match["start"] if match else name
     if bare in DESIKAN_REGIONS:
         bare = _PLAIN_WORDS.get(bare) or " ".join(filter(None, _CORTEX_WORDS.split(bare)))
-    words = _PLAIN_WORDS.get(bare) or re.sub(r"_|(?<=[a-z])\.(?=[a-z])", " ", bare)
+    words = _PLAIN_WORDS.get(bare) or re.sub(r"_|(?<=[a-z])\.(?=[a-z])", " ", _ASIDE.sub("", bare))
     if not side:
         return words
-    words = words[0].lower() + words[1:] if words[1:2].islower() else words
-    return f"{'left' if side[0] in 'lL' else 'right'} {words}"
+    return f"{'left' if side[0] in 'lL' else 'right'} {within_sentence(words)}"

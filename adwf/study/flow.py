@@ -7,10 +7,7 @@ from adwf.study.design import Comparison
 
 
 def flow_table(cohort: Cohort, comparison: Comparison) -> pd.DataFrame:
-    """A row a step.
-
-    Those of the `stage` `left out` add up to the difference between the first and the last two.
-    """
+    """A row for each step. Those who were left out and those who were analysed add up to the first row."""
     frame, contrast = cohort.frame, comparison.contrast
     people = frame["participant_id"]
     everyone, labelled = set(people), set(people[frame["diagnosis"].notna()])

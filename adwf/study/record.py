@@ -80,7 +80,8 @@ def _sentences(design: Design, contrasts: list[ContrastRecord]) -> list[str]:
         "all": "People gave all visits with their first diagnosis, weighed equally and were never split.",
     }
     sentences = [
-        f"Groups were classified with {design.learner.phrase()} (adwf {__version__}, seed {study.seed}).",
+        f"Groups were classified in adwf {__version__}, with seed {study.seed}, by "
+        f"{design.learner.phrase()}.",
         *([f"Only visits with {joined(study.where)} took part."] if study.where else []),
         visits[study.visits],
         f"Performance was estimated by {_scheme(study, contrasts)}.",

@@ -44,12 +44,10 @@ class Schedule:
     @cached_property
     def _largest(self) -> tuple[float, tuple[int, ...]]:
         """The seconds of one fit of the largest problem, and its shape."""
-        subject = max(
-            (each.sets[COMBINED] for each in self._design.comparisons), key=lambda s: s.sample.features.size
-        )
-        return fold_seconds(
-            subject.sample, subject.learner, self._design.study.seed
-        ), subject.sample.features.shape
+        subjects = (each.sets[COMBINED] for each in self._design.comparisons)
+        subject = max(subjects, key=lambda each: each.sample.features.size)
+        seconds = fold_seconds(subject.sample, subject.learner, self._design.study.seed)
+        return seconds, subject.sample.features.shape
 
     def _fold_seconds(self, comparison: Comparison, name: str) -> float:
         seconds, (rows, columns) = self._largest

@@ -40,8 +40,7 @@ class Study(Recipe):
     contrasts: tuple[str, ...] = option(
         (),
         "Two groups to tell apart, such as `AD:CN`, with the positive class first. `+` pools groups, as in "
-        "`0.5+1+2:0`. By default, every pair "
-        "whose labels show which group is the patients",
+        "`0.5+1+2:0`. By default, every pair whose labels show which group is the patients",
         "--contrast",
         "PATIENT:REFERENCE",
     )

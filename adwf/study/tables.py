@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, product
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 
 from adwf.cohort import Cohort
 from adwf.learn import metrics
-from adwf.learn.calibration import brier, calibration_bins
+from adwf.learn.calibration import calibration_bins
 from adwf.learn.learners import Explained
 from adwf.learn.metrics import Estimate
 from adwf.learn.permutation import corrected_p_values, holm, p_values
@@ -26,6 +26,7 @@ from adwf.study.flow import flow_table
 from adwf.study.performance import error_columns, metric_columns, probability_columns
 from adwf.study.schedule import Findings
 from adwf.study.settings import BASELINE, COMBINED
+from adwf.study.subgroups import subgroup_rows
 
 _KEYS = ["contrast", "feature_set", "classifier"]
 _COMPARISON_COLUMNS = (
@@ -111,41 +112,8 @@ class _Result:
         return self.table(**calibration_bins(self._probabilities, *self._people()))
 
     def subgroups(self) -> Iterator[pd.DataFrame]:
-        """A fold holds too few of a subgroup, so their AUC is over a whole repeat, on the common scale."""
-        visits, (positive, person) = self.comparison.visits, self._people()
-        folds = self.paired or self.held_out
-        repeats = [
-            tuple(
-                map(
-                    np.concatenate,
-                    zip(*((each.fold.rows, each.common_scores) for each in found), strict=True),
-                )
-            )
-            for _, found in groupby(folds, lambda each: each.fold.repeat)
-        ]
-        for variable in (name for name in ("sex", "site") if name in visits and visits[name].nunique() > 1):
-            for level in sorted(visits[variable].dropna().unique()):
-                member = (visits[variable] == level).to_numpy()
-                scores, probabilities, pairs = (
-                    [
-                        (rows[member[rows]], values[member[rows]])
-                        for rows, values in each
-                        if member[rows].any()
-                    ]
-                    for each in (scored(self.held_out), self._probabilities, repeats)
-                )
-                if scores:
-                    estimates = metrics.accuracies(scores, positive, person)
-                    estimates |= {
-                        "auc": metrics.auc(pairs, positive, person),
-                        "brier": brier(probabilities, positive, person),
-                    }
-                    people = self.comparison.outcome.take(member).people(person[member])
-                    yield self.table(
-                        variable=[variable],
-                        level=level,
-                        **metric_columns(estimates, people, metrics.CROSS_VALIDATED),
-                    )
+        for row in subgroup_rows(self.comparison, self.held_out, self.paired or self.held_out):
+            yield self.table(**row)
 
     def curve(self) -> pd.DataFrame:
         curves = np.array([fold.curve for fold in self.held_out])

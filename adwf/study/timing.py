@@ -22,20 +22,17 @@ def fold_seconds(sample: Sample, learner: Learner, seed: int) -> float:
     with one_thread():
         learner.warm_up(len(sample.person))
         while True:
-            seconds, share = (
-                _timed(_part(sample, size[0], size[1], seed), learner, seed),
-                size[0] * size[1] / (people * features),
-            )
+            seconds = _timed(_part(sample, size[0], size[1], seed), learner, seed)
+            share = size[0] * size[1] / (people * features)
             if last:
                 growth = float(np.clip(np.log(seconds / last[0]) / np.log(share / last[1]), 1, 2))
             if share == 1 or seconds > _LONG_ENOUGH:
                 return seconds / share**growth
             last = seconds, share
-            size = (
-                [size[0], min(features, 2 * size[1])]
-                if size[0] == people
-                else [min(people, 2 * size[0]), size[1]]
-            )
+            if size[0] < people:
+                size[0] = min(people, 2 * size[0])
+            else:
+                size[1] = min(features, 2 * size[1])
 
 
 def _part(sample: Sample, people: int, features: int, seed: int) -> Sample:

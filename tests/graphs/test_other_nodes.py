@@ -95,7 +95,7 @@ def test_classification(feature_tables, tmp_path, over, plugin):
 
 
 def classify_into(out, table):
-    interface = interfaces.Classify(tables=[table], out_dir=out, repeats=1, permutations=0)
+    interface = interfaces.Classify(tables=[table], out_dir=out, repeats=1, permutations=0, overwrite=True)
     return Node(interface, "classify", base_dir=str(out.parent)).run().outputs
 
 

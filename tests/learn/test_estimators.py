@@ -12,8 +12,8 @@ from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.estimator_checks import check_estimator
 
-from adwf.learn import ComBat, CovariateAdjuster, RFEClassifier
-from adwf.learn.recipe import CLASSIFIERS, GRID, Recipe
+from adwf.learn import AutoClassifier, ComBat, CovariateAdjuster, RFEClassifier
+from adwf.learn.recipe import ELIMINATING, GRID, Recipe
 from adwf.learn.splits import stratified_draws, stratified_folds
 from adwf.learn.training import Trainer
 from adwf.learn.tuning import neighbour_grid, rbf_grid
@@ -24,7 +24,7 @@ INNER = StratifiedKFold(4, shuffle=True, random_state=0)
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
-    "estimator", [*map(RFEClassifier, CLASSIFIERS), ComBat(), CovariateAdjuster()], ids=repr
+    "estimator", [AutoClassifier(), *map(RFEClassifier, ELIMINATING), ComBat(), CovariateAdjuster()], ids=repr
 )
 def test_passes_scikit_learns_checks(estimator):
     assert "failed" not in {check["status"] for check in check_estimator(estimator)}

@@ -6,16 +6,19 @@ from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from adwf.learn import metrics, validation
+from adwf.learn.auto import AutoLearner, learner_for
 from adwf.learn.leakage import shortcut
 from adwf.learn.learners import EliminationLearner
 from adwf.learn.outcomes import TwoGroups
 from adwf.learn.permutation import corrected_p_values, holm, p_values, permuted, statistics
 from adwf.learn.recipe import CLASSIFIERS, Recipe
+from adwf.learn.roc import roc_curve
 from adwf.learn.sample import Sample
 from adwf.learn.weights import person_weights
 from tests.learn.problems import clinic, problem
 
-SVM = EliminationLearner(Recipe())
+SVM = Recipe(("svm",))
+EITHER = pytest.mark.parametrize("name", ["auto", "svm"])
 SCHEMES = {
     "kfold": lambda sample: validation.repeated_kfold(sample, 5, 2, seed=0),
     "holdout": lambda sample: validation.repeated_holdout(sample, 0.2, 4, seed=0),
@@ -49,8 +52,8 @@ def test_folds_are_stratified_and_fewer_for_a_small_class(seed):
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
-def test_held_out_labels_never_change_held_out_scores(scheme):
-    sample, learner = clinic(), EliminationLearner(Recipe(tuple(CLASSIFIERS), tuning_draws=5))
+def test_held_out_labels_never_change_held_out_scores_or_probabilities(scheme):
+    sample, learner = clinic(), learner_for(Recipe(tuple(CLASSIFIERS), tuning_draws=5))
     fold = SCHEMES[scheme](sample)[1]
     flipped = sample.outcome.positive.copy()
     flipped[fold.rows] ^= True
@@ -60,15 +63,18 @@ def test_held_out_labels_never_change_held_out_scores(scheme):
     )
     for classifier in CLASSIFIERS:
         np.testing.assert_array_equal(before[classifier].scores, after[classifier].scores)
+        np.testing.assert_array_equal(before[classifier].probabilities, after[classifier].probabilities)
+        assert np.isfinite(before[classifier].probabilities).all()
 
 
-def test_held_out_values_teach_the_fold_nothing():
-    sample = clinic()
+@EITHER
+def test_held_out_values_teach_the_fold_nothing(name):
+    sample, learner = clinic(), learner_for(Recipe((name,)))
     fold = SCHEMES["kfold"](sample)[0]
     features, covariates = sample.features.copy(), sample.covariates.copy()
     features[fold.rows[1:]], covariates[fold.rows[1:]] = 1e3, -50
     changed = replace(sample, features=features, covariates=covariates)
-    before, after = (validation.run_fold(s, SVM, fold, 0)["svm"].scores for s in (sample, changed))
+    before, after = (validation.run_fold(s, learner, fold, 0)[name].scores for s in (sample, changed))
     assert before[0] == pytest.approx(after[0], abs=1e-12)
     assert before[1] != after[1]
 
@@ -80,25 +86,26 @@ def noise(people, columns, seed):
     )
 
 
-def test_on_noise_the_shortcut_is_near_perfect_and_the_nested_run_is_not():
-    samples = [noise(40, 150, seed) for seed in range(12)]
-    assert np.mean([shortcut(sample, SVM, None, None, 0, 0)["svm"][0] for sample in samples[:3]]) > 0.95
-    assert np.mean([statistics(sample, SVM, None, 0, [0]) for sample in samples]) == pytest.approx(
-        0.5, abs=0.07
-    )
+@pytest.mark.parametrize(("name", "inflated"), [("svm", 0.95), ("auto", 0.75)])
+def test_on_noise_the_shortcut_is_far_above_chance_and_the_nested_run_is_not(name, inflated):
+    samples, recipe = [noise(40, 150, seed) for seed in range(12)], Recipe((name,))
+    assert np.mean([shortcut(sample, recipe, None, None, 0, 0)[name][0] for sample in samples[:3]]) > inflated
+    nested = [statistics(sample, learner_for(recipe), None, 0, [0]) for sample in samples]
+    assert np.mean(nested) == pytest.approx(0.5, abs=0.07)
 
 
 @pytest.mark.parametrize("matched", [True, False])
-def test_harmonising_small_sites_leaves_noise_at_chance(matched):
+@pytest.mark.parametrize(
+    "learner", [AutoLearner(), EliminationLearner(SVM, n_features=150)], ids=["auto", "svm"]
+)
+def test_harmonising_small_sites_leaves_noise_at_chance(matched, learner):
     site, place = divmod(np.arange(48), 6)
     positive = place < (3 if matched else 1 + 4 * (site % 2))
     samples = [
         replace(noise(48, 200, seed), outcome=TwoGroups(positive), batch=site.astype(str))
         for seed in range(60)
     ]
-    scores = [
-        statistics(sample, EliminationLearner(Recipe(), n_features=150), None, 0, [0]) for sample in samples
-    ]
+    scores = [statistics(sample, learner, None, 0, [0]) for sample in samples]
     assert np.mean(scores) == pytest.approx(0.5, abs=0.05)  # shrunken means give about 0.63 and 0.39
 
 
@@ -106,7 +113,7 @@ def test_harmonising_small_sites_leaves_noise_at_chance(matched):
 def test_rounding_does_not_betray_the_label_under_leave_one_out(people):
     sample = replace(noise(people, 2, 0), features=np.ones((people, 2)))
     folds = validation.leave_one_out(sample, sample.person)
-    learner = EliminationLearner(Recipe(tuple(CLASSIFIERS), C_grid=(1.0,), gamma_grid=(1.0,)))
+    learner = learner_for(Recipe(tuple(CLASSIFIERS), C_grid=(1.0,), gamma_grid=(1.0,)))
     outcomes = validation.run_folds(sample, learner, folds, 0)
     assert {outcome.scores.item() for fold in outcomes for outcome in fold.values()} == {0.0}
 
@@ -140,11 +147,13 @@ def test_metrics_equal_scikit_learns_with_ties_and_visits(seed):
 
     expected = np.mean([roc_auc_score(positive[rows], s, sample_weight=weights[rows]) for rows, s in scored])
     assert metrics.auc(scored, positive, person).value == pytest.approx(expected)
-    fpr, tpr = metrics.mean_roc(scored, positive, person)
-    assert np.trapezoid(tpr, fpr) == pytest.approx(expected)
-    assert (fpr[0], tpr[0], fpr[-1], tpr[-1]) == pytest.approx((0, 0, 1, 1))
 
     rows, scores = map(np.concatenate, zip(*scored, strict=True))
+    fpr, tpr, *_ = roc_curve(scored, positive, person).values()
+    pooled = roc_auc_score(positive[rows], scores, sample_weight=weights[rows])
+    assert np.trapezoid(tpr, fpr) == pytest.approx(pooled, abs=1e-3)
+    assert (fpr[0], tpr[0], fpr[-1], tpr[-1]) == pytest.approx((0, 0, 1, 1))
+
     expected = balanced_accuracy_score(positive[rows], scores > 0, sample_weight=weights[rows])
     assert metrics.accuracies(scored, positive, person)["balanced_accuracy"].value == pytest.approx(expected)
 

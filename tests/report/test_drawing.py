@@ -9,12 +9,20 @@ from hypothesis import strategies as st
 from matplotlib.colors import to_rgb
 from skimage.color import deltaE_cie76, rgb2lab
 
-from adwf.report.group.brains import CORTEX_REGIONS, Mark, draw_cortex, draw_tracts
+from adwf.report.group.brains import (
+    CORTEX_REGIONS,
+    SLICES_MM,
+    Painting,
+    draw_cortex,
+    draw_tracts,
+    tract_labels,
+    tract_slices,
+)
 from adwf.report.participant.canvas import Canvas
 from adwf.report.participant.charts import round_limits
 from adwf.report.participant.motion import motion_chart
 from adwf.report.plots import report_style
-from adwf.report.style import BLUE, COLOURS
+from adwf.report.style import BLUE, COLOURS, VERMILION
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
@@ -103,17 +111,32 @@ def test_colours_stay_apart_for_colour_blind_readers(kind):
     assert min(deltaE_cie76(a, b) for a, b in itertools.combinations(seen, 2)) > 10
 
 
-def test_tracts_are_drawn_on_their_own_side_and_end():
-    places = tags(draw_tracts([Mark("Anterior_corona_radiata_L", BLUE, "1"), Mark("Tapetum_R", BLUE, "2")]))
-    (sagittal, *others), (sagittal_behind, *others_right) = places["1"], places["2"]
-    assert sagittal[0] > sagittal_behind[0] and others[1][1] < others_right[1][1]
-    for left, right, letter_l, letter_r in zip(others, others_right, places["L"], places["R"], strict=True):
-        assert letter_l[0] < left[0] < (letter_l[0] + letter_r[0]) / 2 < right[0] < letter_r[0]
+def test_the_slices_cut_every_tract_and_show_it_on_its_own_side_and_end():
+    labels, _ = tract_slices()
+    width = labels.shape[1] // len(SLICES_MM)
+    places = {
+        name: np.argwhere(labels == label) % [len(labels), width] for name, label in tract_labels().items()
+    }
+    assert len(places) == 50 and all(map(len, places.values()))
+    for name, pixels in places.items():
+        if name.endswith(("_L", "_R")):
+            assert (pixels[:, 1].mean() < width / 2) == name.endswith("_L"), name
+    assert places["Genu_of_corpus_callosum"][:, 0].max() < places["Splenium_of_corpus_callosum"][:, 0].min()
+
+
+def test_a_tract_has_the_colour_of_its_value():
+    values = {"Anterior_corona_radiata_L": -0.7, "Tapetum_R": 0.7}
+    plot = draw_tracts([Painting("FA", values, {"Tapetum_R": "1"})], 1)
+    image, (labels, _) = plot.figure.axes[-1].images[0].get_array(), tract_slices()
+    for name, colour in zip(values, (BLUE, VERMILION), strict=True):
+        assert np.abs(image[labels == tract_labels()[name]] - to_rgb(colour)).max() < 0.01
+    assert np.ptp(image[labels == tract_labels()["Tapetum_L"]], axis=1).max() == 0 and "1" in tags(plot)
 
 
 def test_every_cortical_region_shows_and_is_where_an_anatomist_expects_it():
     regions = sorted(CORTEX_REGIONS)
-    places = tags(draw_cortex([Mark(region, BLUE, str(index)) for index, region in enumerate(regions)]))
+    numbers = {region: str(index) for index, region in enumerate(regions)}
+    places = tags(draw_cortex(Painting("Thickness", dict.fromkeys(regions, -0.5), numbers), 1))
     assert {str(index) for index in range(68)} <= places.keys()
     for region, view, left_half, upper_half in (
         ("lh_parstriangularis", 0, True, False),
@@ -122,4 +145,4 @@ def test_every_cortical_region_shows_and_is_where_an_anatomist_expects_it():
         ("rh_supramarginal", 3, True, True),
     ):
         ((x, y),) = places[str(regions.index(region))]
-        assert (int(4 * x), 4 * x % 1 < 0.5, y < 0.48) == (view, left_half, upper_half), region
+        assert (int(4 * x), 4 * x % 1 < 0.5, y < 0.44) == (view, left_half, upper_half), region

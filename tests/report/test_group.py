@@ -1,14 +1,19 @@
 import re
 import shutil
+from base64 import b64decode
+from io import BytesIO
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.image import imread
 
 from adwf.errors import InputError
 from adwf.files import read_json, read_tsv, write_json, write_tsv
-from adwf.report import write_group_report
+from adwf.report import names, write_group_report
 from adwf.report.group.answer import answer_blocks
+from adwf.report.group.brains import CORTEX_REGIONS, tract_labels
 from adwf.report.group.folder import GroupFolder
 from adwf.simulate.tables import simulate_table
 from tests.report.pages import FORMULA, HOSTILE, figure, soup, tables, words
@@ -65,11 +70,13 @@ def test_every_figure_is_saved_and_every_table_has_its_file(full_report):
         "dimensions",
         "permutations",
         "top_features_1_AD-vs-CN",
-        "white_matter_1_AD-vs-CN",
-        "cortex_1_AD-vs-CN",
+        "calibration",
     )
     expected = {f"{name}_{classifier}" for name in per_classifier for classifier in ("svm", "lr")}
-    assert {f"{name}.svg" for name in (*expected, "answer", "clinical_scores", "results_grid")} <= saved
+    expected |= {f"{name}_1_AD-vs-CN" for name in ("differences", "white_matter", "cortex")}
+    assert {
+        f"{name}.svg" for name in (*expected, "answer", "flow", "clinical_scores", "results_grid")
+    } <= saved
     assert len(saved) == len(soup(full_report).select("figure svg"))
     sources = {name for source in soup(full_report).select(".source") for name in source.text.split(", ")}
     assert all((full_report.parent / name).is_file() for name in sources)
@@ -80,6 +87,8 @@ def test_every_figure_is_saved_and_every_table_has_its_file(full_report):
         "top_features",
         "leakage",
         "left_out",
+        "differences",
+        "subgroups",
     )
     assert {f"{name}.tsv" for name in shown} <= sources
     assert not re.search(r"\b(nan|None|inf)\b", words(full_report))
@@ -122,7 +131,7 @@ def test_names_with_markup_or_formulas_stay_text(hostile_report):
 def test_regions_that_recur_are_listed_with_their_contrasts(study_on):
     report = study_on(simulate_table({"CN": 6, "MCI": 6, "AD": 6}, {"csf": 1}), contrasts=["AD:CN", "MCI:CN"])
     ((row,),) = tables(report, "recurring_regions.tsv")
-    assert (row["Region"], row["Contrasts"], row["Measures"]) == ("abeta42", "AD vs CN, MCI vs CN", "CSF")
+    assert (row["Region"], row["Contrasts"], row["Measures"]) == ("Aβ42", "AD vs CN, MCI vs CN", "CSF")
 
 
 def test_a_plain_table_with_coded_groups_and_no_covariates(study_on):
@@ -136,8 +145,9 @@ def test_a_plain_table_with_coded_groups_and_no_covariates(study_on):
     )
     (rows,) = tables(report, ANSWER)
     assert "Baseline" not in rows[0] and rows[0]["Reading"] == "Not tested against chance"
-    assert len(list(report.parent.glob("figures/[td]*"))) == 2  # the two share their ranking
-    assert not list(report.parent.glob("figures/[wc]*"))
+    kinds = [path.name.partition("_")[0] for path in report.parent.glob("figures/*")]
+    assert kinds.count("top") == kinds.count("dimensions") == 1  # the two share their ranking
+    assert not {"white", "cortex"} & set(kinds)
 
 
 def test_without_a_classification_it_gives_the_reason_and_the_quality(derivatives):
@@ -180,3 +190,39 @@ def test_an_unfinished_folder_or_a_newer_format_is_refused(group):
     (group / "run.json").unlink()
     with pytest.raises(InputError, match=r"no run\.json"):
         write_group_report(group)
+
+
+def test_brains_show_group_differences_even_where_a_weight_has_the_other_sign(study_on):
+    """The second region shares the first one's noise, so the model subtracts it, though both are thinner."""
+    rng, table = np.random.default_rng(0), simulate_table({"CN": 150, "AD": 150}, {})
+    ill, shared = table["diagnosis"] == "AD", rng.normal(2.5, 0.2, 300)
+    for region, loss in (("entorhinal", 0.3), ("precuneus", 0.1)):
+        table[f"thickness_lh_{region}"] = shared - loss * ill + rng.normal(0, 0.05, 300)
+    report = study_on(table)
+    weights = read_tsv(report.with_name("top_features.tsv")).query("feature_set == 'combined'")["weight"]
+    assert weights.min() < 0 < weights.max() and "2 are lower in AD and 0 are higher" in words(report)
+    (cortex,) = report.parent.glob("figures/cortex*")
+    for encoded in re.findall(r'base64,\s*([^"]+)', cortex.read_text())[1:]:  # the first is the colour bar
+        pixels = imread(BytesIO(b64decode(encoded)))
+        assert (pixels[..., 0] - pixels[..., 2]).max() < 0.1
+
+    (rows,) = (each for each in tables(report, "results.tsv") if "Set" in each[0])
+    assert [row["Set"] for row in rows] == ["Thickness", "Baseline"]
+
+
+@pytest.mark.parametrize(
+    ("name", "readable"),
+    [
+        ("lh_rostralmiddlefrontal", "left rostral middle frontal"),
+        ("Cingulum_(hippocampus)_R", "right cingulum (hippocampus)"),
+        ("Posterior_thalamic_radiation_(include_optic_radiation)_L", "left posterior thalamic radiation"),
+        ("rh_CA1", "right CA1"),
+    ],
+)
+def test_regions_have_readable_names(name, readable):
+    assert names.region(name) == readable
+
+
+def test_no_two_regions_share_a_name():
+    regions = [*tract_labels(), *CORTEX_REGIONS]
+    assert len(set(map(names.region, regions))) == len(regions)

@@ -24,7 +24,7 @@ from benchmarks.datasets import contents
 from tests.dataset.builders import add_scan, plan
 from tests.report.pages import words
 
-RESULTS = ("results", "predictions", "comparisons", "permutations", "top_features", "curves", "roc")
+RESULTS = ("results", "predictions", "comparisons", "permutations", "top_features", "curves")
 
 
 def unpack(folder):
@@ -79,8 +79,11 @@ def test_the_group_level_gives_its_features_under_a_later_algorithm(stored, tmp_
     out = stored / "derivatives"
     earlier, before = shutil.move(out / "group", tmp_path / "earlier"), contents(out)
     adwf(stored / "bids", out, "group", "--contrast", "AD:CN", "--repeats", "1", "--permutations", "0")
-    for table in ("features", "quality", "excluded", "demographics"):
+    for table in ("features", "quality", "excluded"):
         assert_same(out / f"group/{table}.tsv", earlier / f"{table}.tsv")
+    described = read_tsv(out / "group/demographics.tsv")
+    write_tsv(tmp_path / "without_markers.tsv", described[~described["variable"].str.startswith("csf_")])
+    assert_same(tmp_path / "without_markers.tsv", earlier / "demographics.tsv")
     assert before.items() <= contents(out).items()
     assert read_json(out / "group/features.json")["Provenance"]["Diffusion"]["engine"] == "adwf"
     assert "Garyfallidis" not in words(out / "group/report.html")

@@ -25,7 +25,7 @@ def test_classify_then_predict(table, tmp_path, capsys):
     assert (tmp_path / "out/report.html").exists()
     assert "\n'=A/B:placebo\t" in (tmp_path / "out/results.tsv").read_text()
 
-    (model,) = tmp_path.glob("out/models/*_combined_svm.json")
+    (model,) = tmp_path.glob("out/models/*_combined_auto.json")
     assert run("predict", model, new, "--out", tmp_path / "scores.tsv") == 0
     assert read_tsv(tmp_path / "scores_validation.tsv")["n"].item() == 8
     write_tsv(new, table[22:].drop(columns="Arm"))

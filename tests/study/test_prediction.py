@@ -3,7 +3,8 @@ import pickle
 
 import numpy as np
 import pytest
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from scipy.special import logit
+from sklearn.metrics import balanced_accuracy_score, brier_score_loss, roc_auc_score
 
 from adwf.cohort import Cohort
 from adwf.errors import InputError
@@ -94,3 +95,19 @@ def test_other_files_are_refused(models, tmp_path, damage, message):
     (tmp_path / "model.json").write_bytes(damage(json.loads(models["svm"].read_text())))
     with pytest.raises(InputError, match=message):
         load_model(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+def test_probabilities_state_their_prevalence_and_follow_bayes_rule_to_another(models, classifier):
+    model = load_model(models[classifier])
+    trained, rare = (predict(model, Cohort(NEW), prevalence).table for prevalence in (None, 0.05))
+    share = (TRAIN["diagnosis"] == "AD").mean()
+    assert trained["prevalence"].tolist() == pytest.approx([share] * len(NEW)) and set(
+        rare["prevalence"]
+    ) == {0.05}
+    np.testing.assert_allclose(
+        logit(rare["probability"]) - logit(trained["probability"]), logit(0.05) - logit(share)
+    )
+    assert brier_score_loss(trained["label"] == "AD", trained["probability"]) < 0.2
+    with pytest.raises(InputError, match="between 0 and 1"):
+        predict(model, Cohort(NEW), 5)

@@ -7,8 +7,10 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from adwf.cohort import Cohort
 from adwf.files import read_json, read_tsv
 from adwf.learn import parallel
+from adwf.report import write_group_report
 from adwf.simulate.tables import simulate_table
 from adwf.study import load_study, run_permutation_task, run_study
+from tests.report.pages import words
 
 QUICK = {"repeats": 1, "permutations": 9}
 
@@ -48,7 +50,10 @@ def test_the_default_study_finds_a_strong_effect_and_its_files_agree(cohort_of, 
 
 
 def test_processes_and_tasks_give_the_files_of_one_process(cohort_of, table, tmp_path, monkeypatch):
-    cohort, study = cohort_of(table), load_study(classifiers=["svm", "knn"], audit_leakage=True, **QUICK)
+    cohort, study = (
+        cohort_of(table),
+        load_study(classifiers=["auto", "svm", "knn"], audit_leakage=True, **QUICK),
+    )
     run_study(cohort, study, tmp_path / "one")
     monkeypatch.setattr(parallel, "_WORTH_A_PROCESS", 1e-9)
     run_study(cohort, study, tmp_path / "two", nprocs=2)
@@ -90,12 +95,12 @@ def test_only_a_change_redoes_a_run_and_nothing_stale_stays(cohort_of, table, tm
     run_study(
         cohort_of(table), load_study(classifiers=["lr"], repeats=1, permutations=0), out_dir, overwrite=True
     )
-    assert not (out_dir / "permutations.tsv").exists() and not list(out_dir.glob("models/*_svm.json"))
+    assert not (out_dir / "permutations.tsv").exists() and not list(out_dir.glob("models/*_auto.json"))
 
 
 @pytest.mark.parametrize("cv", ["kfold", "loo", "holdout", "site"])
 def test_noise_with_visits_mmse_and_tiny_sites_scores_chance(cv, tmp_path):
-    scores = []
+    scores, settings = [], {"classifiers": ["auto", "svm"], "visits": "all", "permutations": 0}
     for seed in range(10):
         frame = simulate_table({"CN": 18, "AD": 14}, {"fa": 8}, effect=0, visits=3, sites=2, seed=seed)
         frame["site"] = (
@@ -103,10 +108,10 @@ def test_noise_with_visits_mmse_and_tiny_sites_scores_chance(cv, tmp_path):
             .map({"sub-00001": "x", "sub-00002": "y", "sub-00003": "y"})
             .fillna(frame["site"])
         )
-        study = load_study(cv=cv, visits="all", permutations=0, repeats=5 if cv == "holdout" else 1)
+        study = load_study(cv=cv, repeats=5 if cv == "holdout" else 1, **settings)
         results = run_study(Cohort(frame), study, tmp_path, overwrite=True).set_index("feature_set")
         scores.append(results.loc["combined", ["balanced_accuracy", "auc"]])
-    assert np.mean(scores, axis=0) == pytest.approx([0.5, 0.5], abs=0.1)
+    assert np.mean(scores, axis=0) == pytest.approx(np.full((2, 2), 0.5), abs=0.1)
     marked = read_tsv(tmp_path / "predictions.tsv").query(
         "feature_set == 'combined' and participant_id < 'sub-00004'"
     )
@@ -132,8 +137,13 @@ def test_a_baseline_below_chance_in_matched_groups_is_no_gain_to_beat(tmp_path):
     frame = simulate_table({"CN": 12, "AD": 12}, {"fa": 20}, effect=0).sort_values("diagnosis")
     pairs = np.tile(np.arange(12), 2)
     frame = frame.assign(age=60.0 + pairs, sex=np.where(pairs % 2, "F", "M"), site=(pairs // 3).astype(str))
-    results = run_study(Cohort(frame), load_study(permutations=0), tmp_path).set_index("feature_set")
+    default = run_study(Cohort(frame), load_study(permutations=0), tmp_path / "auto").set_index("feature_set")
+    assert default.loc["baseline", ["balanced_accuracy", "auc"]].tolist() == [0.5, 0.5]
+
+    study = load_study(classifiers=["svm"], permutations=0)
+    results = run_study(Cohort(frame), study, tmp_path).set_index("feature_set")
     assert results.loc["baseline", "balanced_accuracy"] < 0.3
+    assert "A baseline under 0.5 is an artefact" in words(write_group_report(tmp_path))
     gain = read_tsv(tmp_path / "comparisons.tsv").set_index("metric").loc["balanced_accuracy"]
     assert gain["against_chance"] and gain["p_value"] > 0.05
     assert gain["difference"] == pytest.approx(results.loc["combined", "balanced_accuracy"] - 0.5)

@@ -49,7 +49,9 @@ def test_an_unknown_study_lists_the_shipped_ones():
 @pytest.mark.parametrize("option", Study.flags(), ids=lambda option: option.name)
 def test_a_flag_and_a_nodes_input_set_the_same_key(option):
     value = next(
-        v for v in option.choices or [{int: 7, bool: True, str: "A:B"}[option.kind]] if v != option.default
+        v
+        for v in option.choices or [{int: 7, bool: True, str: "A = a:B"}[option.kind]]
+        if v != option.default
     )
     words = [option.flag] if option.kind is bool else [option.flag, str(value)]
     by_flag = study_from(parse_arguments(["classify", __file__, "--out", "out", *words]))

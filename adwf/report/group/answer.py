@@ -55,9 +55,8 @@ def below_chance(folder: GroupFolder) -> str:
     """The end of a caption, wherever a baseline shows that lies clearly under 0.5."""
     scores = (number(row[m]) for row in folder.rows("results", feature_set="baseline") for m in names.METRICS)
     return any(score < 0.45 for score in scores) * (
-        " A baseline under 0.5 is an artefact and means chance: where the groups are alike, "
-        "holding people out "
-        "tips the training set the other way."
+        " A baseline under 0.5 is an artefact and means chance: where the groups are alike, holding people "
+        "out tips the training set the other way."
     )
 
 

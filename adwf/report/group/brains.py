@@ -122,11 +122,9 @@ def draw_tracts(paintings: Sequence[Painting], reach: float) -> Plot:
         places = {
             r: at[at[:, 0] // width == np.bincount(at[:, 0] // width).argmax()] for r, at in places.items()
         }
-        for region, index in _tag_places(
-            places, 2 * _TAG_MM
-        ):  # beside the region, which may be smaller than its tag
+        for region, index in _tag_places(places, 2 * _TAG_MM):
             x, y = places[region][index]
-            axes.annotate(
+            axes.annotate(  # beside the region, which may be smaller than its tag
                 painting.tags[region],
                 (x, y),
                 (x + np.copysign(17, x % width - width / 2), y),

@@ -59,8 +59,8 @@ def contrast_panels(
     plot, panels = Plot.of_panels(
         len(folder.contrasts), min(columns, len(folder.contrasts)), shape * WIDTH / columns
     )
-    for axes in panels:
-        axes.set_box_aspect(shape)
+    if len(panels) == 1:  # else it would take the page's whole width
+        panels[0].set_box_aspect(shape)
     plot.legend(key, centred=len(panels) == 1)
     for axes, title in zip(panels, folder.contrasts.values(), strict=True):
         axes.set(title=shortened(title, 36), **labels)
@@ -68,7 +68,7 @@ def contrast_panels(
 
 
 def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
-    key = _key(folder, styles) | {"95% band": Patch(color=INK, alpha=_BAND, linewidth=0)}
+    key = _key(folder, styles) | {"95% pointwise band": Patch(color=INK, alpha=_BAND, linewidth=0)}
     plot, panels = contrast_panels(folder, key, 0.98, xlabel="False positive rate", ylabel="Sensitivity")
     for contrast, rows in grouped(folder.rows("roc", classifier=classifier), "contrast").items():
         axes, curves = panels[contrast], grouped(rows, "feature_set")
@@ -82,9 +82,8 @@ def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
         axes.text(0.98, 0.03, area, ha="right", weight="bold")
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     caption = (
-        "Each curve takes in the held-out people of all folds. The band and the AUC are of the "
-        "thick curve. The "
-        "AUC is the mean over folds, so the area under a curve can differ a little from it."
+        "Each curve takes in the held-out people of all folds. The band and the AUC are of the thick "
+        "curve. The AUC is the mean over folds, so the area under a curve can differ a little from it."
     )
     return Figure(
         f"roc_{classifier}",

@@ -37,25 +37,23 @@ def difference_blocks(folder: GroupFolder) -> Iterator[Block]:
         yield Paragraph(title, "heading")
         yield Paragraph(
             f"Of {len(rows):,} features, {found.count(False):,} are lower in {patients} and "
-            f"{found.count(True):,} "
-            f"are higher, at a false discovery rate of {SIGNIFICANCE:.0%} (q ≤ {SIGNIFICANCE})."
+            f"{found.count(True):,} are higher, at a false discovery rate of {SIGNIFICANCE:.0%} "
+            f"(q ≤ {SIGNIFICANCE})."
         )
         caption = f"{meaning} Lines are 95% intervals."
         if len(rows) > _IN_FOREST:
             caption += " Being the largest of many, these differences overstate the true ones."
+        brains = list(_brains(folder, rows, meaning, title, stem))
         yield Figure(
             f"differences_{stem}",
             f"The largest group differences, {title}",
             caption,
-            _forest(folder, rows[:_IN_FOREST], patients),
+            _forest(folder, rows[:_IN_FOREST], patients, ranked=bool(brains)),
         )
-        yield from _brains(folder, rows, meaning, title, stem)
-        caption = (
-            f"{title}: "
-            f"{'every feature' if len(rows) <= _IN_TABLE else f'the {_IN_TABLE:,} largest differences'}"
-        )
+        yield from brains
+        shown = "every feature" if len(rows) <= _IN_TABLE else f"the {_IN_TABLE:,} largest differences"
         cells = (_cells(folder, row, contrast.positive, contrast.reference) for row in rows[:_IN_TABLE])
-        yield Table.of(caption, cells, "differences.tsv", sortable=True, folded=True)
+        yield Table.of(f"{title}: {shown}", cells, "differences.tsv", sortable=True, folded=True)
 
 
 def is_significant(row: Row) -> bool:
@@ -98,10 +96,10 @@ def draw_differences(axes: Axes, rows: Sequence[Row | None], patients: str) -> d
     }
 
 
-def _forest(folder: GroupFolder, rows: list[Row], patients: str) -> Plot:
+def _forest(folder: GroupFolder, rows: list[Row], patients: str, ranked: bool) -> Plot:
     plot, (axes,) = Plot.of_panels(1, 1, 0.6 + 0.22 * len(rows))
     plot.legend(draw_differences(axes, rows, patients), 3)
-    name_rows(axes, [f"{folder.feature(row)}  [{rank}]" for rank, row in enumerate(rows, 1)], 72)
+    name_rows(axes, [folder.feature(row) + f"  [{rank}]" * ranked for rank, row in enumerate(rows, 1)], 72)
     for height, row in enumerate(rows):
         axes.text(
             1.02, height, estimate(row, "d"), va="center", size=8.5, transform=axes.get_yaxis_transform()

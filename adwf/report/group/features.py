@@ -15,10 +15,9 @@ from adwf.report.style import GREY
 
 def feature_blocks(folder: GroupFolder) -> Iterator[Block]:
     yield Paragraph(
-        "These are the ten heaviest features of the model that was fitted on everyone. A weight says what a "
-        "feature adds to the others. It is no group difference: among correlated features it "
-        "is unstable, and "
-        "may even have the other sign. Trust none where the contrast is not above chance."
+        "These are the ten heaviest features of the model that was fitted on everyone. A weight says what "
+        "a feature adds to the others. It is no group difference: among correlated features it is "
+        "unstable, and may even have the other sign. Trust none where the contrast is not above chance."
     )
     for contrast, title in folder.contrasts.items():
         for classifiers in folder.alike_classifiers("top_features", contrast=contrast):

@@ -70,7 +70,7 @@ class GroupFolder:
         if not row["family"]:
             return names.region(row["feature"])
         region = names.region(row["region"]) if row["region"] not in ("", row["feature"]) else ""
-        return ": ".join(filter(None, (self.set_label(row["family"]), region)))
+        return ": ".join(filter(None, (self.set_label(row["family"]), names.within_sentence(region))))
 
     def group(self, label: str) -> str:
         """A bare number goes with the name of its column, as in CDR 0.5."""

@@ -37,11 +37,10 @@ def results_blocks(folder: GroupFolder) -> Iterator[Block]:
 
 def _result(folder: GroupFolder, row: Row) -> dict[str, Cell]:
     total, best = fixed(row["n_features"], 0), row["best_dimension"]
+    used = f"{fixed(best, 0)} of {total}" if best not in ("", row["n_features"]) else f"all {total}"
     cells = {
         "Set": folder.set_label(row["feature_set"]),
-        "Features used": f"{fixed(best, 0)} of {total}"
-        if best not in ("", row["n_features"])
-        else f"all {total}",
+        "Features used": "" if row["feature_set"] == "baseline" else used,
         "Accuracy": fixed(row["accuracy"]),
         f"Sensitivity to {folder.group(row['positive'])}": fixed(row["sensitivity"]),
         "Specificity": fixed(row["specificity"]),
