@@ -49,7 +49,7 @@ def covariate_matrix(
 ) -> tuple[np.ndarray, list[str]]:
     """As `feature_matrix`, with a column of 0 and 1 for each category but the first.
 
-    Also each one's source.
+    It also gives the name of the covariate behind each column.
     """
     parts = [np.empty((len(frame), 0))]
     for name in columns:

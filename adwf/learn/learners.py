@@ -44,9 +44,8 @@ class Explained(NamedTuple):
 class Learner(ABC):
     """Fits a model for each of its `names` to prepared rows. Its `repr` holds all that bears on a result."""
 
-    fits_to_calibrate: ClassVar[float] = (
-        CALIBRATION_FOLDS  # a fold's time with its calibration, in plain fits
-    )
+    # A fold's time with its calibration, in plain fits.
+    fits_to_calibrate: ClassVar[float] = CALIBRATION_FOLDS
 
     @property
     @abstractmethod

@@ -82,7 +82,7 @@ def choose_participants(
     if len(left_out):
         counts = left_out["diagnosis"].value_counts().items()
         by_group = joined(f"{counted(n, 'person', 'people')} of the group {label}" for label, n in counts)
-        notes.append(f"{contrast.name}: left out of every feature set: {by_group}. left_out.tsv says why.")
+        notes.append(f"The contrast {contrast.name} leaves out {by_group}. left_out.tsv says why.")
     return frame[chosen].reset_index(drop=True), columns, left_out[LEFT_OUT_COLUMNS]
 
 

@@ -25,7 +25,7 @@ def fold_seconds(sample: Sample, learner: Learner, seed: int) -> float:
             seconds = _timed(_part(sample, size[0], size[1], seed), learner, seed)
             share = size[0] * size[1] / (people * features)
             if last:
-                growth = float(np.clip(np.log(seconds / last[0]) / np.log(share / last[1]), 1, 2))
+                growth = float(np.clip(np.log(seconds / last[0]) / np.log(share / last[1]), 1, 3))
             if share == 1 or seconds > _LONG_ENOUGH:
                 return seconds / share**growth
             last = seconds, share

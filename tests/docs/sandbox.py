@@ -39,4 +39,6 @@ def furnish(folder):
     write_tsv(folder / "features.tsv", measures)
     table[["participant_id", "diagnosis", "age", "sex"]].to_csv(folder / "clinical.csv", index=False)
     measures.assign(Class=table["diagnosis"]).to_csv(folder / "assays.csv", index=False)
+    staged = simulate_table({"0": 6, "0.5": 2, "1": 2, "2": 2}, {"csf": 3})
+    staged.rename(columns={"diagnosis": "CDR"}).to_csv(folder / "memory_clinic.csv", index=False)
     simulate_table({"CN": 3, "AD": 3}, {"csf": 3}, seed=1).to_csv(folder / "new.csv", index=False)

@@ -200,7 +200,7 @@ def test_brains_show_group_differences_even_where_a_weight_has_the_other_sign(st
         table[f"thickness_lh_{region}"] = shared - loss * ill + rng.normal(0, 0.05, 300)
     report = study_on(table)
     weights = read_tsv(report.with_name("top_features.tsv")).query("feature_set == 'combined'")["weight"]
-    assert weights.min() < 0 < weights.max() and "2 are lower in AD and 0 are higher" in words(report)
+    assert weights.min() < 0 < weights.max() and "2 are lower in AD and none is higher" in words(report)
     (cortex,) = report.parent.glob("figures/cortex*")
     for encoded in re.findall(r'base64,\s*([^"]+)', cortex.read_text())[1:]:  # the first is the colour bar
         pixels = imread(BytesIO(b64decode(encoded)))

@@ -68,7 +68,7 @@ def contrast_panels(
 
 
 def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
-    key = _key(folder, styles) | {"95% pointwise band": Patch(color=INK, alpha=_BAND, linewidth=0)}
+    key = _key(folder, styles) | {"95% band": Patch(color=INK, alpha=_BAND, linewidth=0)}
     plot, panels = contrast_panels(folder, key, 0.98, xlabel="False positive rate", ylabel="Sensitivity")
     for contrast, rows in grouped(folder.rows("roc", classifier=classifier), "contrast").items():
         axes, curves = panels[contrast], grouped(rows, "feature_set")
@@ -82,8 +82,8 @@ def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
         axes.text(0.98, 0.03, area, ha="right", weight="bold")
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     caption = (
-        "Each curve takes in the held-out people of all folds. The band and the AUC are of the thick "
-        "curve. The AUC is the mean over folds, so the area under a curve can differ a little from it."
+        "Each curve takes in the held-out people of all folds. The pointwise band and the AUC are of the "
+        "thick curve. The AUC is the mean over folds, so the area under a curve can differ a little from it."
     )
     return Figure(
         f"roc_{classifier}",

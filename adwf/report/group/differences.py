@@ -11,7 +11,7 @@ from adwf.cohort.statistics import SIGNIFICANCE
 from adwf.diffusion.settings import Atlas
 from adwf.files import Row, number
 from adwf.measures import FAMILIES
-from adwf.phrases import joined
+from adwf.phrases import counted, joined
 from adwf.report import names
 from adwf.report.group.brains import CORTEX_REGIONS, Painting, draw_cortex, draw_tracts, tract_labels
 from adwf.report.group.folder import GroupFolder
@@ -36,8 +36,8 @@ def difference_blocks(folder: GroupFolder) -> Iterator[Block]:
         found = [number(row["d"]) > 0 for row in rows if is_significant(row)]
         yield Paragraph(title, "heading")
         yield Paragraph(
-            f"Of {len(rows):,} features, {found.count(False):,} are lower in {patients} and "
-            f"{found.count(True):,} are higher, at a false discovery rate of {SIGNIFICANCE:.0%} "
+            f"Of {counted(len(rows), 'feature')}, {_are(found.count(False))} lower in {patients} and "
+            f"{_are(found.count(True))} higher, at a false discovery rate of {SIGNIFICANCE:.0%} "
             f"(q ≤ {SIGNIFICANCE})."
         )
         caption = f"{meaning} Lines are 95% intervals."
@@ -54,6 +54,10 @@ def difference_blocks(folder: GroupFolder) -> Iterator[Block]:
         shown = "every feature" if len(rows) <= _IN_TABLE else f"the {_IN_TABLE:,} largest differences"
         cells = (_cells(folder, row, contrast.positive, contrast.reference) for row in rows[:_IN_TABLE])
         yield Table.of(f"{title}: {shown}", cells, "differences.tsv", sortable=True, folded=True)
+
+
+def _are(count: int) -> str:
+    return counted(count, "is", "are") if count else "none is"
 
 
 def is_significant(row: Row) -> bool:
