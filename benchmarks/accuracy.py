@@ -1,4 +1,4 @@
-"""The default learner against four of scikit-learn's on the same folds: mean AUC, and CPU seconds.
+"""`auto` and `svm` against four of scikit-learn's learners on the same folds: mean AUC, and CPU seconds.
 
     python -m benchmarks.accuracy FOLDER
 
@@ -39,9 +39,10 @@ PEERS = {
 }
 
 
-def our_study(path, seed):
+def our_study(path, seed, classifier):
     """The AUC, and the people of each test fold."""
-    study = load_study(features=["*"], adjust=[], folds=5, repeats=4, permutations=0, seed=seed)
+    settings = {"features": ["*"], "adjust": [], "folds": 5, "repeats": 4, "permutations": 0}
+    study = load_study(classifiers=[classifier], seed=seed, **settings)
     with tempfile.TemporaryDirectory() as out_dir:
         results = run_study(load_cohort([path]), study, out_dir).set_index("feature_set")
         predictions = read_tsv(Path(out_dir, "predictions.tsv")).query("feature_set == 'combined'")
@@ -51,9 +52,11 @@ def our_study(path, seed):
 
 def compare(path, seed):
     """The AUC and the CPU seconds of each learner."""
-    start = time.process_time()
-    auc, tested = our_study(path, seed)
-    found = {"auto": (auc, time.process_time() - start)}
+    found = {}
+    for classifier in ("auto", "svm"):
+        start = time.process_time()
+        auc, tested = our_study(path, seed, classifier)
+        found[classifier] = auc, time.process_time() - start
     table = pd.read_csv(path, sep="\t", index_col="participant_id")
     patients = table.pop("diagnosis") == "AD"
     folds = [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in map(table.index.isin, tested)]
@@ -73,7 +76,8 @@ def main():
     paths = sorted(args.folder.glob("*.tsv"))
     warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
-        our_study(paths[0], args.seed)  # loads the kernels
+        for classifier in ("auto", "svm"):
+            our_study(paths[0], args.seed, classifier)  # loads the kernels
         found = pd.concat({path.stem: compare(path, args.seed) for path in paths})
     for figure in ("AUC", "CPU s"):
         table = found.xs(figure, level=1)

@@ -22,6 +22,9 @@ class RejectedCell(NamedTuple):
     reason: str
 
 
+CONVERTED = "converted to"
+
+
 @dataclass
 class Source:
     """Rows with their people, visits and values.
@@ -84,7 +87,7 @@ class Source:
         if factor != 1:
             self.factors[name] = factor
             for column in (column for column, names in self.renamed.items() if name in names):
-                self.remark(column, f"converted to {unit}")
+                self.remark(column, f"{CONVERTED} {unit}")
 
     def rename(self, old: str, new: str) -> None:
         self.values = {new if name == old else name: values for name, values in self.values.items()}

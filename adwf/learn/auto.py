@@ -7,14 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from adwf.learn.blend import Blend, fit_blend
+from adwf.learn.blend import Blend, are_matched, fit_blend
 from adwf.learn.learners import TOP, EliminationLearner, Explained, Fitted, Learner, refitted_scores
 from adwf.learn.recipe import AUTO, CLASSIFIERS, Recipe
 from adwf.learn.sample import Sample
 from adwf.learn.training import Trained
 from adwf.phrases import joined
-
-_MATCHED = 0.5  # groups that differ by less than this share of what chance gives
 
 
 @dataclass(frozen=True)
@@ -29,10 +27,10 @@ class AutoLearner(Learner):
     names = (AUTO,)
 
     def _blend(self, train: Sample) -> Blend:
-        blend = fit_blend(train.features, train.outcome.strata() == 1, train.person, train.family)
-        if self.abstains and blend.fit < _MATCHED:
-            return fit_blend(0 * train.features, train.outcome.strata() == 1, train.person, None)
-        return blend
+        features, positive = train.features, train.outcome.strata() == 1
+        if self.abstains and are_matched(features, positive, train.person):
+            features = np.zeros_like(features)
+        return fit_blend(features, positive, train.person, train.family)
 
     def fit(self, train: Sample, rng: np.random.Generator) -> dict[str, Fitted]:
         blend, inner = self._blend(train), partial(refitted_scores, self, train, rng)

@@ -13,29 +13,19 @@ from scipy.special import expit, ndtr
 from adwf.learn.decisions import Additive
 from adwf.learn.regression import varies
 from adwf.learn.solvers.ramps import ramps
+from adwf.learn.solvers.ridge import averaged_ridge, fewer_rows
 from adwf.learn.solvers.single_effects import sum_of_single_effects
 
 _KNOT_SHARES = ndtr(np.linspace(-2.5, 2.5, 6))
-_EXPLAINED = np.linspace(0.02, 0.98, 25)[:, None]  # the shares of variance over which a ridge is averaged
 _TEMPER = 5  # neither model is true, so differences in log evidence count only a fifth
+_MATCHED = 0.5
 
 
 class Blend(NamedTuple):
-    """`weights` are those of the evened, standardised features. `fit` is the share of the label's variance
-    that least squares would explain, over the share that it would by chance."""
+    """`weights` are those of the evened, standardised features."""
 
     decision: Additive
     weights: np.ndarray
-    fit: float
-
-
-class _Reduced(NamedTuple):
-    """A regression in the basis where its `rows` are orthogonal, with the squared lengths `lengths`."""
-
-    rows: np.ndarray
-    lengths: np.ndarray
-    target: np.ndarray
-    rest: float
 
 
 def fit_blend(
@@ -50,21 +40,17 @@ def fit_blend(
     evened = ramps(features, knots, heights)
     centre, deviation, share = evened.mean(axis=0), evened.std(axis=0), target.mean()
     used = varies(np.ptp(knots, axis=0), knots) & (deviation > 0)
-    weights, threshold, fit = np.zeros(len(used)), 0.0, 0.0
+    weights, threshold = np.zeros(len(used)), 0.0
     if used.any():
-        standard = (evened[:, used] - centre[used]) / deviation[used]
-        families = (
-            np.zeros(used.sum(), np.intp)
-            if family is None
-            else np.unique(family[used], return_inverse=True)[1]
-        )
-        found, fit = _regress(standard, target - share, families)
+        standard = (evened.compress(used, axis=1) - centre[used]) / deviation[used]
+        named = np.zeros(len(used)) if family is None else family
+        found = _regress(standard, target - share, np.unique(named[used], return_inverse=True)[1])
         # As in linear discriminant analysis, the explained share places the two groups' mean scores.
         explained = min((standard @ found).var() / target.var(), 0.9)
         gain = 1 / ((1 - explained) * target.var())
         weights[used], threshold = gain * found, gain * explained * (0.5 - share)
     slopes = weights / np.where(used, deviation, 1)
-    return Blend(Additive(knots, heights * slopes, float(-centre @ slopes - threshold)), weights, fit)
+    return Blend(Additive(knots, heights * slopes, float(-centre @ slopes - threshold)), weights)
 
 
 def _by_person(values: np.ndarray, person: np.ndarray) -> np.ndarray:
@@ -87,44 +73,24 @@ def _evening(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return knots, np.sqrt(np.maximum(np.diff(knots, axis=0), 0))
 
 
-def _regress(features: np.ndarray, target: np.ndarray, family: np.ndarray) -> tuple[np.ndarray, float]:
-    people, total, sizes = len(target), target @ target, np.bincount(family)
-    problem = _reduce(features, target, 0.0)
-    dense, dense_evidence = _ridge(problem, people)
+def _regress(features: np.ndarray, target: np.ndarray, family: np.ndarray) -> np.ndarray:
+    people, sizes = len(target), np.bincount(family)
+    rows, target = fewer_rows(features, target)
+    dense, dense_evidence = averaged_ridge(rows, target, people)
     # Each family is as likely to carry an effect, however many features it has.
-    log_prior = -np.log(len(sizes) * sizes[family])
-    sparse, sparse_evidence = sum_of_single_effects(
-        problem.rows, problem.target, problem.rest, people, log_prior
-    )
+    sparse, sparse_evidence = sum_of_single_effects(rows, target, people, -np.log(len(sizes) * sizes[family]))
     sparsity = expit((sparse_evidence - dense_evidence) / _TEMPER)
 
-    strength = (problem.target @ problem.rows) ** 2 / total + 1e-12  # each feature's squared z
+    strength = (target @ rows) ** 2 / (target @ target) + 1e-12  # each feature's squared z
     scale = np.sqrt(strength + (np.bincount(family, strength) / sizes)[family] / strength.mean())
-    guided = scale * _ridge(_reduce(problem.rows * scale, problem.target, problem.rest), people)[0]
-    fit = (1 - problem.rest / total) * (people - 1) / len(problem.rows)
-    return (2 * (sparsity * sparse + (1 - sparsity) * dense) + guided) / 3, fit
+    guided = scale * averaged_ridge(rows * scale, target, people)[0]
+    return (2 * (sparsity * sparse + (1 - sparsity) * dense) + guided) / 3
 
 
-def _reduce(rows: np.ndarray, target: np.ndarray, rest: float) -> _Reduced:
-    """By one eigendecomposition of the smaller of the two Gram matrices."""
-    wide = len(rows) <= rows.shape[1]
-    lengths, vectors = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
-    kept = lengths > 1e-10 * lengths[-1]
-    lengths, basis = lengths[kept], np.ascontiguousarray(vectors[:, kept].T)
-    if wide:
-        reduced, turned = basis @ rows, basis @ target
-    else:
-        reduced, turned = np.sqrt(lengths)[:, None] * basis, basis @ (target @ rows) / np.sqrt(lengths)
-    return _Reduced(reduced, lengths, turned, rest + max(target @ target - turned @ turned, 0.0))
-
-
-def _ridge(problem: _Reduced, people: int) -> tuple[np.ndarray, float]:
-    """The weights averaged over the penalty by marginal likelihood, and the log evidence over no features."""
-    signal = _EXPLAINED / (1 - _EXPLAINED) * problem.lengths * people / problem.lengths.sum()
-    squares = problem.target**2
-    left = ((squares / (1 + signal)).sum(axis=1) + problem.rest) / (squares.sum() + problem.rest)
-    evidence = -(np.log1p(signal).sum(axis=1) + (people - 1) * np.log(left)) / 2
-    chances = np.exp(evidence - evidence.max())
-    shrinkage = chances @ (signal / (1 + signal)) / chances.sum()
-    weights = (shrinkage * problem.target / problem.lengths) @ problem.rows
-    return weights, evidence.max() + np.log(chances.mean())
+def are_matched(features: np.ndarray, positive: np.ndarray, person: np.ndarray) -> bool:
+    """Whether least squares explains far less of the label than it would by chance."""
+    table = _by_person(np.column_stack([features, positive]), person)
+    table -= table.mean(axis=0)
+    features, target = table[:, :-1], table[:, -1]
+    weights, _, rank, _ = np.linalg.lstsq(features, target, rcond=1e-5)
+    return bool((features @ weights).var() / target.var() < _MATCHED * rank / (len(target) - 1))

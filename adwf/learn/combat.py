@@ -29,17 +29,23 @@ class BatchEffects:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The harmonised features, and which rows could be harmonised. The others stay as they are."""
         expected = self.mean + covariates @ self.slopes.reshape(-1, len(self.mean))
-        standard = (features[:, self.columns] - expected) / self.deviation
+        standard = features.take(self.columns, axis=1) - expected
+        standard /= self.deviation
         index = np.minimum(np.searchsorted(self.batches, batch), len(self.batches) - 1)
         done = self.batches[index] == batch
-        standard[done] = (standard[done] - self.shift[index[done]]) / self.stretch[index[done]]
+        np.subtract(standard, self.shift[index], standard, where=done[:, None])
+        np.divide(standard, self.stretch[index], standard, where=done[:, None])
         for name, rows in zip(*np.unique(batch[~done], return_counts=True), strict=True):
             if rows >= MIN_ROWS_TO_ALIGN:
                 own = batch == name
                 shift, stretch = _shrunk_effects(standard[own], np.ones((1, rows)), self.shrink_means)
                 standard[own], done[own] = (standard[own] - shift) / stretch, True
+        standard *= self.deviation
+        standard += expected
+        if done.all() and len(self.columns) == features.shape[1]:
+            return standard, done
         harmonised = features.copy()
-        harmonised[np.ix_(done, self.columns)] = (standard * self.deviation + expected)[done]
+        harmonised[np.ix_(done, self.columns)] = standard[done]
         return harmonised, done
 
 

@@ -1,6 +1,7 @@
 """`--where`: which visits meet a comparison of a column with a value. Nothing in it is run as code."""
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -9,8 +10,9 @@ import pandas as pd
 from adwf.cohort import Cohort
 from adwf.cohort.labels import canonical_label
 from adwf.cohort.roles import numbers_in
+from adwf.cohort.source import CONVERTED
 from adwf.errors import InputError
-from adwf.phrases import listing
+from adwf.phrases import joined, listing
 from adwf.study.settings import split_condition
 from adwf.tables.values import parse_number
 
@@ -23,7 +25,21 @@ _OPERATORS: dict[str, Callable] = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-NOT_MET = "does not meet"
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")  # these sort as text
+
+
+def condition_column(cohort: Cohort, condition: str) -> str:
+    """The frame's column. A value under the user's own heading must not be compared with converted ones."""
+    name = split_condition(condition)[0]
+    column, source = cohort.column(name, "--where"), f"--where {condition!r}"
+    for origin in cohort.origins:
+        converted = [remark for remark in origin.remarks if remark.startswith(CONVERTED)]
+        if name != column and origin.column.casefold() == name.casefold() and (converted or origin.names[1:]):
+            cause = f"{origin.column} was {joined([f'read as {joined(origin.names)}', *converted])}"
+            raise InputError(source, cause, "Write the condition for the column as it was read")
+    if cohort.frame[column].isna().all():
+        raise InputError(source, f"nobody has a value for {name}", "Fill in the column, or leave this out")
+    return column
 
 
 def unmet(cohort: Cohort, conditions: Sequence[str]) -> pd.Series:
@@ -31,8 +47,8 @@ def unmet(cohort: Cohort, conditions: Sequence[str]) -> pd.Series:
     reasons = np.full(len(cohort.frame), None)
     for condition in reversed(conditions):
         name, sign, value = split_condition(condition)
-        column = cohort.frame[cohort.column(name, "--where")]
-        reasons[~_meets(column, sign, value, condition)] = f"{NOT_MET} {condition}"
+        column = cohort.frame[condition_column(cohort, condition)]
+        reasons[~_meets(column, sign, value, condition)] = f"does not meet {condition}"
         reasons[column.isna().to_numpy()] = f"no value for {name}"
     return pd.Series(reasons, dtype=object)
 
@@ -42,15 +58,13 @@ def _meets(column: pd.Series, sign: str, value: str, condition: str) -> np.ndarr
     if numbers is not None and number is not None and not np.isnan(number):
         return _OPERATORS[sign](numbers, number) & ~np.isnan(numbers)
     source, known = f"--where {condition!r}", sorted(set(map(str, column.dropna())))
+    if all(map(_DATE.fullmatch, [value, *known])):
+        return _OPERATORS[sign](column.fillna("").to_numpy(object), value) & column.notna().to_numpy()
     if numbers is not None or sign[0] in "<>":
-        cause = (
-            f"{value!r} is not a number"
-            if numbers is not None
-            else f"the column holds text ({listing(known, 5)})"
-        )
-        raise InputError(
-            source, cause, "Compare numbers with a number, and text by = or !=. Give one comparison a flag"
-        )
+        cause = f"{value!r} is not a number, and {column.name} holds numbers"
+        cause = cause if numbers is not None else f"{column.name} holds text"
+        remedy = "Compare numbers with a number, dates as 2020-12-31, and text by = or !="
+        raise InputError(source, f"{cause} ({listing(known, 5)})", remedy)
     wanted = _spelling(value, column.name)
     matches = [cell for cell in known if _spelling(cell, column.name) == wanted]
     if not matches:  # a typing error would silently keep nobody, or everybody

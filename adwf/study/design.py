@@ -21,14 +21,14 @@ from adwf.learn.sample import Sample
 from adwf.learn.validation import Fold
 from adwf.phrases import joined, listing
 from adwf.study.columns import describe_columns
-from adwf.study.conditions import unmet
+from adwf.study.conditions import condition_column, unmet
 from adwf.study.contrasts import Contrast, NothingToClassify, find_contrasts
 from adwf.study.covariates import FeatureSet, adjusted_set, baseline_set
 from adwf.study.features import Features, choose_features
 from adwf.study.giveaways import giveaway_notes
 from adwf.study.people import choose_participants
 from adwf.study.questions import ask_early, require_known_order, require_one_method
-from adwf.study.settings import BASELINE, COMBINED, Study, split_condition
+from adwf.study.settings import BASELINE, COMBINED, Study
 
 MOST_VISITS = 20_000
 MOST_VISITS_BY_DISTANCE = 5_000  # rbf and knn hold a matrix of visits by visits
@@ -92,7 +92,7 @@ class Design:
             covariates.update(
                 each.baseline, [each.batch or ""], *(subject.covariates for subject in measured)
             )
-        covariates.update(cohort.column(split_condition(each)[0], "--where") for each in self.study.where)
+        covariates.update(condition_column(cohort, each) for each in self.study.where)
         contrasts = [each.contrast for each in self.comparisons]
         return describe_columns(cohort, self.features.roles, contrasts, features, covariates - {""})
 

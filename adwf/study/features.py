@@ -81,6 +81,10 @@ def _adjusted(cohort: Cohort, study: Study) -> list[str]:
     columns = [name if name in USUAL_COVARIATES else cohort.column(name, "--adjust") for name in study.adjust]
     if keys := {"diagnosis", "participant_id", "session_id"}.intersection(columns):
         raise InputError("--adjust", f"{keys.pop()} cannot be removed from the features", "Leave it out")
+    if empty := [c for c in columns if c not in USUAL_COVARIATES and cohort.frame[c].isna().all()]:
+        raise InputError(
+            "--adjust", f"nobody has a value for {listing(empty)}", "Fill it in, or leave it out"
+        )
     return list(dict.fromkeys(columns))
 
 

@@ -10,6 +10,7 @@ from scipy.stats import fisher_exact
 
 from adwf.phrases import counted, joined, listing
 from adwf.study.contrasts import MIN_PEOPLE, Contrast, NothingToClassify
+from adwf.study.features import OTHER
 
 LEFT_OUT_COLUMNS = ["contrast", "participant_id", "diagnosis", "reason"]
 _RARE_FAMILY = 1 / 3
@@ -21,8 +22,12 @@ def families_present(observed: pd.DataFrame, family_of: dict[str, str]) -> pd.Da
     return observed.T.groupby(families, sort=False).mean().T >= 0.5
 
 
+def _in_words(family: str) -> str:
+    return "the measurements outside any family" if family == OTHER else family
+
+
 def lacking(present: pd.DataFrame) -> list[str | None]:
-    absent = (", ".join(present.columns[~has]) for has in present.to_numpy())
+    absent = (", ".join(map(_in_words, present.columns[~has])) for has in present.to_numpy())
     return [f"no data for {names}" if names else None for names in absent]
 
 
@@ -73,8 +78,10 @@ def choose_participants(
         remedy = f"Each class needs at least {MIN_PEOPLE} for the folds"
         raise NothingToClassify(f"contrast {contrast.name}", cause, remedy)
     chosen = choose(needed)
-    if rare := [family for family in present if family not in needed]:
-        notes.append(f"{contrast.name}: too few people have {listing(rare)}, so it is left out for everyone.")
+    if rare := [_in_words(family) for family in present if family not in needed]:
+        notes.append(
+            f"{contrast.name}: left out for everyone, because too few people have it: {listing(rare)}."
+        )
 
     candidates = [column for column in family_of if family_of[column] in needed]
     columns = _trusted_columns(frame[chosen], candidates, contrast, notes)

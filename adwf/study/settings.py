@@ -22,6 +22,7 @@ COMBINED, BASELINE = "combined", "baseline"
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "data").glob("*.toml"))}
 USUAL_COVARIATES = ("age", "sex", "education", "icv", "site")
 _LARGEST_COST = 1e6
+_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="})
 _CONDITION = re.compile(r"\s*([^<>=!]*[^<>=!\s])\s*(<=|>=|==|!=|<|>|=)\s*([^<>=\s][^<>=]*?)\s*")
 
 
@@ -174,7 +175,7 @@ class Study(Recipe):
 
 def split_condition(condition: str) -> tuple[str, str, str]:
     """The column, the sign and the value."""
-    if not (match := _CONDITION.fullmatch(condition)):
+    if not (match := _CONDITION.fullmatch(condition.translate(_SIGNS))):
         remedy = 'Write one like "age >= 60", with <, <=, >, >=, = or !=, and repeat --where for more'
         raise InputError("where", f"{condition!r} is not one comparison of a column with a value", remedy)
     return match[1].strip("\"'`"), match[2], match[3].strip("\"'") or match[3]

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 from scipy.stats import zscore
-from sklearn.linear_model import RidgeClassifierCV
+from sklearn.linear_model import Ridge, RidgeClassifierCV
 from sklearn.metrics import roc_auc_score
 
 from adwf.learn import AutoClassifier
+from adwf.learn.solvers.ridge import averaged_ridge, fewer_rows
 from adwf.learn.solvers.single_effects import sum_of_single_effects
 from tests.learn.problems import AWKWARD, awkward_problem, problem
 
@@ -42,11 +43,28 @@ def test_three_markers_are_not_drowned_by_three_hundred_tracts():
     assert new_peoples_auc(AutoClassifier(families=families), shifts) > max(alone - 0.05, unnamed + 0.02)
 
 
+@pytest.mark.parametrize("shape", [(30, 80), (31, 30), (90, 12), (20, 1)])
+def test_the_averaged_ridge_equals_its_formula(shape):
+    features, positive = problem(*shape)
+    features[:, -1] = features[:, 0]
+    features, target, people = zscore(features), positive - positive.mean(), shape[0]
+    fits, likelihoods = [], []
+    for share in np.linspace(0.02, 0.98, 25):
+        penalty = shape[1] * (1 - share) / share
+        fits.append(Ridge(penalty).fit(features, target).coef_)
+        covariance = np.eye(people) + features @ features.T / penalty
+        left = target @ np.linalg.solve(covariance, target) / (target @ target)
+        likelihoods.append(np.linalg.det(covariance) ** -0.5 * left ** ((1 - people) / 2))
+    weights, evidence = averaged_ridge(*fewer_rows(features, target), people)
+    np.testing.assert_allclose(weights, np.average(fits, axis=0, weights=likelihoods), atol=1e-10)
+    assert evidence == pytest.approx(np.log(np.mean(likelihoods)))
+
+
 def test_single_effects_find_the_planted_ones_at_their_least_squares_size():
     rng = np.random.default_rng(0)
     features = zscore(rng.normal(size=(400, 60)))
     target = features[:, [7, 30]] @ [0.6, -0.4] + rng.normal(size=400)
-    weights, evidence = sum_of_single_effects(features, target, 0.0, 400, np.full(60, -np.log(60)))
+    weights, evidence = sum_of_single_effects(features, target, 400, np.full(60, -np.log(60)))
     expected = np.linalg.lstsq(features[:, [7, 30]], target)[0]
     np.testing.assert_allclose(weights[[7, 30]], expected, rtol=0.1)
     assert np.abs(np.delete(weights, [7, 30])).max() < 0.1 and evidence > 20

@@ -55,11 +55,23 @@ def test_where_and_pooled_groups_choose_the_people_and_the_flow_counts_everyone(
         ("age > 60 and sex = F", "one comparison"),
         ("height > 1", "height"),
         ("age", "one comparison"),
+        ("Abeta40 (ng/mL) > 9", "read as csf_abeta40 and converted to pg/mL"),
+        ("APOE != 33", "read as apoe_e4_count and apoe_e4_carrier"),
+        ("blank > 0", "nobody has a value for blank"),
     ],
 )
 def test_a_condition_that_cannot_be_meant_is_refused(staged, cohort_of, condition, message):
+    staged = staged.assign(**{"Abeta40 (ng/mL)": staged["fa_region01"] + 1}, APOE=[33, 34] * 40, blank=None)
     with pytest.raises(InputError, match=message):
         design_study(cohort_of(staged, label="CDR"), load_study(contrasts=["1:0"], where=[condition]))
+
+
+@pytest.mark.parametrize("condition", ["scan_date >= 2020-01-01", "Age ≥ 70", "`age`>69.5"])
+def test_other_spellings_of_one_condition(condition, cohort_of):
+    frame = simulate_table({"CN": 15, "AD": 15}, {"fa": 3}).assign(age=range(60, 90))
+    frame["scan_date"] = [f"{1950 + age}-03-01" for age in frame["age"]]
+    visits = design_study(cohort_of(frame), load_study(where=[condition])).comparisons[0].visits
+    assert visits["age"].tolist() == list(range(70, 90))
 
 
 @pytest.mark.parametrize("kind", ["number", "text"])

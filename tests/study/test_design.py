@@ -104,7 +104,7 @@ def test_a_family_that_one_group_lacks_is_dropped_for_everyone(design, table):
     table.loc[table["diagnosis"] == "AD", "csf_abeta42":] = np.nan
     made = design(table)
     assert "csf" not in sets_of(made) and len(made.comparisons[0].visits) == 30
-    assert any("too few people have csf" in note for note in made.notes)
+    assert any("too few people have it: csf" in note for note in made.notes)
 
 
 def test_a_rarer_family_is_not_dropped_with_it(design):

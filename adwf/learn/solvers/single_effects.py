@@ -11,15 +11,15 @@ SHARES = (0.02, 0.06, 0.2)
 
 @kernel
 def sum_of_single_effects(
-    rows: np.ndarray, target: np.ndarray, rest: float, people: int, log_prior: np.ndarray
+    rows: np.ndarray, target: np.ndarray, people: int, log_prior: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The posterior mean weights, and a lower bound on the log evidence over a model without features.
 
-    Each column of `rows` has the squared length `people`. `rest` is the target's sum of squares outside the
-    span of `rows`. `log_prior` is the log of each feature's chance to carry an effect.
+    Each column of `rows` has the squared length `people`. `log_prior` is the log of each feature's chance to
+    carry an effect.
     """
     count, width = rows.shape
-    total = dot(target, target, count) + rest
+    total = dot(target, target, count)
     noise, residual, every_row = total / people, target.copy(), np.arange(count)
     effects, fits = np.zeros((EFFECTS, width)), np.zeros((EFFECTS, count))
     uncertainty, divergence = np.zeros(EFFECTS), np.zeros(EFFECTS)
@@ -59,7 +59,5 @@ def sum_of_single_effects(
                 residual[i] -= fits[effect, i]
             uncertainty[effect] = people * squares - dot(fits[effect], fits[effect], count)
             divergence[effect] = surprise
-        noise = max(
-            (dot(residual, residual, count) + rest + uncertainty.sum()) / people, 1e-6 * total / people
-        )
+        noise = max((dot(residual, residual, count) + uncertainty.sum()) / people, 1e-6 * total / people)
     return effects.sum(axis=0), -people / 2 * np.log(noise * people / total) - divergence.sum()
