@@ -26,7 +26,7 @@ from adwf.run.tasks import AnatTask
 from adwf.study.columns import describe_columns
 from adwf.study.features import choose_features
 from adwf.study.questions import ask_early
-from adwf.study.settings import Study
+from adwf.study.settings import Study, split_condition
 
 MODALITIES = ["dwi", "t1", "thickness", "subfields", "csf", "apoe"]
 
@@ -125,9 +125,14 @@ def preview_columns(cohort: Cohort, study: Study, problems: list) -> pd.DataFram
         contrasts = ask_early(cohort, study)
     try:
         features = choose_features(cohort, study, [])
-        roles, chosen = features.roles, features.family_of
-    except InputError:
-        roles, chosen = cohort.roles, {}
-    return describe_columns(
-        cohort, roles, contrasts, chosen, {*study.adjust, study.batch} & set(roles.covariates)
-    )
+        roles, chosen, covariates = (
+            features.roles,
+            features.family_of,
+            {*features.adjusted, *features.baseline},
+        )
+    except InputError:  # the study may name columns that the scans have yet to give
+        roles, chosen, covariates = cohort.roles, {}, {*study.adjust}
+    conditions = [
+        c for each in study.where for c in cohort.spellings().get(split_condition(each)[0].casefold(), [])
+    ]
+    return describe_columns(cohort, roles, contrasts, chosen, {*covariates, study.batch}, conditions)

@@ -19,7 +19,8 @@ Files = TypeVar("Files", DwiFiles, AnatFiles)
 def stored_outputs(
     kind: type[Files], out_dir: Path, people: Iterable[str], sessions: tuple[str, ...] = ()
 ) -> Iterator[Files]:
-    for visit in (visit for person in sorted(people) for visit in stored_visits(out_dir, person)):
+    begun = {folder.name for folder in out_dir.glob("sub-*")}.intersection(people)
+    for visit in (visit for person in sorted(begun) for visit in stored_visits(out_dir, person)):
         if is_selected(visit[1], sessions):
             yield from kind.find(out_dir, visit)
 

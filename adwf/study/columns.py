@@ -25,13 +25,15 @@ def describe_columns(
     contrasts: Sequence[Contrast],
     features: Collection[str],
     covariates: Collection[str],
+    conditions: Collection[str] = (),
 ) -> pd.DataFrame:
-    """`features` and `covariates` are the frame's columns that the study uses as such."""
+    """`features`, `covariates` and `conditions` are the frame's columns that the study uses as such."""
     origins = cohort.origins or [Origin(MISSING, column, [column], []) for column in cohort.frame]
     tables = dict.fromkeys(origin.table for origin in origins)
     files = Counter(PurePath(table).name for table in tables)
     shown = {table: PurePath(table).name if files[PurePath(table).name] == 1 else table for table in tables}
-    uses = dict.fromkeys(covariates, "a covariate or a condition") | dict.fromkeys(features, "a feature")
+    uses = dict.fromkeys(conditions, "--where chooses the visits by it")
+    uses |= dict.fromkeys(covariates, "a covariate") | dict.fromkeys(features, "a feature")
     uses |= _key_uses(cohort, contrasts, len(tables) > 1 or cohort.collected)
     if "age" in uses:
         uses |= dict.fromkeys(("age_baseline", "birth_year"), "it gives the age where a visit has none")

@@ -10,8 +10,6 @@ from adwf.cohort.matrix import categories_in, covariate_matrix, feature_matrix
 from adwf.learn.learners import Learner
 from adwf.learn.sample import Sample
 
-USUAL_BASELINE = ("age", "sex", "site")
-
 
 @dataclass(frozen=True)
 class FeatureSet:

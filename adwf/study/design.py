@@ -92,9 +92,11 @@ class Design:
             covariates.update(
                 each.baseline, [each.batch or ""], *(subject.covariates for subject in measured)
             )
-        covariates.update(condition_column(cohort, each) for each in self.study.where)
+        conditions = [condition_column(cohort, each) for each in self.study.where]
         contrasts = [each.contrast for each in self.comparisons]
-        return describe_columns(cohort, self.features.roles, contrasts, features, covariates - {""})
+        return describe_columns(
+            cohort, self.features.roles, contrasts, features, covariates - {""}, conditions
+        )
 
 
 def names_in(visits: pd.DataFrame, column: str | None) -> np.ndarray | None:

@@ -11,8 +11,7 @@ from adwf.errors import InputError
 from adwf.measures import FAMILIES
 from adwf.phrases import listing
 from adwf.study.contrasts import NothingToClassify
-from adwf.study.covariates import USUAL_BASELINE
-from adwf.study.settings import COMBINED, USUAL_COVARIATES, Study
+from adwf.study.settings import COMBINED, USUAL_BASELINE, USUAL_COVARIATES, Study
 
 MOST_FEATURES = 50_000
 OTHER = "other"

@@ -20,6 +20,7 @@ ALGORITHM_VERSION = 2
 
 COMBINED, BASELINE = "combined", "baseline"
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "data").glob("*.toml"))}
+USUAL_BASELINE = ("age", "sex", "site")
 USUAL_COVARIATES = ("age", "sex", "education", "icv", "site")
 _LARGEST_COST = 1e6
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="})

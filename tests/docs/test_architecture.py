@@ -3,6 +3,8 @@
 import ast
 import graphlib
 import re
+import subprocess
+import sys
 from collections import Counter
 
 from tests.docs.manual import ROOT, table_rows
@@ -75,3 +77,8 @@ def test_only_one_package_knows_the_names_of_stored_files():
     texts = [(module, node.value) for module, node in nodes(ast.Constant) if isinstance(node.value, str)]
     knowing = {module for module, text in texts if " " not in text and stored.search(text)}
     assert {module for module in knowing if ".derivatives." not in module} == set()
+
+
+def test_checking_a_dataset_loads_no_solver():
+    code = "import sys, adwf.run.check; assert 'numba' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
