@@ -76,8 +76,9 @@ def check_output_folder(bids_dir: Path, out_dir: Path, subjects_dir: Path | None
         is_ours = description["GeneratedBy"][0]["Name"] == "adwf"
     except (LookupError, TypeError):
         # Another program's reports would have the names of adwf's.
-        reports = next(out_dir.glob("sub-*.html"), None)
-        is_ours = not (out_dir / DESCRIPTION).exists() and (not reports or (out_dir / ".bidsignore").exists())
+        is_ours = not (out_dir / DESCRIPTION).exists() and all(
+            b"<footer>Written by adwf " in report.read_bytes() for report in out_dir.glob("sub-*.html")
+        )
     if not is_ours and out_dir.resolve() != bids_dir.resolve():
         raise InputError(out_dir, "it holds a dataset that adwf did not make", remedy)
     refuse_a_datasets_own_folder(out_dir, bids_dir)

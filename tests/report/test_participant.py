@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from adwf.derivatives.description import check_output_folder
 from adwf.derivatives.participant import DwiFiles
 from adwf.errors import InputError
 from adwf.files import read_json, read_tsv, write_json, write_tsv
@@ -155,3 +156,11 @@ def test_it_repeats_exactly_and_imports_nothing_heavy(derivatives, out):
     modules = subprocess.check_output([sys.executable, "-c", script, out], text=True).split()
     assert not {"matplotlib.pyplot", "nipype", "numba", "pandas", "sklearn"} & set(modules)
     assert (out / "sub-01.html").read_bytes() == (derivatives / "sub-01.html").read_bytes()
+
+
+def test_a_folder_of_copied_reports_is_adwfs_only_if_it_wrote_them(derivatives, tmp_path):
+    shutil.copy(derivatives / "sub-01.html", tmp_path)
+    check_output_folder(tmp_path / "bids", tmp_path)
+    (tmp_path / "sub-02.html").write_text("<p>Another program's report")
+    with pytest.raises(InputError, match="adwf did not make"):
+        check_output_folder(tmp_path / "bids", tmp_path)
