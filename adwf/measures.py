@@ -3,7 +3,9 @@
 To add a family, compute it and declare it here. Files, tables, feature sets, figures and labels follow.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import ClassVar, Literal, NamedTuple, TypeVar
 
 
@@ -12,7 +14,8 @@ class Family:
     """Measures of one kind, whose columns are named `<name>_<region>`.
 
     `plausible` bounds what a living person can have, in `unit`. `members` are the regions or markers that are
-    known beforehand. `methods` name the facts of a cohort's provenance that its values depend on.
+    known beforehand. `methods` name the facts of a cohort's provenance that its values depend on. A family
+    that is `on_request` makes features only when a study names it.
     """
 
     name: str
@@ -25,6 +28,7 @@ class Family:
     members: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
     decimals: int = 3
+    on_request: bool = False
 
     modality: ClassVar[str] = "fluid"
 
@@ -44,7 +48,7 @@ class MapFamily(Family):
     """
 
     drawn_on: Literal["tracts", "cortex"] | None = "tracts"
-    model: Literal["tensor", "ldh"] = "tensor"
+    model: Literal["tensor", "ldh", "freewater"] = "tensor"
     white: float = 1.0
     shown_factor: float = 1.0
 
@@ -52,8 +56,20 @@ class MapFamily(Family):
 
 
 @dataclass(frozen=True)
+class SkeletonFamily(Family):
+    """The map `source` on the skeleton, averaged over each region or, if `bilateral`, each pair of them."""
+
+    source: str = ""
+    bilateral: bool = False
+
+    modality = "dwi"
+
+
+@dataclass(frozen=True)
 class ScanFamily(Family):
-    """One value a diffusion scan, which a step gives by its name under `Values` in its `details`."""
+    """Values of a whole scan, which a step gives by their columns under `Values` in its `details`."""
+
+    shown_factor: float = 1.0
 
     modality = "dwi"
 
@@ -98,15 +114,54 @@ def _diffusivity(name: str, label: str, description: str) -> MapFamily:
     return MapFamily(name, label, description, "mm²/s", (0, 0.005), white=0.002, shown_factor=1000)
 
 
+def _with_skeleton(*families: Family) -> Iterator[Family]:
+    """The families and, for each map among them, its means on the skeleton."""
+    yield from families
+    maps = [each for each in families if isinstance(each, MapFamily)]
+    for bilateral, each in product((False, True), maps):
+        kind = "bilateral" if bilateral else "skeleton"
+        yield SkeletonFamily(
+            f"{kind}_{each.name}",
+            f"{kind.capitalize()} {each.label}",
+            f"{each.description} on the skeleton{', left and right together' * bilateral}",
+            each.unit,
+            each.plausible,
+            drawn_on=None if bilateral else "tracts",
+            on_request=True,
+            source=each.name,
+            bilateral=bilateral,
+        )
+    names = tuple(each.name for each in maps)
+    yield ScanFamily(
+        "skeleton_mean", "Whole skeleton", "mean over the whole skeleton", members=names, on_request=True
+    )
+
+
+def _free_water(family: MapFamily) -> MapFamily:
+    return replace(family, model="freewater", on_request=True)
+
+
 FAMILIES: dict[str, Family] = {
     family.name: family
-    for family in (
+    for family in _with_skeleton(
         MapFamily("fa", "FA", "fractional anisotropy", plausible=(0, 1)),
         _diffusivity("md", "MD", "mean diffusivity"),
         _diffusivity("ad", "AxD", "axial diffusivity"),  # beside a diagnosis of AD, AD would mislead
         _diffusivity("rd", "RD", "radial diffusivity"),
         MapFamily("ldhs", "LDHs", "Spearman local diffusion homogeneity", plausible=(-1, 1), model="ldh"),
         MapFamily("ldhk", "LDHk", "Kendall local diffusion homogeneity", plausible=(0, 1), model="ldh"),
+        _free_water(MapFamily("fw", "FW", "free-water fraction", plausible=(0, 1))),
+        _free_water(MapFamily("fwfa", "FAt", "fractional anisotropy without free water", plausible=(0, 1))),
+        _free_water(_diffusivity("fwmd", "MDt", "mean diffusivity without free water")),
+        ScanFamily(
+            "psmd",
+            "PSMD",
+            "peak width of the skeleton's MD",
+            "mm²/s",
+            (0, 0.005),
+            on_request=True,
+            shown_factor=1000,
+        ),
         AnatomyFamily(
             "thickness",
             "Thickness",
@@ -167,20 +222,28 @@ def map_ports(model: str | None = None) -> dict[str, MapFamily]:
 
 
 class QualityFigure(NamedTuple):
-    """`worse` is 1 if higher is worse, else -1. A difference under `slack` is too small to flag."""
+    """`worse` is 1 if higher is worse, -1 if lower is, and 0 if both are.
+
+    A difference from other scans under `slack` is too small to point out.
+    """
 
     label: str
     heading: str
     worse: int
     slack: float
     decimals: int = 2
+    shown_factor: float = 1.0
 
 
 QUALITY = {
     "mean_motion_mm": QualityFigure("Motion between volumes, mean (mm)", "Mean step, mm", 1, 0.5),
     "max_motion_mm": QualityFigure("Motion between volumes, largest (mm)", "Largest step, mm", 1, 1.0),
+    "max_displacement_mm": QualityFigure("Farthest from the first b0 (mm)", "Farthest, mm", 1, 2.0),
     "dropout_percent": QualityFigure("Dropout (% of slices)", "Dropout, %", 1, 1.0),
     "snr": QualityFigure("Signal to noise", "SNR", -1, 2.0, decimals=0),
-    "registration_fit": QualityFigure("Registration fit (r)", "Fit", -1, 0.03),
+    "gradient_fit": QualityFigure("Contrast that the gradients explain", "Gradient fit", -1, 0.04),
+    "registration_fit": QualityFigure("Registration fit (r)", "Template fit", -1, 0.03),
     "coverage": QualityFigure("Atlas covered (share)", "Covered", -1, 0.05),
+    "whole_brain_fa": QualityFigure("Whole-brain FA", "Brain FA", 0, 0.02, decimals=3),
+    "whole_brain_md": QualityFigure("Whole-brain MD (10⁻³ mm²/s)", "Brain MD", 0, 1e-4, shown_factor=1000),
 }

@@ -38,6 +38,14 @@ _REFERENCES = {
     "removal based on local subvoxel-shifts. Magnetic Resonance in Medicine 76, 1574-1581.",
     "Mori et al. 2008": "Mori S, et al. (2008). Stereotaxic white matter atlas based on diffusion tensor "
     "imaging in an ICBM template. NeuroImage 40, 570-582.",
+    "Smith et al. 2006": "Smith SM, et al. (2006). Tract-based spatial statistics: voxelwise analysis of "
+    "multi-subject diffusion data. NeuroImage 31, 1487-1505.",
+    "Baykara et al. 2016": "Baykara E, et al. (2016). A novel imaging marker for small vessel disease based on "
+    "skeletonization of white matter tracts and diffusion histograms. Annals of Neurology 80, 581-592.",
+    "Hoy et al. 2014": "Hoy AR, Koay CG, Kecskemeti SR, Alexander AL (2014). Optimization of a free water "
+    "elimination two-compartment model for diffusion tensor imaging. NeuroImage 103, 323-333.",
+    "Abraham et al. 2014": "Abraham A, et al. (2014). Machine learning for neuroimaging with scikit-learn. "
+    "Frontiers in Neuroinformatics 8, 14.",
     "Veraart et al. 2016": "Veraart J, et al. (2016). Denoising of diffusion MRI using random matrix theory. "
     "NeuroImage 142, 394-406.",
     "Yushkevich et al. 2016": "Yushkevich PA, et al. (2016). Fast automatic segmentation of hippocampal "

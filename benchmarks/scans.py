@@ -69,7 +69,8 @@ def correct_phantom(phantom):
     """The correction, and each volume's mean distance in mm from the true positions within the brain."""
     image = Volume.from_stored(phantom.data, phantom.affine)
     mask = series_mask(image.data, phantom.bvals > 0, image.zooms)
-    corrected = correct_series(image, vectors_to_array_axes(phantom.bvecs, image), mask, phantom.metadata)
+    vectors = vectors_to_array_axes(phantom.bvecs, image)
+    corrected = correct_series(image, phantom.bvals, vectors, mask, phantom.metadata)
     to_world = image.affine @ np.linalg.inv(Head.around(mask, image.zooms).to_mm)
     errors = to_world @ corrected.motion.transforms @ np.linalg.inv(to_world) - phantom.transforms
     points = transform_points(phantom.affine, voxel_points(phantom.mask))

@@ -14,11 +14,15 @@ from adwf.derivatives.records import ScanRecord, StatusRecord
 from adwf.measures import FAMILIES, QUALITY, Measure
 
 QUALITY_COLUMNS = (
-    "participant_id", "session_id", "scan", "status", "reason", "scanner", "protocol",
+    "participant_id", "session_id", "scan", "status", "reason", "flags", "outliers", "scanner", "protocol",
     "distortion_correction", *QUALITY, "registration_ok",
 )  # fmt: skip
 _MUST_AGREE = ("engine", "fit_method", "neighborhood", "denoise", "unring", "preprocessed", "atlas", "space")
-_ALSO_AGREE = {"template": "template", "setting for distortion correction": "correct_distortion"}
+_ALSO_AGREE = {
+    "template": "template",
+    "setting for distortion correction": "correct_distortion",
+    "setting for free water": "free_water",
+}
 
 Uses = dict[str, dict[str, list[str]]]  # the scans that have each value of each setting
 
@@ -128,6 +132,5 @@ def _describe(record: ScanRecord | StatusRecord) -> dict[str, Any]:
     if isinstance(record, StatusRecord):
         return {"status": record.status, "reason": record.reason}
     protocol = {"scanner": record.protocol.scanner or None, "protocol": record.protocol.name}
-    return (
-        {"status": "used", "distortion_correction": record.distortion_correction} | protocol | record.quality
-    )
+    described = {"status": "used", "flags": ", ".join(record.flags) or None}
+    return described | {"distortion_correction": record.distortion_correction} | protocol | record.quality

@@ -10,7 +10,7 @@ from adwf.cohort.kinds import why_named_out, words
 from adwf.cohort.labels import severity
 from adwf.diffusion.settings import Atlas
 from adwf.files import read_rows
-from adwf.measures import FAMILIES, Measure
+from adwf.measures import FAMILIES, Measure, ScanFamily
 from adwf.tables.headings import METHOD_COLUMNS, plain
 
 _NOT_A_MARKER = re.compile(r"\b(vol|volume|mm 3|fraction)\b")
@@ -22,27 +22,38 @@ def guess_measures(columns: Iterable[str], beside: Mapping[str, Measure] | None 
     That is a region which adwf knows, the same region under another family, or a second column of the family,
     here or `beside` these. The last is too little for `AD_`, which is a diagnosis too.
     """
-    named = {column: measure for column in columns if (measure := _by_name(column))}
+    found = {column: measure for column in columns if (measure := _by_name(column))}
+    named = {column: measure for column, measure in found.items() if not measure.family.on_request}
     all_named = [*named.values(), *(beside or {}).values()]
     in_family = Counter(measure.family.name for measure in all_named)
     in_region = Counter(measure.region.casefold() for measure in all_named)
-    return {
-        column: measure
-        for column, measure in named.items()
-        if measure.region in measure.family.members
-        or (in_family[measure.family.name] > 1 and severity(measure.family.name) is None)
-        or in_region[measure.region.casefold()] > 1
-        or plain(measure.region) in _known_regions()
-    }
+    # What is no feature by default must be adwf's own beyond doubt, and so come with its regions.
+    sure = any(each.family.on_request and _is_known(each.region) for each in found.values())
+
+    def is_borne_out(measure: Measure) -> bool:
+        family, region = measure
+        if family.on_request:
+            return sure
+        several = in_family[family.name] > 1 and severity(family.name) is None
+        return region in family.members or several or in_region[region.casefold()] > 1 or _is_known(region)
+
+    return {column: measure for column, measure in found.items() if is_borne_out(measure)}
 
 
 def _by_name(column: str) -> Measure | None:
-    prefix, _, region = column.partition("_")
-    if not region or not (family := FAMILIES.get(prefix.lower())) or column in METHOD_COLUMNS:
+    if isinstance(single := FAMILIES.get(column), ScanFamily):
+        return Measure(single, "")
+    family = next((each for name, each in FAMILIES.items() if column.lower().startswith(f"{name}_")), None)
+    if not family or not (region := column[len(family.name) + 1 :]) or column in METHOD_COLUMNS:
         return None
     numbered = re.fullmatch(r"(label|class|group|id)?_?\d+|\w", region)  # as atlases number their regions
     unlike = family.modality == "fluid" and _NOT_A_MARKER.search(words(region))
-    return Measure(family, region) if numbered or not (why_named_out(region) or unlike) else None
+    declared = region in family.members
+    return Measure(family, region) if numbered or declared or not (why_named_out(region) or unlike) else None
+
+
+def _is_known(region: str) -> bool:
+    return plain(region) in _known_regions()
 
 
 @cache

@@ -15,6 +15,7 @@ from adwf.cohort.cohort import Cohort
 from adwf.cohort.collect import QUALITY_COLUMNS, Collected, list_visits
 from adwf.cohort.exclusions import read_exclusions
 from adwf.cohort.identifiers import exact_key, session_label
+from adwf.cohort.outliers import flag_notes, with_outliers
 from adwf.cohort.source import Source
 from adwf.derivatives.participant import VisitName
 from adwf.errors import InputError, gathered
@@ -77,6 +78,8 @@ def collect_cohort(
     assembly.raise_problems()
 
     quality = pd.DataFrame(found.scans, columns=QUALITY_COLUMNS).astype(dict.fromkeys(QUALITY, float))
+    quality = with_outliers(quality)
+    assembly.notes += flag_notes(quality)
     label_of = dict(zip(visit_names(frame), frame.get("diagnosis", []), strict=False))
     quality.insert(3, "diagnosis", [label_of.get(visit) for visit in visit_names(quality)])
     frame = assembly.exclude(frame, exclusions)

@@ -1,21 +1,31 @@
 """Finding what would refuse a diffusion scan, from headers and gradient tables alone."""
 
 import math
+from typing import TYPE_CHECKING
 
 from adwf.dataset.index import Scan, Visit
 from adwf.diffusion.encoding import phase_encoding
+from adwf.errors import InputError
 from adwf.files import require_content
+
+if TYPE_CHECKING:
+    from adwf.diffusion.gradients import Gradients
 
 ONLY_A_REVERSE = (
     "It has too few directions for maps of its own, and serves to correct another scan's distortion."
 )
 
 _DIRECTIONS_FOR_A_TENSOR = 6
+_ANY_SHAPE = (100, 100, 100)  # it scales the readout time, but does not decide whether there is one
 
 
 def is_only_a_reverse(scan: Scan, visit: Visit) -> bool:
     """Whether it is the few volumes that are acquired backwards for another scan's distortion correction."""
-    if not scan.image.bval_file or not any(other.reverse == scan.image for other in visit.scans):
+    if (
+        scan.later_parts
+        or not scan.image.bval_file
+        or all(other.reverse != scan.image for other in visit.scans)
+    ):
         return False
     import nibabel as nib
 
@@ -28,25 +38,31 @@ def is_only_a_reverse(scan: Scan, visit: Visit) -> bool:
         return False
 
 
-def check_scan(scan: Scan) -> tuple[str, ...]:
-    """Raise InputError for a scan that would be refused, or return its notes."""
-    from adwf.diffusion.series import check_series  # not at the top: planning needs no numerical library
+def check_scan(scan: Scan, free_water: bool = False) -> "Gradients":
+    """Raise InputError for a scan that would be refused, or return the volumes that would be used."""
+    from adwf.diffusion.series import Part, check_series  # not at the top: planning needs no NumPy
 
     if scan.problem:
         raise scan.problem
-    assert scan.image.bval_file and scan.bvec_file
-    for path in (scan.path, scan.image.bval_file, scan.bvec_file):
+    for path in (path for part in (scan, *scan.later_parts) for path in part.files):
         require_content(path)
-    return check_series(scan.path, scan.image.bval_file, scan.bvec_file).notes
+    return check_series(*scan.files, [Part(*part.files) for part in scan.later_parts], free_water)
+
+
+def has_one_shell(scan: Scan) -> bool:
+    try:
+        return len(check_scan(scan, free_water=True).shells) == 1
+    except InputError:  # processing it will say what is wrong
+        return False
 
 
 def distortion_of(scan: Scan) -> str:
     """How it would be corrected, or why not."""
     if scan.preprocessed:
         return "corrected already"
-    if not phase_encoding(scan.image.metadata):
+    if not phase_encoding(scan.image.metadata, _ANY_SHAPE):
         return "not corrected, for want of PhaseEncodingDirection or a readout time"
-    if scan.reverse and phase_encoding(scan.reverse.metadata):
+    if scan.reverse and phase_encoding(scan.reverse.metadata, _ANY_SHAPE):
         return "corrected by a reverse phase-encoded scan"
     if scan.field_map:
         return "corrected by a field map"

@@ -35,7 +35,10 @@ class Selection:
 
 @dataclass(frozen=True)
 class Scan:
-    """A diffusion scan. With a `problem` it cannot be processed, and the other fields may be empty."""
+    """A diffusion scan. With a `problem` it cannot be processed, and the other fields may be empty.
+
+    `later_parts` are the other runs of a split acquisition, which goes by the name of its first.
+    """
 
     stem: str
     image: Image
@@ -45,10 +48,17 @@ class Scan:
     reverse: Image | None = None
     field_map: FieldMap | None = None
     problem: InputError | None = None
+    later_parts: tuple["Scan", ...] = ()
 
     @property
     def path(self) -> Path:
         return self.image.file.path
+
+    @property
+    def files(self) -> tuple[Path, Path, Path]:
+        """The image, its b-values and its b-vectors."""
+        assert self.image.bval_file and self.bvec_file
+        return self.path, self.image.bval_file, self.bvec_file
 
 
 @dataclass(frozen=True)
@@ -151,6 +161,7 @@ def _read_visit(visit: Visit, above: list[Folder], dataset: Dataset) -> Visit:
     t1_files = tuple(file.path for file in images("anat") if _is_raw_t1(file))
     dwi_images = list(images("dwi"))
     scans = [_read_scan(forms, dwi_images, [*above, folders["dwi"]]) for forms in _group_forms(dwi_images)]
+    scans = _join_parts(scans)
     if dwi_images and not scans:
         dataset.notes.append(f"{folders['dwi'].path} has images, but no magnitude image that ends in _dwi.")
 
@@ -168,6 +179,24 @@ def _read_visit(visit: Visit, above: list[Folder], dataset: Dataset) -> Visit:
         for scan in scans
     )
     return replace(visit, scans=tuple(paired), t1_files=t1_files)
+
+
+def _join_parts(scans: list[Scan]) -> list[Scan]:
+    """Runs that share a MultipartID are one scan, unless they were distorted or weighted differently."""
+    runs = defaultdict(list)
+    for scan in sorted(scans, key=lambda scan: re.sub(r"\d+", lambda run: run[0].zfill(9), scan.stem)):
+        metadata = scan.image.metadata
+        alike = [metadata.get(key) for key in ("MultipartID", "PhaseEncodingDirection", "EchoTime")]
+        runs[str(alike) if alike[0] and not scan.preprocessed else scan.stem].append(scan)
+    joined = {
+        first.stem: replace(
+            first,
+            later_parts=tuple(rest),
+            problem=next((s.problem for s in (first, *rest) if s.problem), None),
+        )
+        for first, *rest in runs.values()
+    }
+    return [joined[scan.stem] for scan in scans if scan.stem in joined]
 
 
 def _is_filed_rightly(file: BidsFile, visit: Visit) -> bool:
@@ -203,7 +232,7 @@ def _read_image(file: BidsFile, folders: list[Folder]) -> Image:
 
 def _read_scan(forms: list[BidsFile], neighbours: list[BidsFile], folders: list[Folder]) -> Scan:
     file = forms[0]
-    stem = file.stem(without=_FORM_ENTITIES)
+    stem, image = file.stem(without=_FORM_ENTITIES), Image(file, {})
     try:
         if len(forms) > 1:
             raise InputError(file.path, f"{forms[1].path.name} is the same scan", "Keep one of them")
@@ -214,7 +243,7 @@ def _read_scan(forms: list[BidsFile], neighbours: list[BidsFile], folders: list[
                 remedy = f"Put {name} beside it; or, if it has only b0s, move it to fmap/ as an _epi"
                 raise InputError(file.path, f"it has no {extension} file", remedy)
     except InputError as problem:
-        return Scan(stem, Image(file, {}), problem=problem)
+        return Scan(stem, image, problem=problem)
     mask_entities = file.entities | {"desc": "brain"}
     masks = (other.path for other in neighbours if (other.suffix, other.entities) == ("mask", mask_entities))
     return Scan(stem, image, bvec_file, file.entities.get("desc") == "preproc", next(masks, None))

@@ -13,15 +13,13 @@ from adwf.files import StrPath
 
 Content = dict[str, Any]
 
-# Format 1 called adwf's own engine `dipy`. Its fingerprints keep that word, so that no scan is redone for it.
-FINGERPRINTED_ENGINES = {"adwf": "dipy", "dipy": "dipy itself", "fsl": "fsl"}
-
 
 class NewerFormat(InputError):
     """A later release wrote the file."""
 
 
 def _engine_2(name: str) -> str:
+    """Format 1 called adwf's own engine `dipy`."""
     return "adwf" if name == "dipy" else name
 
 
@@ -30,6 +28,14 @@ def _scan_2(scan: Content) -> None:
     scan["Settings"]["engine"] = _engine_2(scan["Settings"]["engine"])
     if program := re.search(r"corrected with (eddy\w*) \(FSL", " ".join(scan["Notes"])):
         scan["MotionCorrection"] = program[1]
+
+
+def _scan_3(scan: Content) -> None:
+    """Until then only the registration could fail, and free water was never fitted."""
+    scan["Failure"] = "the registration to the template failed" * (
+        scan["Quality"].get("registration_ok") is False
+    )
+    scan["Settings"]["free_water"] = False
 
 
 def _features_2(features: Content) -> None:
@@ -86,7 +92,7 @@ def _study_2(study: Content) -> None:
 # The first migration leads from format 1 to format 2, and so on.
 _MIGRATIONS: dict[str, list[Callable[[Content], None]]] = {
     "dataset": [],
-    "scan": [_scan_2],
+    "scan": [_scan_2, _scan_3],
     "anatomy": [],
     "status": [],
     "subject": [],

@@ -3,6 +3,7 @@
 The sidecar is removed first and written last, so outputs with a sidecar are always whole and of one run.
 """
 
+import math
 import re
 import shutil
 from collections.abc import Iterator, Mapping
@@ -15,7 +16,7 @@ from adwf.derivatives.locks import lock_for
 from adwf.derivatives.records import AnatomyRecord, ScanRecord, StatusRecord
 from adwf.errors import InputError
 from adwf.files import Row, atomic_path, number, read_rows
-from adwf.measures import AnatomyFamily, MapFamily, ScanFamily, families_of, map_ports
+from adwf.measures import AnatomyFamily, MapFamily, ScanFamily, SkeletonFamily, families_of, map_ports
 
 Sidecar = TypeVar("Sidecar", ScanRecord, AnatomyRecord)
 VisitName = tuple[str, str | None]
@@ -149,19 +150,24 @@ class DwiFiles(Outputs[ScanRecord]):
     _record = ScanRecord
     # Under any atlas and space, so that nothing made with earlier settings stays behind.
     _endings = (
-        r"(space-\w+_res-2_)?model-(tensor|ldh)_param-\w+_dwimap\.nii\.gz|desc-brain_mask\.nii\.gz"
+        r"(space-\w+_res-2_)?model-(tensor|ldh|freewater)_param-\w+_dwimap\.nii\.gz|desc-brain_mask\.nii\.gz"
         r"|atlas-\w+_(dseg\.nii\.gz|stats\.tsv)|desc-confounds_timeseries\.tsv|dwimap\.withdrawn"
+        r"|atlas-\w+_desc-skeleton_dwimap\.tsv|desc-residuals_timeseries\.tsv|desc-(raw)?b0_dwimap\.nii\.gz"
         r"|desc-preproc_dwi\.(nii\.gz|bval|bvec)|from-\w+_to-dwi_mode-points_xfm\.nii\.gz"
     )
 
     def ports(self, atlas: str) -> dict[str, Path]:
-        """Where the files that every scan has are stored, by their ports in `init_dwi_wf`."""
+        """Where the files are stored, by their ports in `init_dwi_wf`. Not every scan has every map."""
         return {port: self.map(family) for port, family in map_ports().items()} | {
             "color_fa_file": self.file("model-tensor_param-colorfa_dwimap.nii.gz"),
             "mask_file": self.file("desc-brain_mask.nii.gz"),
             "regions_file": self.file(f"atlas-{atlas}_dseg.nii.gz"),
             "stats_file": self.stats(atlas),
+            "skeleton_file": self.skeleton(atlas),
             "confounds_file": self.file("desc-confounds_timeseries.tsv"),
+            "residuals_file": self.file("desc-residuals_timeseries.tsv"),
+            "raw_b0_file": self.file("desc-rawb0_dwimap.nii.gz"),
+            "b0_file": self.file("desc-b0_dwimap.nii.gz"),
         }
 
     def corrected_ports(self, space: str) -> dict[str, Path]:
@@ -180,17 +186,42 @@ class DwiFiles(Outputs[ScanRecord]):
     def stats(self, atlas: str) -> Path:
         return self.file(f"atlas-{atlas}_stats.tsv")
 
+    def skeleton(self, atlas: str) -> Path:
+        return self.file(f"atlas-{atlas}_desc-skeleton_dwimap.tsv")
+
     def values(self, record: ScanRecord) -> Values:
         """Of the families that the scan has. One from an earlier release lacks those added since."""
         with _table(self.stats(record.settings["atlas"])) as rows:
-            regions = {re.sub(r"\s+", "_", row["name"]): row for row in rows}
+            regions = _by_region(rows)
             found = {
                 family.name: {region: number(row[family.name]) for region, row in regions.items()}
                 for family in families_of(MapFamily)
                 if family.name in rows[0]
             }
-        single = (family.name for family in families_of(ScanFamily) if family.name in record.values)
-        return found | {name: {"": number(record.values[name])} for name in single}
+        if (skeleton := self.skeleton(record.settings["atlas"])).name in record.files:
+            with _table(skeleton) as rows:
+                regions = _by_region(rows)
+                for family in (each for each in families_of(SkeletonFamily) if each.source in rows[0]):
+                    means = {region: number(row[family.source]) for region, row in regions.items()}
+                    found[family.name] = _both_sides(means, regions) if family.bilateral else means
+        for single in families_of(ScanFamily):
+            members = (member for member in single.members or ("",) if single.column(member) in record.values)
+            found[single.name] = {member: number(record.values[single.column(member)]) for member in members}
+        return found
+
+
+def _by_region(rows: list[Row]) -> dict[str, Row]:
+    return {"_".join(row["name"].split()): row for row in rows}
+
+
+def _both_sides(means: dict[str, float], rows: dict[str, Row]) -> dict[str, float]:
+    """The mean of each pair `<name>_L` and `<name>_R`, by their skeleton voxels, as ENIGMA takes it."""
+    pairs = {}
+    for name in (region[:-2] for region in means if region.endswith("_L") and f"{region[:-1]}R" in means):
+        left, right = (int(rows[f"{name}_{side}"]["voxels"]) for side in "LR")
+        total = left * means[f"{name}_L"] + right * means[f"{name}_R"]
+        pairs[name] = total / (left + right) if left + right else math.nan
+    return pairs
 
 
 @dataclass(frozen=True)

@@ -89,13 +89,18 @@ class Acquisition(Record):
 
 
 class ScanRecord(Acquisition, kw_only=True):
-    """A diffusion scan's sidecar. `motion_correction` names the program, where an engine has several."""
+    """A diffusion scan's sidecar. `motion_correction` names the program, where an engine has several.
+
+    `flags` are what someone should look at. A scan with a `failure` has maps, but no regional values.
+    """
 
     kind = "scan"
 
     protocol: ScanProtocol
     volumes_used: list[int]
     notes: list[str]
+    flags: dict[str, str] = {}
+    failure: str = ""
     distortion_correction: Literal["reverse", "fieldmap", "none"]
     motion_correction: str = ""
     quality: dict[str, bool | float | None]
@@ -109,11 +114,6 @@ class ScanRecord(Acquisition, kw_only=True):
     @property
     def simulated(self) -> bool:
         return self.manufacturer == "Simulated"
-
-    @property
-    def failure(self) -> str:
-        """Why the scan has maps to look at but no regional values; empty if it has them."""
-        return "the registration to the template failed" * (self.quality.get("registration_ok") is False)
 
 
 class AnatomyRecord(Record, kw_only=True):
@@ -135,6 +135,7 @@ class AnatomyRecord(Record, kw_only=True):
     files: list[str] = []
 
     failure: ClassVar[str] = ""
+    flags: ClassVar[dict[str, str]] = {}
 
 
 class StatusRecord(Record):

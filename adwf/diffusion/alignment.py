@@ -1,4 +1,4 @@
-"""Where the head was in every volume: the b0s and the shell are each aligned, then one to the other."""
+"""Where the head was in every volume: the b0s and each shell are aligned, then each shell to the b0s."""
 
 from dataclasses import dataclass
 
@@ -22,27 +22,31 @@ class Aligned:
 
 
 def align_series(
-    volumes: list[np.ndarray], vectors: np.ndarray, head: Head, phase_axis: int | None, slice_axis: int
+    volumes: list[np.ndarray],
+    vectors: np.ndarray,
+    members: list[np.ndarray],
+    head: Head,
+    phase_axis: int | None,
+    slice_axis: int,
 ) -> Aligned:
-    """Align the b0s (zero `vectors`) and one shell to the first b0."""
-    weighted = vectors.any(axis=1)
-    members = np.flatnonzero(~weighted), np.flatnonzero(weighted)
-    (b0s, _), (shell, shell_mean) = (
+    """Align all volumes to the first b0. `members` has the indices of the b0s, then those of each shell."""
+    (b0s, _), *shells = (
         _align_within([volumes[index] for index in group], vectors[group], head, phase_axis, slice_axis)
         for group in members
     )
-    to_first_b0 = b0s.motion.rigid[0], _shell_to_b0(shell, shell_mean, b0s.volumes[0], head)
+    groups = [b0s, *(shell for shell, _ in shells)]
+    to_first_b0 = [b0s.motion.rigid[0], *(_shell_to_b0(*shell, b0s.volumes[0], head) for shell in shells)]
     rigid = [
-        group.motion.rigid @ np.linalg.inv(to_b0)
-        for group, to_b0 in zip((b0s, shell), to_first_b0, strict=True)
+        group.motion.rigid @ np.linalg.inv(to_b0) for group, to_b0 in zip(groups, to_first_b0, strict=True)
     ]
-    order = np.argsort(np.concatenate(members))
+    filled, order = (
+        [volume for group in groups for volume in group.volumes],
+        np.argsort(np.concatenate(members)),
+    )
     return Aligned(
-        volumes=[(b0s.volumes + shell.volumes)[index] for index in order],
-        motion=Motion(
-            np.concatenate(rigid)[order], np.concatenate([b0s.motion.eddy, shell.motion.eddy])[order]
-        ),
-        dropped=np.concatenate([b0s.dropped, shell.dropped])[order],
+        volumes=[filled[index] for index in order],
+        motion=Motion(np.concatenate(rigid)[order], np.concatenate([g.motion.eddy for g in groups])[order]),
+        dropped=np.concatenate([group.dropped for group in groups])[order],
     )
 
 

@@ -25,32 +25,37 @@ class Regions:
     rows: np.ndarray
 
 
-def _stamp(path: StrPath) -> tuple[Path, int]:
+def file_stamp(path: StrPath) -> tuple[Path, int]:
     """A cache key that changes with the file."""
     return Path(path).resolve(), Path(path).stat().st_mtime_ns
 
 
 def template_grid(template_file: StrPath) -> Volume:
     """The template on a 2 mm grid that starts at its first stored voxel, scaled to a bright value of 1."""
-    return _template_grid(_stamp(template_file))
+    return _template_grid(file_stamp(template_file))
 
 
 @lru_cache(maxsize=2)
 def _template_grid(stamp: tuple[Path, int]) -> Volume:
-    template = load(stamp[0])
+    return template_at(stamp[0], GRID_MM)
+
+
+def template_at(template_file: StrPath, grid_mm: float) -> Volume:
+    """The same on a grid of any spacing."""
+    template = load(template_file)
     if template.data.ndim != 3 or not (template.data > 0).any():
-        raise InputError(stamp[0], "a template must be one volume of FA", "Give a 3D FA image")
+        raise InputError(template_file, "a template must be one volume of FA", "Give a 3D FA image")
     affine = template.stored_affine
     stored = np.nan_to_num(template.stored(template.data)).clip(0)
-    step = GRID_MM / np.linalg.norm(affine[:3, :3], axis=0).round(4)
+    step = grid_mm / np.linalg.norm(affine[:3, :3], axis=0).round(4)
     shape = np.floor((np.array(stored.shape) - 1) / step + 1e-6).astype(int) + 1
-    coarse = smooth(stored, np.maximum(0.3 * step, 0.3), step)[: shape[0], : shape[1], : shape[2]]
+    coarse = smooth(stored, np.where(step < 1, 0.6, 0.3 * step), step)[: shape[0], : shape[1], : shape[2]]
     return Volume.from_stored(coarse / np.percentile(coarse[coarse > 0], 99.5), affine @ scaling(step))
 
 
 def load_regions(labels_file: StrPath, table: pd.DataFrame) -> Regions:
     """`table` has a row a region, with the columns `index` and `name`."""
-    image, values, points = _labelled_voxels(_stamp(labels_file))
+    image, values, points = _labelled_voxels(file_stamp(labels_file))
     rows = pd.Index(table["index"]).get_indexer(values)
     if (rows < 0).any():
         cause = f"its label {values[rows < 0][0]} is not in the table of names"

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.transform import Rotation
 
+from adwf.diffusion.gradients import cluster_shells
+from adwf.diffusion.rigid import rigid_matrices
+
 BRAIN_RADIUS_MM = 80.0
 
 
@@ -24,6 +27,22 @@ def rms_displacement(change: np.ndarray) -> np.ndarray:
     """Jenkinson's root mean square over a ball, from differences of transforms."""
     turned = (change[..., :3, :3] ** 2).sum(axis=(-2, -1))
     return np.sqrt(BRAIN_RADIUS_MM**2 / 5 * turned + (change[..., :3, 3] ** 2).sum(axis=-1))
+
+
+def without_eddy_currents(transforms: np.ndarray, bvals: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Rigid transforms, less the shifts and turns that follow the gradient: a head does not.
+
+    Slow drift is fitted alongside. What random motion would explain by chance stays (James and Stein's rule).
+    """
+    steps = np.column_stack([transforms[:, :3, 3], Rotation.from_matrix(rotations(transforms)).as_rotvec()])
+    for shell in cluster_shells(bvals):
+        slow = np.column_stack([np.ones(len(shell)), shell])
+        moves, gradients = (x - slow @ np.linalg.lstsq(slow, x)[0] for x in (steps[shell], vectors[shell]))
+        slopes = np.linalg.lstsq(gradients, moves)[0]
+        explained, left = (np.sum(x**2, axis=0) for x in (gradients @ slopes, moves - gradients @ slopes))
+        by_chance = 3 * left / max(len(shell) - 5, 1)
+        steps[shell] -= vectors[shell] @ slopes * np.clip(1 - by_chance / (explained + 1e-30), 0, 1)
+    return rigid_matrices(steps)
 
 
 def confounds_table(

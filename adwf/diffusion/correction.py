@@ -8,12 +8,14 @@ import numpy as np
 
 from adwf.diffusion.alignment import Aligned, align_series
 from adwf.diffusion.distortion import MIN_JACOBIAN
-from adwf.diffusion.encoding import named_axis, phase_axis
+from adwf.diffusion.encoding import phase_axis
 from adwf.diffusion.flips import flipped_axis
+from adwf.diffusion.gradients import cluster_shells, low_shell
 from adwf.diffusion.images import Volume, bounding_box
 from adwf.diffusion.interpolation import nearest_voxels, sample_fourier, scaling, voxel_points
 from adwf.diffusion.mask import brain_mask, grow, mean_volume
 from adwf.diffusion.motion import Head, Motion
+from adwf.diffusion.series import slice_axis
 from adwf.diffusion.susceptibility import ShiftEstimator
 
 CROP_MARGIN_MM = 14.0
@@ -37,39 +39,31 @@ class Corrected:
     notes: tuple[str, ...]
 
 
-def slice_axis(image: Volume, metadata: Mapping[str, Any]) -> int:
-    """By the sidecar; else the axis unlike the other two; else the file's third."""
-    stored = named_axis(metadata, "SliceEncodingDirection")
-    if stored is None:
-        for sizes in (image.zooms.round(2), np.array(image.shape)):
-            if len(set(sizes)) == 2:
-                return next(axis for axis in range(3) if (sizes == sizes[axis]).sum() == 1)
-    return image.array_axis(2 if stored is None else stored)
-
-
 def correct_series(
     image: Volume,
+    bvals: np.ndarray,
     vectors: np.ndarray,
     mask: np.ndarray,
     metadata: Mapping[str, Any],
     estimate_shift: ShiftEstimator | None = None,
 ) -> Corrected:
-    """Correct the b0s (zero `vectors`) and one shell, given a rough mask. Vectors are in the array's axes."""
+    """Correct the b0s and the shells, given a rough mask. Vectors are in the array's axes."""
     margin = CROP_MARGIN_MM * (2 if estimate_shift else 1)
     box = bounding_box(mask, np.ceil(margin / image.zooms).astype(int))
-    head, weighted = Head.around(mask[box], image.zooms), vectors.any(axis=1)
+    head, b0s, shells = Head.around(mask[box], image.zooms), np.flatnonzero(bvals == 0), cluster_shells(bvals)
+    low = low_shell(bvals, shells)
     stored_phase, slices = phase_axis(metadata), slice_axis(image, metadata)
     phase = None if stored_phase is None else image.array_axis(stored_phase)
     raw = [np.ascontiguousarray(image.data[box][..., index]) for index in range(len(vectors))]
-    aligned = align_series(raw, vectors, head, phase, slices)
+    aligned = align_series(raw, vectors, [b0s, *shells], head, phase, slices)
 
     # Only the brain is worth resampling well. To find it, and around it, the nearest raw voxel will do.
-    shape, typical = head.mask.shape, head.in_voxels(aligned.motion.transforms[weighted].mean(axis=0))
-    raw_mean = mean_volume([aligned.volumes[index] for index in np.flatnonzero(weighted)])
+    shape, typical = head.mask.shape, head.in_voxels(aligned.motion.transforms[low].mean(axis=0))
+    raw_mean = mean_volume([aligned.volumes[index] for index in low])
     points, pile_up = voxel_points(np.ones(shape, bool)), np.ones(shape, np.float32)
     if estimate_shift:
         corner = scaling(1.0, np.array([part.start for part in box]))
-        b0 = Volume(aligned.volumes[np.argmin(weighted)], image.affine @ corner)
+        b0 = Volume(aligned.volumes[b0s[0]], image.affine @ corner)
         shift = estimate_shift(b0, raw_mean.take(nearest_voxels(shape, points, typical)).reshape(shape), head)
         points[:, phase] += shift.ravel() / head.zooms[phase]
         pile_up[:] = np.maximum(1 + np.gradient(shift, head.zooms[phase], axis=phase), MIN_JACOBIAN)
@@ -78,14 +72,14 @@ def correct_series(
     samples, usable = _resample(aligned, head, points[region.ravel()], slices)
 
     mean_b0, mean_weighted = np.zeros(shape, np.float32), raw_mean.take(sources)
-    mean_b0[region], mean_weighted[region] = samples[~weighted].mean(axis=0), samples[weighted].mean(axis=0)
+    mean_b0[region], mean_weighted[region] = samples[b0s].mean(axis=0), samples[low].mean(axis=0)
     brain = np.zeros(image.shape, bool)
     brain[box] = brain_mask(mean_b0, mean_weighted, head.zooms) & region
     samples *= pile_up[region]
     data, valid = (_scatter(part, region, box, image.shape) for part in (samples, usable))
 
     notes = []
-    flip = flipped_axis(image.like(data), vectors, brain)
+    flip = flipped_axis(image.like(data), low, vectors[low], brain)
     if flip is not None:
         vectors = vectors * np.where(np.arange(3) == flip, -1, 1)
         notes.append(

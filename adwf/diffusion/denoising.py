@@ -3,13 +3,17 @@
 import numpy as np
 
 from adwf.diffusion.images import bounding_box
+from adwf.diffusion.mask import grow
+
+MOTION_MARGIN_MM = 8.0  # the head has not been held still yet
 
 
-def denoise(series: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def denoise(series: np.ndarray, mask: np.ndarray, zooms: np.ndarray) -> np.ndarray:
     """Marchenko-Pastur PCA, with the smallest patch that holds more voxels than there are volumes."""
     from dipy.denoise.localpca import mppca
 
     radius = max(int(np.ceil(((series.shape[3] + 1) ** (1 / 3) - 1) / 2)), 1)
+    mask = grow(mask, MOTION_MARGIN_MM, zooms)
     box = bounding_box(mask, 2 * radius + 1)
     result = np.array(series)
     with np.errstate(invalid="ignore"):  # DIPY divides by zero outside the mask

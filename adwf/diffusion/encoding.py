@@ -1,6 +1,6 @@
 """What a BIDS sidecar says about phase encoding."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,16 +31,20 @@ def phase_axis(metadata: Mapping[str, Any]) -> int | None:
     return named_axis(metadata, "PhaseEncodingDirection", "PhaseEncodingAxis")
 
 
-def readout_time(metadata: Mapping[str, Any]) -> float | None:
-    spacing = positive_number(metadata, "EffectiveEchoSpacing")
-    lines = positive_number(metadata, "ReconMatrixPE")
-    derived = spacing * (lines - 1) if spacing and lines else None
-    return positive_number(metadata, "TotalReadoutTime") or derived
+def readout_time(metadata: Mapping[str, Any], shape: Sequence[int]) -> float | None:
+    """As stated or, failing that, as the converter estimated it. `shape` is the stored image's."""
+    axis = phase_axis(metadata)
+    lines = positive_number(metadata, "ReconMatrixPE") or (1 if axis is None else shape[axis])
+    for source in ("", "Estimated"):
+        spacing = positive_number(metadata, f"{source}EffectiveEchoSpacing") or 0
+        if seconds := positive_number(metadata, f"{source}TotalReadoutTime") or spacing * (lines - 1):
+            return seconds
+    return None
 
 
-def phase_encoding(metadata: Mapping[str, Any]) -> PhaseEncoding | None:
+def phase_encoding(metadata: Mapping[str, Any], shape: Sequence[int]) -> PhaseEncoding | None:
     """None unless axis, polarity and readout time are all stated: polarity is never guessed."""
-    axis, readout = named_axis(metadata, "PhaseEncodingDirection"), readout_time(metadata)
+    axis, readout = named_axis(metadata, "PhaseEncodingDirection"), readout_time(metadata, shape)
     if axis is None or not readout:
         return None
     return PhaseEncoding(axis, -1 if metadata["PhaseEncodingDirection"].endswith("-") else 1, readout)

@@ -22,10 +22,10 @@ def hz_per_unit(metadata: Sequence[Mapping[str, Any]]) -> tuple[float, bool] | N
     """The factor to Hz, and whether the images are phases; None where the sidecars do not tell."""
     if len(metadata) == 2:
         first, second = (positive_number(each, "EchoTime") for each in metadata)
+    elif (unit := str(metadata[0].get("Units"))) in _HZ_PER_UNIT:  # GE states the echo times too
+        return _HZ_PER_UNIT[unit], False
     else:
         first, second = (positive_number(metadata[0], key) for key in ("EchoTime1", "EchoTime2"))
-        if not (first and second) and metadata[0].get("Units") in _HZ_PER_UNIT:
-            return _HZ_PER_UNIT[metadata[0]["Units"]], False
     if first and second and first != second:
         return 1 / (2 * np.pi * (second - first)), True
     return None

@@ -1,4 +1,4 @@
-"""Gradient tables: read as people save them, cleaned once, and reduced to the b0s and one shell."""
+"""Gradient tables: read as people save them, cleaned once, and reduced to the b0s and the shells in use."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,10 @@ B0_LIMIT = 100.0  # s/mm2; a volume below it is a b0, whatever its vector
 SHELL_GAP = 100.0  # sorted b-values closer than this belong to one shell
 TENSOR_B = 1000.0
 HIGHEST_LOW_B = 1300.0
+HIGHEST_FREE_WATER_B = 2100.0  # beyond it, tissue's decay is far from a tensor's
+HIGHEST_B = 100_000.0
 MAX_TABLE_BYTES = 1 << 20
+_ROUNDED_LENGTH = 1.03  # vectors that were written with two decimals differ by less
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,13 @@ class Gradients:
     @property
     def weighted(self) -> np.ndarray:
         return self.bvals > 0
+
+    @property
+    def shells(self) -> list[np.ndarray]:
+        return cluster_shells(self.bvals)
+
+    def take(self, rows: np.ndarray) -> "Gradients":
+        return Gradients(self.volumes[rows], self.bvals[rows], self.bvecs[rows], self.notes)
 
 
 def _read_numbers(path: StrPath) -> np.ndarray:
@@ -45,6 +55,11 @@ def _read_numbers(path: StrPath) -> np.ndarray:
 
 def read_bvals(path: StrPath, n_volumes: int) -> np.ndarray:
     """The b-value of every volume, with each b0 set to 0."""
+    _require_b0(path, bvals := _read_bvals(path, n_volumes))
+    return bvals
+
+
+def _read_bvals(path: StrPath, n_volumes: int) -> np.ndarray:
     bvals = _read_numbers(path).ravel()
     if len(bvals) != n_volumes:
         cause = f"it holds {len(bvals)} b-values, but the image has {n_volumes} volumes"
@@ -52,11 +67,23 @@ def read_bvals(path: StrPath, n_volumes: int) -> np.ndarray:
     if len(bad := np.flatnonzero(~(np.isfinite(bvals) & (bvals >= 0)))):
         cause = f"volume {bad[0]} (counting from 0) has the b-value {bvals[bad[0]]}"
         raise InputError(path, cause, "Give every volume its b-value in s/mm2")
+    _require_usual_unit(path, bvals)
     bvals[bvals < B0_LIMIT] = 0
-    if bvals.all():
-        cause = f"no volume is a b0 (b below {B0_LIMIT:g})"
-        raise InputError(path, cause, "Include the scan's unweighted volumes")
     return bvals
+
+
+def _require_usual_unit(path: StrPath, bvals: np.ndarray) -> None:
+    cause = f"its largest b-value is {bvals.max():g}, so its unit seems to be"
+    if bvals.max() > HIGHEST_B:
+        raise InputError(path, f"{cause} s/m2", "Divide the b-values by 1,000,000 to get s/mm2")
+    if bvals.max() < B0_LIMIT and bvals.min() < 0.1 and np.count_nonzero((bvals > 0.2) & (bvals < 5)) >= 6:
+        raise InputError(path, f"{cause} ms/um2", "Multiply the b-values by 1,000 to get s/mm2")
+
+
+def _require_b0(path: StrPath, bvals: np.ndarray) -> None:
+    if bvals.all():
+        remedy = "Include the unweighted volumes. If they are in another run, give both runs one MultipartID"
+        raise InputError(path, f"no volume is a b0 (b below {B0_LIMIT:g})", remedy)
 
 
 def _read_bvecs(path: StrPath, bvals: np.ndarray) -> np.ndarray:
@@ -78,7 +105,7 @@ def quadratic_terms(bvecs: np.ndarray) -> np.ndarray:
     return np.column_stack([x * x, 2 * x * y, y * y, 2 * x * z, 2 * y * z, z * z])
 
 
-def _spans_tensor(bvecs: np.ndarray) -> bool:
+def spans_tensor(bvecs: np.ndarray) -> bool:
     singular = np.linalg.svd(quadratic_terms(bvecs), compute_uv=False)
     return len(singular) == 6 and singular[-1] > 0.02 * singular[0]
 
@@ -96,31 +123,62 @@ def low_shell(bvals: np.ndarray, shells: list[np.ndarray]) -> np.ndarray:
     return min(low, key=lambda shell: abs(bvals[shell].mean() - TENSOR_B)) if low else shells[0]
 
 
-def read_gradients(bval_file: StrPath, bvec_file: StrPath, n_volumes: int) -> Gradients:
-    """Clean a table in FSL's format and keep its b0s and its low shell."""
-    bvals = read_bvals(bval_file, n_volumes)
+def tensor_volumes(bvals: np.ndarray) -> np.ndarray:
+    """The indices of the b0s and the low shell."""
+    return np.union1d(np.flatnonzero(bvals == 0), low_shell(bvals, cluster_shells(bvals)))
+
+
+def read_gradient_table(bval_file: StrPath, bvec_file: StrPath, n_volumes: int) -> Gradients:
+    """Every volume of one image. A b0 or a trace volume has the vector 0 0 0.
+
+    Where the vectors of one shell differ in length, b is multiplied by the squared length, as MRtrix3 does.
+    """
+    bvals = _read_bvals(bval_file, n_volumes)
     bvecs = _read_bvecs(bvec_file, bvals)
-    lengths = np.linalg.norm(bvecs, axis=1)
+    lengths, notes = np.linalg.norm(bvecs, axis=1), []
     directed = lengths > 1e-3
-    bvecs[directed] /= lengths[directed, None]
     shells = cluster_shells(np.where(directed, bvals, 0))
-    usable = [shell for shell in shells if _spans_tensor(bvecs[shell])]
+    if any(lengths[shell].max() > _ROUNDED_LENGTH * lengths[shell].min() for shell in shells):
+        bvals[directed] *= lengths[directed] ** 2
+        bvals[bvals < B0_LIMIT] = 0
+        notes.append("The b-vectors differ in length, so each b-value was multiplied by the squared length.")
+    bvecs = np.where((directed & (bvals > 0))[:, None], bvecs / np.maximum(lengths, 1e-3)[:, None], 0)
+    return Gradients(np.arange(n_volumes), bvals, bvecs, tuple(notes))
+
+
+def choose_volumes(table: Gradients, bval_file: StrPath, bvec_file: StrPath, free_water: bool) -> Gradients:
+    """The b0s and the low shell of a whole table and, for `free_water`, the other shells that suit it."""
+    bvals, directed = table.bvals, table.bvecs.any(axis=1)
+    _require_b0(bval_file, bvals)
+    shells = cluster_shells(np.where(directed, bvals, 0))
+    usable = [shell for shell in shells if spans_tensor(table.bvecs[shell])]
     if not usable:
         cause = "no shell has six independent directions, which a tensor needs"
         raise InputError(bvec_file, cause, "Use the full diffusion scan, not a trace or b0 series")
-    shell = low_shell(bvals, usable)
-    if lengths[shell].max() > 1.1 * lengths[shell].min():
-        cause = "vectors of one shell differ in length, so they may encode other b-values"
-        raise InputError(bvec_file, cause, "Store unit vectors, and the true b-values in the .bval file")
+    chosen = [low := low_shell(bvals, usable)]
+    if free_water:
+        chosen = usable[: max(2, sum(bvals[shell].mean() <= HIGHEST_FREE_WATER_B for shell in usable))]
 
-    notes = []
+    def named(some: list[np.ndarray]) -> str:
+        return "b = " + ", ".join(f"{bvals[shell].mean():.0f}" for shell in some)
+
+    notes = list(table.notes)
     if len(traces := np.flatnonzero((bvals > 0) & ~directed)):
         notes.append(f"Trace volumes (no direction) were dropped: {', '.join(map(str, traces))}.")
     if len(shells) > 1:
-        found = ", ".join(f"{bvals[each].mean():.0f}" for each in shells)
-        notes.append(f"Of the shells b = {found}, only b = {bvals[shell].mean():.0f} was used.")
-    volumes = np.union1d(np.flatnonzero(bvals == 0), shell)
-    return Gradients(volumes, bvals[volumes], bvecs[volumes], tuple(notes))
+        also = f" for the tensor and LDH, and {named(chosen)} for free water" * (len(chosen) > 1)
+        notes.append(f"Of the shells {named(shells)}, only {named([low])} was used{also}.")
+    volumes = np.union1d(np.flatnonzero(bvals == 0), np.concatenate(chosen))
+    return Gradients(volumes, bvals[volumes], table.bvecs[volumes], tuple(notes))
+
+
+def read_gradients(
+    bval_file: StrPath, bvec_file: StrPath, n_volumes: int, free_water: bool = False
+) -> Gradients:
+    """Clean a table in FSL's format, and choose the volumes to use."""
+    return choose_volumes(
+        read_gradient_table(bval_file, bvec_file, n_volumes), bval_file, bvec_file, free_water
+    )
 
 
 def write_rows(path: StrPath, rows: np.ndarray) -> str:

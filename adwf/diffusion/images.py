@@ -56,6 +56,10 @@ class Volume:
         return np.linalg.norm(self.affine[:3, :3], axis=0).round(4)
 
     @property
+    def stored_shape(self) -> tuple[int, ...]:
+        return tuple(self.shape[self.array_axis(axis)] for axis in range(3))
+
+    @property
     def stored_affine(self) -> np.ndarray:
         return self.affine @ inv_ornt_aff(ornt_transform(_RAS, self.orientation), self.shape)
 

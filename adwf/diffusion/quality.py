@@ -1,19 +1,33 @@
 """Figures that say whether a scan's results can be trusted."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from adwf.diffusion.findings import Findings
 from adwf.diffusion.gradients import Gradients
 from adwf.diffusion.images import Volume
-from adwf.diffusion.interpolation import smooth
+from adwf.diffusion.interpolation import smooth, transform_points
 from adwf.diffusion.registration import tissue_fa
 from adwf.diffusion.tensor import residual_noise
-from adwf.diffusion.warp import Warp, sample_maps
+from adwf.diffusion.warp import Warp, grid_points, sample_maps
+from adwf.measures import QUALITY
 
 MIN_REGISTRATION_FIT = 0.7  # real scans reach 0.85; the same scans under a wrong orientation, 0.63 at most
 MIN_BRAIN_SHARE = 0.1
+_SAME_VIEW_MM = 8.0  # the versions of MNI space differ by less
+
+# Each flag's figure, the limit past which it is raised, and its sentence.
+_LIMITS = (
+    ("motion", "max_displacement_mm", 5.0, "The head moved by up to {:.1f} mm."),
+    ("motion", "mean_motion_mm", 2.5, "The head moved by {:.1f} mm between volumes, on average."),
+    ("dropout", "dropout_percent", 5.0, "{:.0f}% of its slices lost signal and were left out."),
+    ("noise", "snr", 8.0, "Its signal is only {:.0f} times its noise, which raises FA."),
+    ("registration", "registration_fit", 0.78, "It fits the template poorly (r = {:.2f})."),
+    ("coverage", "coverage", 0.75, "It covers only {:.0%} of the atlas's regions."),
+)
 
 
 def registration_fit(fa: Volume, mask: np.ndarray, warp: Warp, template: Volume) -> float:
@@ -26,24 +40,46 @@ def registration_fit(fa: Volume, mask: np.ndarray, warp: Warp, template: Volume)
     return float(np.corrcoef(warped[covered], template.data[interior][covered])[0, 1])
 
 
-def judge_registration(fa: Volume, mask: np.ndarray, warp: Warp, template: Volume) -> dict[str, Any]:
+def judge_registration(fa: Volume, mask: np.ndarray, warp: Warp, template: Volume) -> Findings:
     fit = registration_fit(tissue_fa(fa, mask), mask, warp, template)
-    passed = fit >= MIN_REGISTRATION_FIT
-    failure = (
-        f"Registration failed (fit {fit:.2f}, under {MIN_REGISTRATION_FIT}), so no region has a value. "
-        "Look at the mask and at FA, and check the b-vectors and the image's orientation."
+    findings = Findings(
+        quality={"registration_fit": round(fit, 4), "registration_ok": fit >= MIN_REGISTRATION_FIT}
     )
+    if fit < MIN_REGISTRATION_FIT:
+        findings.failures.append(
+            f"the registration to the template failed (fit {fit:.2f}, under {MIN_REGISTRATION_FIT}). Look "
+            "at the mask and at FA, and check the image's orientation"
+        )
+    return findings
+
+
+def is_in_atlas_space(fa: np.ndarray | None, mask: Volume, labels: Volume, template: Volume) -> bool:
+    """Whether maps have the field of view of the labels or, on any other grid, an FA that fits the template."""
+
+    def extent(image: Volume) -> np.ndarray:
+        return transform_points(image.affine, np.array([(0, 0, 0), image.shape]) - 0.5)
+
+    if np.abs(extent(mask) - extent(labels)).max() < _SAME_VIEW_MM:
+        return True
+    identity = Warp(grid_points(template.shape, template.affine), template.affine)
+    return fa is not None and not judge_registration(mask.like(fa), mask.data, identity, template).failures
+
+
+def flags_of(quality: Mapping[str, Any]) -> dict[str, str]:
+    """For the figures that are past their limits."""
     return {
-        "Quality": {"registration_fit": round(fit, 4), "registration_ok": passed},
-        "Notes": [] if passed else [failure],
+        flag: sentence.format(quality[name])
+        for flag, name, limit, sentence in _LIMITS
+        if quality.get(name) is not None and QUALITY[name].worse * (quality[name] - limit) > 0
     }
 
 
 def motion_figures(confounds: pd.DataFrame, slices: int | None) -> dict[str, float | None]:
-    """The mean and the largest step between successive volumes, and the share of slices dropped."""
+    """The steps between successive volumes, the farthest move from the first b0, and the slices dropped."""
     figures = {
         "mean_motion_mm": confounds["framewise_displacement"].mean(),
         "max_motion_mm": confounds["framewise_displacement"].max(),
+        "max_displacement_mm": confounds["displacement"].max(),
         "dropout_percent": 100 * confounds["dropout_slices"].mean() / (slices or np.nan),
     }
     return {name: None if np.isnan(value) else round(float(value), 3) for name, value in figures.items()}

@@ -18,12 +18,20 @@ def region_means(
     """
     points = warp.to_scan(regions.points) if warp else regions.points
     values = sample_maps([mask, *maps.values()], mask, affine, points)
-    table = regions.table.copy()
-    sizes = np.maximum(np.bincount(regions.rows, minlength=len(table)), 1)
-    for name, column in zip(["coverage", *maps], values.T, strict=True):
+    return means_by_row(
+        dict(zip(maps, values.T[1:], strict=True)), np.isfinite(values[:, 0]), regions.rows, regions.table
+    )
+
+
+def means_by_row(
+    values: dict[str, np.ndarray], covered: np.ndarray, rows: np.ndarray, names: pd.DataFrame
+) -> pd.DataFrame:
+    """The table of `names`, with the coverage and the means of the points that belong to each of its rows."""
+    sizes = np.maximum(np.bincount(rows, minlength=len(names)), 1)
+    columns = {"coverage": (np.bincount(rows[covered], minlength=len(names)) / sizes).round(4)}
+    for name, column in values.items():
         known = np.isfinite(column)
-        counts = np.bincount(regions.rows[known], minlength=len(table))
-        means = np.bincount(regions.rows[known], column[known], len(table)) / np.maximum(counts, 1)
-        share = counts / sizes
-        table[name] = share.round(4) if name == "coverage" else np.where(share >= MIN_COVERAGE, means, np.nan)
-    return table
+        counts = np.bincount(rows[known], minlength=len(names))
+        means = np.bincount(rows[known], column[known], len(names)) / np.maximum(counts, 1)
+        columns[name] = np.where(counts / sizes >= MIN_COVERAGE, means, np.nan)
+    return names.assign(**columns)

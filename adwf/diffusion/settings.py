@@ -7,11 +7,15 @@ from typing import Literal, get_args
 from adwf.options import Options, option
 
 # Raise it whenever a change alters a scan's outputs: finished scans are then redone.
-ALGORITHM_VERSION = 1
+ALGORITHM_VERSION = 2
 
 FitMethod = Literal["WLS", "OLS", "NLLS", "RESTORE"]
 Neighborhood = Literal[7, 19, 27]
 FIT_METHODS, NEIGHBORHOODS = get_args(FitMethod), get_args(Neighborhood)
+
+ONE_SHELL = (
+    "Free water was not fitted: with only one shell, it cannot be told from the tissue's own diffusion."
+)
 
 _DATA = Path(__file__).parent / "data"
 
@@ -39,8 +43,11 @@ class DwiSettings(Options):
     correct_distortion: bool = option(
         True, "Leave reverse phase-encoded scans and field maps unused", "--no-distortion-correction"
     )
-    denoise: bool = option(False, "MP-PCA denoising before the tensor fit. LDH never sees it", "--denoise")
-    unring: bool = option(False, "Gibbs unringing before the tensor fit. LDH never sees it", "--unring")
+    denoise: bool = option(False, "MP-PCA denoising of the raw series. LDH never sees it", "--denoise")
+    unring: bool = option(False, "Gibbs unringing of the raw series. LDH never sees it", "--unring")
+    free_water: bool = option(
+        False, "Also fit the free-water model to scans with two or more shells", "--free-water"
+    )
     preprocessed: bool = option(
         False, "Take every scan as corrected already. Those named `desc-preproc` always are", "--preprocessed"
     )

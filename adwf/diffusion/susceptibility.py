@@ -49,7 +49,7 @@ def plan_susceptibility(image: Volume, metadata: Mapping[str, Any], sources: Por
 
 
 def _plan(image: Volume, metadata: Mapping[str, Any], sources: Ports) -> Susceptibility:
-    encoding = phase_encoding(metadata)
+    encoding = phase_encoding(metadata, image.stored_shape)
     if encoding is None:
         return _not_corrected("the sidecar lacks PhaseEncodingDirection or TotalReadoutTime")
     axis = image.array_axis(encoding.axis)
@@ -58,7 +58,7 @@ def _plan(image: Volume, metadata: Mapping[str, Any], sources: Ports) -> Suscept
 
     if file := sources.get("reverse_file"):
         reverse = load_b0s(file, sources.get("reverse_bval_file"), sources.get("reverse_metadata", {}))
-        reverse_encoding = phase_encoding(reverse.metadata)
+        reverse_encoding = phase_encoding(reverse.metadata, reverse.image.stored_shape)
         other = _world_shift(reverse.image, reverse_encoding) if reverse_encoding else np.zeros(3)
         if own @ other < -0.98 * np.linalg.norm(own) * np.linalg.norm(other):
             ratio = float(np.linalg.norm(other) / np.linalg.norm(own))

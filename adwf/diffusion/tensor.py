@@ -17,7 +17,7 @@ def design_matrix(bvals: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 @compiled(fastmath=True, error_model="numpy")
-def _solve_normal(packed: np.ndarray, right: np.ndarray) -> np.ndarray:
+def solve_normal(packed: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Solve many 7x7 systems by Cholesky, in place. Voxels are the last axis, so the loops vectorise.
 
     `packed` holds the lower triangles by rows. Returns each system's determinant, 0 if it is singular.
@@ -57,12 +57,10 @@ def _solve_normal(packed: np.ndarray, right: np.ndarray) -> np.ndarray:
     return determinant
 
 
-def _least_squares(
-    design: np.ndarray, logs: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def least_squares(design: np.ndarray, logs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows, columns = np.tril_indices(7)
     solution = design.T @ (weights * logs).T
-    return solution, _solve_normal((design[:, rows] * design[:, columns]).T @ weights.T, solution)
+    return solution, solve_normal((design[:, rows] * design[:, columns]).T @ weights.T, solution)
 
 
 def _least_determinant(design: np.ndarray) -> float:
@@ -76,11 +74,11 @@ def _fit_linear(signal: np.ndarray, valid: np.ndarray, design: np.ndarray, weigh
     for start in range(0, len(signal), _CHUNK):
         part = slice(start, start + _CHUNK)
         logs = np.log(np.maximum(signal[part], MIN_SIGNAL, dtype=float))
-        solution, determinant = _least_squares(design, logs, valid[part].astype(float))
+        solution, determinant = least_squares(design, logs, valid[part].astype(float))
         if weighted:
             predicted = solution[:6].T @ design[:, :6].T
             weights = np.exp(np.clip(2 * predicted, -60, 60)) * valid[part]
-            refined, weighted_determinant = _least_squares(design, logs, weights)
+            refined, weighted_determinant = least_squares(design, logs, weights)
             solution = np.where(weighted_determinant > 0, refined, solution)
         tensors[part] = np.where(determinant > least, solution[:6] / 1000, np.nan).T
     return tensors
@@ -130,6 +128,16 @@ def fit_tensors(
     return tensors
 
 
+def fitted_signal(
+    signal: np.ndarray, valid: np.ndarray, bvals: np.ndarray, vectors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """What an ordinary fit to the `valid` samples predicts for all, and its MD; NaN where there is no fit."""
+    design, logs = design_matrix(bvals, vectors), np.log(np.maximum(signal, MIN_SIGNAL, dtype=float))
+    solution, determinant = least_squares(design, np.where(valid, logs, 0), valid.astype(float))
+    solution[:, ~(determinant > _least_determinant(design)) | ~valid[:, bvals == 0].any(axis=1)] = np.nan
+    return np.exp(design @ solution).T, solution[[0, 2, 5]].mean(axis=0) / 1000
+
+
 def residual_noise(
     signal: np.ndarray, valid: np.ndarray, bvals: np.ndarray, vectors: np.ndarray
 ) -> float | None:
@@ -140,7 +148,7 @@ def residual_noise(
         return None
     sample = signal[whole[:: len(whole) // 5000 + 1]].astype(float)
     design = design_matrix(bvals, vectors)
-    solution, _ = _least_squares(design, np.log(sample), sample**2)
+    solution, _ = least_squares(design, np.log(sample), sample**2)
     squares = ((sample - np.exp(design @ solution).T) ** 2).sum(axis=1)
     return float(
         np.sqrt(np.median(squares) / (freedom * (1 - 2 / (9 * freedom)) ** 3))

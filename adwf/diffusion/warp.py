@@ -109,13 +109,16 @@ def sample_maps(
     return values
 
 
+def labels_at(labels: Volume, points: np.ndarray) -> np.ndarray:
+    """The label at each world position; 0 outside the image."""
+    voxels = nearest_voxels(labels.shape, points, np.linalg.inv(labels.affine))
+    return np.where(voxels >= 0, labels.data[np.unravel_index(np.maximum(voxels, 0), labels.shape)], 0)
+
+
 def labels_on_scan(labels: Volume, warp: Warp | None, mask: np.ndarray, affine: np.ndarray) -> np.ndarray:
     """The label under each voxel of a scan's mask. Without a warp the scan is in the labels' space."""
     points = transform_points(affine, voxel_points(mask))
-    voxels = nearest_voxels(
-        labels.shape, warp.to_template(points) if warp else points, np.linalg.inv(labels.affine)
-    )
-    found = np.where(voxels >= 0, labels.data[np.unravel_index(np.maximum(voxels, 0), labels.shape)], 0)
+    found = labels_at(labels, warp.to_template(points) if warp else points)
     result = np.zeros(mask.shape, np.int16 if found.max() < 2**15 else np.int32)
     result[mask] = found
     return result

@@ -12,8 +12,11 @@ from .dipy import DipyTensorFit as DipyTensorFit
 from .freesurfer import ReconAll as ReconAll
 from .freesurfer import SegmentSubfields as SegmentSubfields
 from .maps import LDH as LDH
+from .maps import FreeWater as FreeWater
 from .maps import TensorFit as TensorFit
+from .quality import CheckFit as CheckFit
 from .quality import ScanSummary as ScanSummary
 from .template import RegionMeans as RegionMeans
 from .template import RegisterToTemplate as RegisterToTemplate
+from .template import SkeletonMeans as SkeletonMeans
 from .template import WarpToTemplate as WarpToTemplate

@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from nipype.interfaces.base import BaseInterfaceInputSpec, File, SimpleInterface, TraitedSpec, isdefined
 
 from adwf.diffusion.gradients import Gradients, read_gradients
+from adwf.diffusion.images import Volume, load
 from adwf.diffusion.series import count_volumes
+from adwf.errors import InputError
 from adwf.measures import map_ports
 from adwf.threads import one_thread
 
@@ -34,6 +37,16 @@ def maps_spec(model: str | None, base: type = TraitedSpec) -> Any:
     return spec_of({port: File(exists=True, desc=text) for port, text in described.items()}, base)
 
 
+def load_valid(path: str | None, image: Volume, mask: np.ndarray, volumes: np.ndarray) -> np.ndarray | None:
+    """Which samples of `image.series_in(mask, volumes)` count, if a `valid_file` was given."""
+    if path is None:
+        return None
+    valid = load(path, np.uint8)
+    if valid.data.shape != image.data.shape or not valid.shares_grid(image):
+        raise InputError(path, "it does not match the series", "Give the valid_file made with this series")
+    return valid.series_in(mask, volumes) > 0
+
+
 class Computation(SimpleInterface):
     """Runs `compute` on one thread: that is what the node is booked for, and it makes results repeat."""
 
@@ -45,9 +58,10 @@ class Computation(SimpleInterface):
         value = getattr(self.inputs, name)
         return value if isdefined(value) else default
 
-    def gradients(self) -> Gradients:
+    def gradients(self, free_water: bool = False) -> Gradients:
+        """Of the b0s and the low shell or, for `free_water`, of every shell that it could use."""
         inputs = self.inputs
-        return read_gradients(inputs.bval_file, inputs.bvec_file, count_volumes(inputs.dwi_file))
+        return read_gradients(inputs.bval_file, inputs.bvec_file, count_volumes(inputs.dwi_file), free_water)
 
     def _run_interface(self, runtime: Any) -> Any:
         with one_thread():

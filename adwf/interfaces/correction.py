@@ -9,10 +9,13 @@ from nipype.interfaces.base import BaseInterfaceInputSpec, File, InputMultiObjec
 from adwf.diffusion.gradients import Gradients, read_bvals, write_rows
 from adwf.diffusion.images import Volume, load, load_mask
 from adwf.diffusion.series import (
+    Part,
     check_series,
     count_volumes,
     describe_protocol,
     load_acquired,
+    part_of,
+    slice_axis,
     vectors_to_array_axes,
     vectors_to_fsl,
 )
@@ -22,35 +25,50 @@ from adwf.interfaces.base import Computation, DwiInputSpec, GradientSeriesInputS
 
 
 class PrepareSeries(Computation):
-    """Check a scan, clean its gradient table, keep the b0s and the low shell, and undo zero-filling."""
+    """Check a scan, join its parts, clean its gradient table, and keep the b0s and the low shell.
+
+    It also undoes zero-filling and signal drift, and leaves out volumes that are faulty as a whole.
+    """
 
     class input_spec(GradientSeriesInputSpec):
         metadata = traits.Dict(desc="the scan's BIDS sidecar")
         resampled = traits.Bool(False, usedefault=True, desc="keep the grid: it was resampled before")
+        later_parts = traits.List(
+            traits.Tuple(*(File(exists=True) for _ in Part._fields)),
+            desc="the image, b-values and b-vectors of each further run of a split acquisition",
+        )
+        free_water = traits.Bool(False, usedefault=True, desc="also keep the shells that FreeWater needs")
 
     class output_spec(TraitedSpec):
         dwi_file = File(desc="the b0s and the low shell, on the acquired grid")
         bval_file = File(desc="their b-values, 0 for every b0")
         bvec_file = File(desc="their unit vectors")
         metadata = traits.Dict(desc="the sidecar, with the readout time of that grid")
-        details = traits.Dict(desc="Protocol, VolumesUsed and Notes")
+        details = traits.Dict(desc="Protocol, VolumesUsed, Notes, Flags and Failures")
+        b0_file = File(desc="the first b0, as it was acquired")
 
     def compute(self, folder: Path) -> dict[str, Any]:
-        inputs = self.inputs
-        gradients = check_series(inputs.dwi_file, inputs.bval_file, inputs.bvec_file)
-        probes = gradients.volumes[gradients.weighted][:2]
+        from adwf.diffusion.screening import screen_series
+
+        inputs, parts = self.inputs, [Part(*files) for files in self.optional("later_parts", [])]
+        gradients = check_series(
+            inputs.dwi_file, inputs.bval_file, inputs.bvec_file, parts, inputs.free_water
+        )
+        probes, later = gradients.volumes[gradients.weighted][:2], [part.dwi_file for part in parts]
         metadata = self.optional("metadata", {})
-        series = load_acquired(inputs.dwi_file, gradients.volumes, metadata, probes, inputs.resampled)
+        series = load_acquired(inputs.dwi_file, gradients.volumes, metadata, probes, inputs.resampled, later)
+        image, runs = series.image, part_of(gradients.volumes, [inputs.dwi_file, *later])
+        screened = screen_series(image, gradients, slice_axis(image, metadata), runs)
+        image, used = screened.applied_to(image), gradients.take(screened.kept)
+        screened.findings.notes += [*gradients.notes, *series.notes]
+        protocol = {"Protocol": describe_protocol(series, gradients), "VolumesUsed": used.volumes.tolist()}
         return {
-            "dwi_file": series.image.save(folder / "dwi.nii"),
-            "bval_file": write_rows(folder / "dwi.bval", gradients.bvals),
-            "bvec_file": write_rows(folder / "dwi.bvec", gradients.bvecs.T),
+            "dwi_file": image.save(folder / "dwi.nii"),
+            "bval_file": write_rows(folder / "dwi.bval", used.bvals),
+            "bvec_file": write_rows(folder / "dwi.bvec", used.bvecs.T),
+            "b0_file": image.save(folder / "b0.nii.gz", image.data[..., used.bvals.argmin()]),
             "metadata": series.metadata,
-            "details": {
-                "Protocol": describe_protocol(series, gradients),
-                "VolumesUsed": gradients.volumes.tolist(),
-                "Notes": [*gradients.notes, *series.notes],
-            },
+            "details": protocol | screened.findings.details(),
         }
 
 
@@ -99,8 +117,9 @@ def save_correction(
     dropouts: np.ndarray | None = None,
 ) -> dict[str, Any]:
     """The files that every engine's correction gives. `vectors` and `motion` are along the array's axes."""
-    from adwf.diffusion.confounds import confounds_table
+    from adwf.diffusion.confounds import confounds_table, without_eddy_currents
 
+    motion = without_eddy_currents(motion, bvals, vectors)
     return {
         "dwi_file": series.save(folder / "corrected.nii"),
         "bvec_file": write_rows(folder / "corrected.bvec", vectors_to_fsl(vectors, series).T),
@@ -128,9 +147,11 @@ class CorrectSeries(Computation):
         details = traits.Dict(desc="DistortionCorrection, SlicesWithBrain and Notes")
 
     def prepared_gradients(self) -> Gradients:
-        gradients, inputs = self.gradients(), self.inputs
+        gradients, inputs = self.gradients(free_water=True), self.inputs
         if len(gradients.volumes) != count_volumes(inputs.dwi_file):
-            raise InputError(inputs.bval_file, "it is not b0s and one shell", "Run PrepareSeries first")
+            raise InputError(
+                inputs.bval_file, "it has volumes that cannot be used", "Run PrepareSeries first"
+            )
         return gradients
 
     def compute(self, folder: Path) -> dict[str, Any]:
@@ -141,7 +162,7 @@ class CorrectSeries(Computation):
         gradients, image = self.prepared_gradients(), load(inputs.dwi_file)
         susceptibility = plan_susceptibility(image, metadata, inputs.get_traitsfree())
         vectors, mask = vectors_to_array_axes(gradients.bvecs, image), load_mask(inputs.mask_file, image)
-        corrected = correct_series(image, vectors, mask, metadata, susceptibility.estimate)
+        corrected = correct_series(image, gradients.bvals, vectors, mask, metadata, susceptibility.estimate)
         motion = corrected.motion.rigid, corrected.dropped.sum(axis=1)
         series = image.like(corrected.data)
         outputs = save_correction(folder, series, gradients.bvals, corrected.vectors, corrected.mask, *motion)
@@ -176,7 +197,10 @@ class _SeriesOutputSpec(TraitedSpec):
 
 
 class Denoise(Computation):
-    """DIPY's denoising and unringing, for the tensor fit. Never connect the result to `LDH`."""
+    """DIPY's denoising and unringing, for the tensor fit.
+
+    Give it a series that has not been resampled, and never connect the result to `LDH`.
+    """
 
     class input_spec(DwiInputSpec):
         mask_file = File(exists=True, mandatory=True, desc="brain mask")
@@ -187,14 +211,13 @@ class Denoise(Computation):
     output_spec = _SeriesOutputSpec
 
     def compute(self, folder: Path) -> dict[str, Any]:
-        from adwf.diffusion.correction import slice_axis
         from adwf.diffusion.denoising import denoise, unring
 
         count_volumes(self.inputs.dwi_file)
         image = load(self.inputs.dwi_file)
         data = np.asarray(image.data)
         if self.inputs.denoise:
-            data = denoise(data, load_mask(self.inputs.mask_file, image))
+            data = denoise(data, load_mask(self.inputs.mask_file, image), image.zooms)
         if self.inputs.unring:
             data = unring(data, slice_axis(image, self.optional("metadata", {})))
         return {"dwi_file": image.save(folder / "denoised.nii", data)}

@@ -9,19 +9,10 @@ from nipype.interfaces.base import File, traits
 from adwf.diffusion.gradients import Gradients, cluster_shells, low_shell, read_bvals
 from adwf.diffusion.images import Volume, load, load_mask
 from adwf.diffusion.series import count_volumes, vectors_to_array_axes
-from adwf.diffusion.settings import FIT_METHODS, NEIGHBORHOODS
+from adwf.diffusion.settings import FIT_METHODS, NEIGHBORHOODS, ONE_SHELL
 from adwf.errors import InputError
-from adwf.interfaces.base import Computation, GradientSeriesInputSpec, SeriesInputSpec, maps_spec
+from adwf.interfaces.base import Computation, GradientSeriesInputSpec, SeriesInputSpec, load_valid, maps_spec
 from adwf.measures import map_ports
-
-
-def _load_valid(path: str | None, image: Volume, mask: np.ndarray, volumes: np.ndarray) -> np.ndarray | None:
-    if path is None:
-        return None
-    valid = load(path, np.uint8)
-    if valid.data.shape != image.data.shape or not valid.shares_grid(image):
-        raise InputError(path, "it does not match the series", "Give the valid_file made with this series")
-    return valid.series_in(mask, volumes) > 0
 
 
 class TensorFit(Computation):
@@ -46,7 +37,7 @@ class TensorFit(Computation):
             image.series_in(mask, gradients.volumes),
             gradients.bvals,
             vectors_to_array_axes(gradients.bvecs, image),
-            _load_valid(self.optional("valid_file"), image, mask, gradients.volumes),
+            load_valid(self.optional("valid_file"), image, mask, gradients.volumes),
             self.inputs.fit_method,
             self.linear_fits_by_dipy,
         )
@@ -96,10 +87,44 @@ class LDH(Computation):
             raise InputError(inputs.bval_file, "no shell has six volumes", "Use the full diffusion scan")
         image = load(inputs.dwi_file)
         mask = load_mask(inputs.mask_file, image)
-        valid = _load_valid(self.optional("valid_file"), image, mask, volumes)
+        valid = load_valid(self.optional("valid_file"), image, mask, volumes)
         signal = image.series_in(mask, volumes)
         maps = local_homogeneity(signal, bvals[volumes], mask, inputs.neighborhood, valid)
         return {
             port: image.save(folder / f"{family.name}.nii.gz", data)
             for (port, family), data in zip(map_ports("ldh").items(), maps, strict=True)
         }
+
+
+class FreeWater(Computation):
+    """Fit DIPY's free-water model to the b0s and two or more shells. With one shell it gives only a note."""
+
+    class input_spec(GradientSeriesInputSpec):
+        mask_file = File(exists=True, mandatory=True, desc="where to fit, on any grid")
+        valid_file = File(exists=True, desc="4D; samples that are zero here are left out")
+
+    class output_spec(maps_spec("freewater")):  # type: ignore[misc]
+        """The maps are NaN where there is no fit, and the tissue's also where there is hardly any tissue."""
+
+        details = traits.Dict(desc="Notes")
+
+    def compute(self, folder: Path) -> dict[str, Any]:
+        from adwf.diffusion.free_water import MOST_WATER, fit_free_water
+        from adwf.diffusion.tensor import eigensystem, tensor_maps
+
+        gradients = self.gradients(free_water=True)
+        if len(gradients.shells) < 2:
+            return {"details": {"Notes": [ONE_SHELL]}}
+        image = load(self.inputs.dwi_file)
+        mask = load_mask(self.inputs.mask_file, image)
+        valid = load_valid(self.optional("valid_file"), image, mask, gradients.volumes)
+        signal = image.series_in(mask, gradients.volumes)
+        fractions, tensors = fit_free_water(signal, gradients.bvals, gradients.bvecs, valid)
+        has_tissue = fractions < MOST_WATER
+        tissue = tensor_maps(eigensystem(tensors[has_tissue])[0])
+        maps = {name: np.full(image.shape, np.nan, np.float32) for name in ("fw", "fwfa", "fwmd")}
+        maps["fw"][mask] = fractions
+        for name in ("fa", "md"):
+            maps[f"fw{name}"][image.filled(mask, has_tissue)] = tissue[name]
+        files = {f"{name}_file": image.save(folder / f"{name}.nii.gz", data) for name, data in maps.items()}
+        return files | {"details": {"Notes": []}}

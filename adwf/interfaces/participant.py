@@ -42,7 +42,7 @@ class RunTask(_Driver):
         with active_run(request.out_dir, None):
             describe_derivatives(request.bids_dir, request.out_dir)
             ending = run_task(task, runner, folder, wait=True)
-        if ending.status in ("refused", "unusable"):
+        if ending.status in ("refused", "unusable") or (ending.status == "done" and ending.reason):
             warnings.warn(f"{task.outputs.stem}: {ending.reason}", stacklevel=1)
         elif ending.status != "done":
             raise RuntimeError(f"{task.outputs.name}: {ending}")

@@ -1,4 +1,4 @@
-"""Registration to the FA template, maps in its space, and regional means."""
+"""Registration to the FA template, maps in its space, and their means by region and on the skeleton."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from nipype.interfaces.base import BaseInterfaceInputSpec, File, TraitedSpec, traits
 
+from adwf.diffusion.findings import Findings
 from adwf.diffusion.images import Volume, load, load_mask
 from adwf.diffusion.settings import Atlas
 from adwf.errors import InputError
@@ -68,7 +69,7 @@ class RegisterToTemplate(_MapsInterface):
 
 
 class WarpToTemplate(_MapsInterface):
-    """Resample maps to the template's 2 mm grid. Where there is no value, LDH is NaN and the others zero."""
+    """Resample maps to the template's 2 mm grid. Without a value, the tensor's are zero and the rest NaN."""
 
     class input_spec(_MapsInputSpec):
         transform_file = File(exists=True, mandatory=True, desc="from RegisterToTemplate")
@@ -86,50 +87,103 @@ class WarpToTemplate(_MapsInterface):
         values = sample_maps(list(maps.values()), mask, grid.affine, warp.points_on(template).reshape(-1, 3))
         files = []
         for name, column in zip(maps, values.T, strict=True):
-            data = column if f"{name}_file" in map_ports("ldh") else np.where(np.isnan(column), 0, column)
+            data = np.where(np.isnan(column), 0, column) if f"{name}_file" in map_ports("tensor") else column
             files.append(template.save(folder / f"{name}_template.nii.gz", data.reshape(template.shape)))
         return {"template_files": files}
 
 
-class RegionMeans(_MapsInterface):
+class _RegionsInputSpec(_MapsInputSpec):
+    transform_file = File(exists=True, desc="if absent, the maps must be in atlas space")
+    labels_file = _atlas_file(Atlas.labels_file, "label image in the template's space")
+    names_file = _atlas_file(Atlas.names_file, "its table, with the columns index and name")
+    template_file = _atlas_file(Atlas.template_file, "FA template")
+    usable = traits.Bool(True, usedefault=True, desc="if false, as for a failed scan, every value is n/a")
+
+
+class _RegionsInterface(_MapsInterface):
+    input_spec = _RegionsInputSpec
+
+    def load_regions(self, maps: dict[str, np.ndarray], mask: np.ndarray, grid: Volume) -> tuple[Any, Any]:
+        """The regions, and the warp that leads to the maps; None if they are in atlas space already."""
+        from adwf.diffusion.atlas import load_regions, template_grid
+        from adwf.diffusion.quality import is_in_atlas_space
+        from adwf.diffusion.warp import Warp
+        from adwf.tables.region_names import read_region_names
+
+        regions = load_regions(self.inputs.labels_file, read_region_names(self.inputs.names_file))
+        if file := self.optional("transform_file"):
+            return regions, Warp.load(file)
+        if not is_in_atlas_space(
+            maps.get("fa"), grid.like(mask), regions.image, template_grid(self.inputs.template_file)
+        ):
+            cause = "it is not in the space of the atlas, and no transform leads there"
+            remedy = "Connect the transform_file of RegisterToTemplate, or resample it to the atlas's grid"
+            raise InputError(self.optional(f"{next(iter(maps))}_file"), cause, remedy)
+        return regions, None
+
+
+class RegionMeans(_RegionsInterface):
     """Average maps over an atlas's regions; `n/a` where under half of one is covered.
 
     Given FA and a transform, it judges the registration, and a failed one yields no values.
     """
 
-    class input_spec(_MapsInputSpec):
-        transform_file = File(exists=True, desc="if absent, the maps are in atlas space")
-        labels_file = _atlas_file(Atlas.labels_file, "label image in the template's space")
-        names_file = _atlas_file(Atlas.names_file, "its table, with the columns index and name")
-        template_file = _atlas_file(Atlas.template_file, "FA template, against which registration is judged")
-
     class output_spec(TraitedSpec):
         stats_file = File(desc="a row a region: index, name, coverage and the mean of each map")
         regions_file = File(desc="the labels on the maps' grid")
-        details = traits.Dict(desc="Quality and Notes")
+        usable = traits.Bool(desc="false if the scan or its registration failed")
+        details = traits.Dict(desc="Quality and Failures")
 
     def compute(self, folder: Path) -> dict[str, Any]:
-        from adwf.diffusion.atlas import load_regions, template_grid
+        from adwf.diffusion.atlas import template_grid
         from adwf.diffusion.quality import judge_registration
         from adwf.diffusion.regions import region_means
-        from adwf.diffusion.warp import Warp, labels_on_scan
-        from adwf.tables.region_names import read_region_names
+        from adwf.diffusion.warp import labels_on_scan
 
         maps, mask, grid = self.load_maps()
-        regions = load_regions(self.inputs.labels_file, read_region_names(self.inputs.names_file))
-        warp = Warp.load(file) if (file := self.optional("transform_file")) else None
-        table = region_means(maps, mask, grid.affine, regions, warp)
-        details: dict[str, Any] = {"Quality": {}, "Notes": []}
+        regions, warp = self.load_regions(maps, mask, grid)
+        table, findings = region_means(maps, mask, grid.affine, regions, warp), Findings()
         if warp and "fa" in maps:
-            template = template_grid(self.inputs.template_file)
-            details = judge_registration(grid.like(maps["fa"]), mask, warp, template)
-            if not details["Quality"]["registration_ok"]:
-                table[["coverage", *maps]] = np.nan
-        details["Quality"]["coverage"] = round(float(table["coverage"].fillna(0).mean()), 4)
+            findings = judge_registration(
+                grid.like(maps["fa"]), mask, warp, template_grid(self.inputs.template_file)
+            )
+        findings.quality["coverage"] = 0.0 if findings.failures else round(float(table["coverage"].mean()), 4)
+        if not (usable := self.inputs.usable and not findings.failures):
+            table[["coverage", *maps]] = np.nan
+        labels = labels_on_scan(regions.image, warp, mask, grid.affine)
         return {
             "stats_file": str(write_tsv(folder / "stats.tsv", table, "%.7g")),
-            "regions_file": grid.save(
-                folder / "regions.nii.gz", labels_on_scan(regions.image, warp, mask, grid.affine)
-            ),
-            "details": details,
+            "regions_file": grid.save(folder / "regions.nii.gz", labels),
+            "usable": usable,
+            "details": findings.details(),
+        }
+
+
+class SkeletonMeans(_RegionsInterface):
+    """Project maps onto the template's skeleton, as TBSS does, and average them by region. It needs FA."""
+
+    class output_spec(TraitedSpec):
+        skeleton_file = File(desc="a row a region: index, name, voxels, coverage and the mean of each map")
+        details = traits.Dict(desc="Values: each map's mean over the whole skeleton, and PSMD")
+
+    def compute(self, folder: Path) -> dict[str, Any]:
+        from adwf.diffusion.projection import project, skeleton_means, whole_skeleton_values
+        from adwf.diffusion.skeleton import skeleton_of
+
+        maps, mask, grid = self.load_maps()
+        if "fa" not in maps:
+            raise InputError(
+                "SkeletonMeans", "FA guides the projection, and none was given", "Connect fa_file"
+            )
+        (regions, warp), skeleton = (
+            self.load_regions(maps, mask, grid),
+            skeleton_of(self.inputs.template_file),
+        )
+        projected = project(maps, mask, grid.affine, skeleton, warp)
+        if not self.inputs.usable:
+            projected = {name: values * np.nan for name, values in projected.items()}
+        table = skeleton_means(projected, skeleton, regions)
+        return {
+            "skeleton_file": str(write_tsv(folder / "skeleton.tsv", table, "%.7g")),
+            "details": {"Values": whole_skeleton_values(projected, skeleton)},
         }

@@ -82,7 +82,7 @@ def diffusion_methods(scans: Sequence[ScanRecord]) -> str:
         "unring": "freed of Gibbs ringing (Kellner et al. 2016)",
     }
     if steps := [text for setting, text in cleaning.items() if settings[setting]]:
-        sentences.append(f"For the tensor fit alone, the series was {joined(steps)} with {_DIPY}.")
+        sentences.append(f"For every map but LDH, the series was first {joined(steps)} with {_DIPY}.")
     fit = _FITS[settings["fit_method"]] + engine.linear_fit * (settings["fit_method"] in ("WLS", "OLS"))
     shipped = settings["template"] == Atlas.template_file.name
     template = "the Human Connectome Project's FA template (HCP1065)" if shipped else "an FA template"
@@ -102,6 +102,19 @@ def diffusion_methods(scans: Sequence[ScanRecord]) -> str:
         f"The unsmoothed maps were averaged over {regions}; a region that was less than half covered has no "
         "value.",
     ]
+    if any("psmd" in scan.values for scan in scans):
+        sentences += [
+            "They were also projected onto the template's skeleton as in tract-based spatial statistics "
+            "(Smith et al. 2006) and averaged by region, and the peak width of the skeleton's MD (PSMD; "
+            "Baykara et al. 2016) was taken.",
+            "Volumes that were faulty as a whole were left out, and so were scans whose gradient table did "
+            "not fit their images.",
+        ]
+    if settings["free_water"]:
+        sentences.append(
+            "Where a scan had several shells, a tensor and free water (Hoy et al. 2014) were fitted to "
+            "them by non-linear least squares."
+        )
     return " ".join(sentences)
 
 

@@ -88,8 +88,8 @@ def covariate(name: str) -> str:
 
 def region(name: str) -> str:
     """In words: `lh_rostralmiddlefrontal` is the left rostral middle frontal."""
-    if name in _MARKERS:
-        return _MARKERS[name]
+    if name in _MARKERS or name in FAMILIES:
+        return _MARKERS.get(name) or FAMILIES[name].label
     match = _SIDED.fullmatch(name)
     side = match and (match["before"] or match["after"])
     bare = match["rest"] or match["start"] if match else name

@@ -88,7 +88,22 @@ class Tiles:
     values: Mapping[str, str | Cell]
 
 
-Block = Table | Figure | Paragraph | Items | Tiles
+@dataclass(frozen=True)
+class Card:
+    """`picture` is a data URL. Marking the card adds its `line`, if it has one, to the sheet's text."""
+
+    name: Cell
+    picture: str
+    remark: str
+    line: str
+
+
+@dataclass(frozen=True)
+class ContactSheet:
+    cards: Sequence[Card]
+
+
+Block = Table | Figure | Paragraph | Items | Tiles | ContactSheet
 
 
 def _has_content(block: Block) -> bool:

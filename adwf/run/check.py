@@ -55,7 +55,7 @@ class DatasetCheck:
                     scans_by_note[ONLY_A_REVERSE].append(scan.stem)
                     continue
                 with gathered(self.problems):
-                    for note in check_scan(scan):
+                    for note in check_scan(scan).notes:
                         scans_by_note[note].append(scan.stem)
                     self._usable[visit.stem].add("dwi")
                     distortion[distortion_of(scan)] += 1

@@ -15,6 +15,7 @@ from adwf import report
 from adwf.anatomy.subject import extract_subject
 from adwf.derivatives.locks import lock_for
 from adwf.derivatives.participant import report_file
+from adwf.derivatives.records import AnatomyRecord, ScanRecord
 from adwf.files import write_text
 from adwf.run.tasks import AnatTask, Task
 
@@ -40,6 +41,7 @@ class Ending:
     """`status` is done, skipped, refused, failed, full (the disk is) or busy (another run has the task).
 
     A scan is `unusable` if it failed but has maps to look at. It counts as failed, and is not tried again.
+    One that is done has a `reason` if it was flagged.
     """
 
     status: str
@@ -49,6 +51,12 @@ class Ending:
         if self.status == "full":
             return f"no space is left, on the disk or in the quota, for {self.reason}"
         return self.reason
+
+
+def ending_of(record: ScanRecord | AnatomyRecord) -> Ending:
+    if record.failure:
+        return Ending("unusable", f"{record.failure}.")
+    return Ending("done", " ".join(record.flags.values()))
 
 
 def run_task(task: Task, runner: Runner, work_dir: Path, wait: bool) -> Ending:
@@ -84,7 +92,7 @@ def _run_locked(task: Task, runner: Runner, work_dir: Path) -> Ending:
             fingerprint = task.fingerprint()  # before the inputs are read, in case they change meanwhile
             task.publish(_compute(task, runner, scratch), fingerprint)
             record = outputs.finished()
-        return Ending("unusable", record.failure) if record and record.failure else Ending("done")
+        return ending_of(record) if record else Ending("done")
     except Exception:
         details = traceback.format_exc()
         ending = _diagnose(details, outputs.out_dir, work_dir)

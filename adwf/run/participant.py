@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from adwf.dataset.check import ONLY_A_REVERSE
+from adwf.dataset.check import ONLY_A_REVERSE, has_one_shell
 from adwf.derivatives.description import describe_derivatives
 from adwf.derivatives.locks import active_run, lock_for, scratch_folder
 from adwf.derivatives.participant import report_file
-from adwf.diffusion.settings import Atlas
+from adwf.diffusion.settings import ONE_SHELL, Atlas
 from adwf.phrases import counted, duration, listing
 from adwf.run.execute import Ending, Runner, run_task, write_report
 from adwf.run.jobs import Job, fits, queue_jobs
@@ -62,7 +62,7 @@ def run_participant_level(
 ) -> Counter[str]:
     """Returns how many scans and visits are `done` (now or earlier), `refused`, `failed` and `skipped`.
 
-    The `unusable` are those of the failed that have maps to look at.
+    The `unusable` are those of the failed that have maps to look at, and the `flagged` are among the done.
     """
     started, mem_gb = time.monotonic(), min(mem_gb or float("inf"), available_memory_gb())
     plan = plan_level(request, runner, mem_gb)
@@ -72,6 +72,7 @@ def run_participant_level(
     tally.update(
         done=len(plan.done) - len(plan.failures),
         unusable=len(plan.failures),
+        flagged=len(plan.flagged),
         refused=len(plan.dataset.problems),
     )
     with active_run(request.out_dir, scratch := scratch_folder(request.out_dir, work_dir)):
@@ -81,6 +82,8 @@ def run_participant_level(
     summary = ", ".join(
         f"{tally[key]} {key}" for key in ("done", "refused", "failed", "skipped") if tally[key]
     )
+    if tally["flagged"]:
+        summary += f"; {tally['flagged']} of those done {'is' if tally['flagged'] == 1 else 'are'} flagged"
     seconds = time.monotonic() - started
     observer.say(f"Participant level: {summary or 'nothing to process'} ({duration(seconds)}).")
     return tally
@@ -100,11 +103,16 @@ def _announcements(request: Request, plan: Plan, nprocs: int) -> Iterator[str]:
     if request.anat and "anat" not in present and not request.anat.existing_dir:
         yield "Anatomy is skipped: there are no T1 images. --fs-subjects-dir reads FreeSurfer's outputs."
     yield from plan.notes
+    asked = (task for task in plan.tasks if isinstance(task, DwiTask) and task.settings.free_water)
+    if single := [task.outputs.stem for task in asked if has_one_shell(task.scan)]:
+        yield f"{listing(single)}: {ONE_SHELL}"
     if reverses := [each.stem for each, why in plan.unusable.items() if why.reason == ONLY_A_REVERSE]:
         yield f"Used only to correct the distortion of other scans: {listing(reverses)}."
     if withdrawn := [outputs.stem for outputs in plan.orphans if outputs.sidecar.exists()]:
         yield f"Their inputs are gone, so their results are taken out of use: {listing(withdrawn)}."
     yield from (f"Failed earlier: {stem}: {reason}." for stem, reason in plan.failures.items())
+    if plan.flagged:
+        yield f"Flagged earlier, and worth a look at their reports: {listing(plan.flagged)}."
     refusals = (ending for ending in plan.unusable.values() if ending.status == "refused")
     yield from (f"Refused: {reason}" for reason in (*plan.dataset.problems, *refusals))
 
@@ -142,6 +150,9 @@ def _work(
             if ending.status != "done":
                 word = "Failed" if ending.status == "unusable" else ending.status.capitalize()
                 observer.say(f"{word}: {job}: {ending.reason}")
+            elif ending.reason:
+                observer.say(f"Flagged: {job}: {ending.reason}")
+                tally["flagged"] += 1
             if job.task or ending.status != "done":
                 tally[ending.status] += 1
             observer.finish(job, ending.status == "done")

@@ -38,8 +38,9 @@ class Request:
 class Plan:
     """The `unusable` are refused or skipped before any work. The scans of `orphans` left the dataset.
 
-    `failures` are those of the `done` whose results are of no use, each with the reason. `kept` is the
-    anatomy of visits for which this run was given no FreeSurfer subject.
+    `failures` are those of the `done` whose results are of no use, each with the reason, and `flagged` are
+    those that need a look. `kept` is the anatomy of visits for which this run was given no FreeSurfer
+    subject.
     """
 
     dataset: Dataset
@@ -48,6 +49,7 @@ class Plan:
     done: list[Outputs] = field(default_factory=list)
     unusable: dict[Outputs, Ending] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    flagged: list[str] = field(default_factory=list)
     kept: list[AnatFiles] = field(default_factory=list)
     orphans: list[Outputs] = field(default_factory=list)
 
@@ -88,6 +90,7 @@ def _add_task(plan: Plan, task: Task) -> None:
         if record := task.result():
             plan.done.append(task.outputs)
             plan.failures |= {task.outputs.stem: record.failure} if record.failure else {}
+            plan.flagged += [task.outputs.stem] if record.flags and not record.failure else []
         else:
             plan.tasks.append(task)
     except NewerFormat:  # it stops the run, where a bad input only refuses its scan

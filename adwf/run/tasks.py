@@ -18,11 +18,10 @@ from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import subject_sources
 from adwf.dataset.index import Scan
 from adwf.derivatives.fingerprint import digest, file_digest, source_digests
-from adwf.derivatives.formats import FINGERPRINTED_ENGINES
 from adwf.derivatives.participant import AnatFiles, DwiFiles
 from adwf.derivatives.records import Acquisition, AnatomyRecord, Fingerprint, ScanRecord
 from adwf.diffusion.settings import ALGORITHM_VERSION, DwiSettings
-from adwf.measures import AnatomyFamily, MapFamily, families_of
+from adwf.measures import AnatomyFamily, families_of, map_ports
 
 _KEPT_METADATA = [field.encode_name for field in msgspec.structs.fields(Acquisition)]
 _LIBRARIES = ("nipype", "nibabel", "numpy", "scipy", "numba", "dipy", "picsl-greedy")
@@ -43,6 +42,7 @@ class DwiTask:
             "bval_file": scan.image.bval_file,
             "bvec_file": scan.bvec_file,
             "metadata": scan.image.metadata,
+            "later_parts": [part.files for part in scan.later_parts] or None,
             "mask_file": scan.mask_file if self.settings.preprocessed else None,
         }
         corrects = self.settings.correct_distortion and not self.settings.preprocessed
@@ -59,7 +59,8 @@ class DwiTask:
     def sources(self) -> list[Path]:
         inputs = self.inputs()
         single = [path for port, path in inputs.items() if port.endswith("_file")]
-        return single + inputs.get("fieldmap_files", [])
+        parts = [path for part in inputs.get("later_parts", ()) for path in part]
+        return single + inputs.get("fieldmap_files", []) + parts
 
     def input_digest(self) -> str:
         metadata = {port: value for port, value in self.inputs().items() if port.endswith("metadata")}
@@ -68,8 +69,7 @@ class DwiTask:
     def fingerprint(self) -> Fingerprint:
         atlas = self.settings.atlas
         digests = [file_digest(path) for path in (atlas.template_file, atlas.labels_file, atlas.names_file)]
-        choices = self._choices() | {"engine": FINGERPRINTED_ENGINES[self.settings.engine]}
-        return Fingerprint(self.input_digest(), ALGORITHM_VERSION, digest([choices, digests]))
+        return Fingerprint(self.input_digest(), ALGORITHM_VERSION, digest([self._choices(), digests]))
 
     def result(self) -> ScanRecord | None:
         """The sidecar, if the task is done."""
@@ -81,8 +81,10 @@ class DwiTask:
         """Store what the outputnode of `init_dwi_wf` gave, and the `versions` of any outside programs."""
         atlas, metadata = self.settings.atlas, self.scan.image.metadata
         ports = self.outputs.ports(atlas.name) | self._corrected_ports()
-        files = {target: results[port] for port, target in ports.items()}
-        in_template = (self.outputs.map(family, atlas.space) for family in families_of(MapFamily))
+        files = {target: results[port] for port, target in ports.items() if results.get(port)}
+        in_template = (
+            self.outputs.map(each, atlas.space) for port, each in map_ports().items() if results.get(port)
+        )
         files |= dict(zip(in_template, results["template_files"], strict=True))
         sidecar = {
             **{key: metadata[key] for key in _KEPT_METADATA if _is_plain(metadata.get(key))},

@@ -76,6 +76,8 @@ def _key_uses(cohort: Cohort, contrasts: Sequence[Contrast], joins: bool) -> dic
 
 def _reading(name: str, written: str, roles: Roles, is_measure: bool) -> tuple[str, str]:
     """What a column was read as, and why it is not used, should it not be."""
+    if name in roles.known and (family := roles.known[name].family).on_request:
+        return name, f"it is a feature only if --features names it or its family, {family.name}"
     if name in roles.known or is_measure:
         return (
             name if name in roles.known else "measurement",

@@ -27,7 +27,7 @@ from adwf.study.covariates import FeatureSet, adjusted_set, baseline_set
 from adwf.study.features import Features, choose_features
 from adwf.study.giveaways import giveaway_notes
 from adwf.study.people import choose_participants
-from adwf.study.questions import ask_early, require_known_order, require_one_method
+from adwf.study.questions import ask_early, require_known_order, require_one_method, require_one_shell
 from adwf.study.settings import BASELINE, COMBINED, Study
 
 MOST_VISITS = 20_000
@@ -180,7 +180,8 @@ def _compare(
     covariates = [column for column in features.adjusted if column in varying and column != "site"]
     batch = _batch_column(visits, varying, contrast, study, notes) if "site" in features.adjusted else None
     if not study.pool_versions:
-        require_one_method(visits, {features.family_of[column] for column in usable}, batch)
+        for require in (require_one_method, require_one_shell):
+            require(visits, {features.family_of[column] for column in usable}, batch)
     notes += giveaway_notes(visits, _suspects(features, usable), contrast)
     outcome = contrast.outcome(visits["diagnosis"])
     everything = Sample(

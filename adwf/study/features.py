@@ -61,9 +61,10 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
         reasons = listing(f"{column} ({roles.withheld[column]})" for column in named)
         notes.append(f"Used as features because they were named: {reasons}.")
     not_features = {*used, *covariates, "participant_id", "session_id", "diagnosis", study.label}
-    if unused := [column for column in frame if column not in not_features]:
+    unused = [column for column in frame if column not in not_features]
+    if idle := [c for c in unused if c not in roles.known or not roles.known[c].family.on_request]:
         notes.append(
-            f"Columns not used as features (--features can name them): {listing(unused)}. See columns.tsv."
+            f"Columns not used as features (--features can name them): {listing(idle)}. See columns.tsv."
         )
     return Features(
         sets=sets,
@@ -94,7 +95,8 @@ def _by_default(cohort: Cohort, roles: Roles, study: Study, notes: list[str]) ->
         if absent := [name for name in study.used_features if name.casefold() not in known]:
             notes.append(f"The saved study used columns that these tables lack: {listing(absent)}.")
         return set(saved)
-    return set(roles.known) if cohort.collected and roles.known else {*roles.known, *roles.measures}
+    usual = {column for column, measure in roles.known.items() if not measure.family.on_request}
+    return (usual if cohort.collected and usual else {*usual, *roles.measures}) or set(roles.known)
 
 
 def _matched(

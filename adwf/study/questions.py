@@ -12,6 +12,8 @@ from adwf.phrases import joined, listing
 from adwf.study.contrasts import Contrast, NothingToClassify, find_contrasts
 from adwf.study.settings import Study
 
+_LIKE_SHELLS = 1.25  # from b = 800 to 1000, tissue's MD falls by about 3%
+
 
 def ask_early(cohort: Cohort, study: Study) -> list[Contrast]:
     """Raise the first question that the clinical tables alone pose. Returns any contrasts that they allow."""
@@ -60,4 +62,21 @@ def require_one_method(visits: pd.DataFrame, families: Iterable[str], batch: str
                 f"the people differ in their {column} ({joined(visits[column].dropna())}), and "
                 "so in their values",
                 f"Process everyone alike, or add --batch {column} to harmonise them",
+            )
+
+
+def require_one_shell(visits: pd.DataFrame, families: Iterable[str], batch: str | None) -> None:
+    """Refuse diffusion values of clearly different b-values, unless `batch` keeps them apart."""
+    if "protocol" not in visits or all(
+        FAMILIES[name].modality != "dwi" for name in families if name in FAMILIES
+    ):
+        return
+    shells = visits["protocol"].astype(str).str.extract(r"^b(\d+) ")[0].astype(float)
+    for _, alike in shells.groupby(visits[batch] if batch else lambda _: 0, dropna=False):
+        if alike.max() > _LIKE_SHELLS * alike.min():
+            raise InputError(
+                "the tables",
+                f"the people were scanned at different b-values ({alike.min():.0f} to {alike.max():.0f}), "
+                "at which the same brain gives different values",
+                "Add --batch protocol to harmonise them, or keep one protocol with --where or --exclude",
             )

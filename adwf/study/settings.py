@@ -100,7 +100,7 @@ class Study(Recipe):
         "site", "scanner", "protocol", "field_strength", "freesurfer_version", "subfield_atlas"
     ] = option("site", "The column that ComBat harmonises by. The flag also turns ComBat on", "--batch")
     pool_versions: bool = option(
-        False, "Pool values of different FreeSurfer versions without harmonising them"
+        False, "Pool values of different FreeSurfer versions or b-values without harmonising them"
     )
     cv: Literal["kfold", "loo", "holdout", "site"] = option("kfold", "The outer validation", "--cv")
     folds: Annotated[int, Meta(ge=2)] | None = option(

@@ -5,20 +5,20 @@ import pkgutil
 from nipype import IdentityInterface, Node, Workflow
 
 from adwf.diffusion.settings import DwiSettings
-from adwf.interfaces.correction import CompressSeries, Denoise, PrepareSeries
-from adwf.interfaces.maps import LDH
-from adwf.interfaces.quality import ScanSummary
-from adwf.interfaces.template import RegionMeans, WarpToTemplate
+from adwf.interfaces.correction import BrainMask, CompressSeries, Denoise, PrepareSeries
+from adwf.interfaces.maps import LDH, FreeWater
+from adwf.interfaces.quality import CheckFit, ScanSummary
+from adwf.interfaces.template import RegionMeans, SkeletonMeans, WarpToTemplate
 from adwf.measures import map_ports
 from adwf.workflows.stages import FIELD_SOURCES, RAW, SERIES
-from adwf.workflows.wiring import link
+from adwf.workflows.wiring import Step, link
 
 # By name, so that Nipype's FSL interfaces are imported only when they are chosen.
 _ENGINES = {"adwf": "stages:own_stages", "dipy": "stages:dipy_stages", "fsl": "fsl:fsl_stages"}
 _OUTPUTS = (
     *map_ports(), "color_fa_file", "template_files", "mask_file", "regions_file", "stats_file",
-    "confounds_file", "summary", "transform_file",
-    "corrected_file", "corrected_bval_file", "corrected_bvec_file",
+    "skeleton_file", "confounds_file", "residuals_file", "raw_b0_file", "b0_file", "summary",
+    "transform_file", "corrected_file", "corrected_bval_file", "corrected_bvec_file",
 )  # fmt: skip
 
 
@@ -28,55 +28,75 @@ def init_dwi_wf(settings: DwiSettings = DwiSettings(), name: str = "dwi_wf") -> 
     inputnode
         `dwi_file`, `bval_file`, `bvec_file`; optionally `metadata` (the sidecar). For susceptibility,
         `reverse_file`, `reverse_bval_file` and `reverse_metadata`, or `fieldmap_files`, `fieldmap_metadata`
-        and `magnitude_file`. With `settings.preprocessed`, optionally `mask_file`.
+        and `magnitude_file`. With `settings.preprocessed`, optionally `mask_file`. For a split acquisition,
+        `later_parts`: the image, b-values and b-vectors of each further run.
     outputnode
         `fa_file`, `md_file`, `ad_file`, `rd_file`, `ldhs_file`, `ldhk_file`, `color_fa_file`,
         `template_files` (the six maps in that order), `mask_file`, `regions_file`, `stats_file`,
-        `confounds_file`, `transform_file` and `summary`. With `settings.save_corrected`, also
-        `corrected_file`, `corrected_bval_file` and `corrected_bvec_file`.
+        `skeleton_file`, `confounds_file`, `residuals_file`, `raw_b0_file`, `b0_file`, `transform_file` and
+        `summary`. With `settings.save_corrected`, also `corrected_file`, `corrected_bval_file` and
+        `corrected_bvec_file`. With `settings.free_water` and several shells, also `fw_file`, `fwfa_file` and
+        `fwmd_file`, which then end `template_files` too.
     """
     workflow, atlas = Workflow(name), settings.atlas
-    inputnode = Node(IdentityInterface(list(RAW)), "inputnode")
+    inputnode = Node(IdentityInterface([*RAW, "later_parts"]), "inputnode")
     outputnode = Node(IdentityInterface(list(_OUTPUTS)), "outputnode")
-    prepare = Node(PrepareSeries(resampled=settings.preprocessed), "prepare", mem_gb=1)
+    prepare = Node(
+        PrepareSeries(resampled=settings.preprocessed, free_water=settings.free_water), "prepare", mem_gb=1
+    )
     correct, tensor, register = pkgutil.resolve_name(f"adwf.workflows.{_ENGINES[settings.engine]}")(settings)
+    check, summary = Node(CheckFit(), "check"), Node(ScanSummary(), "summary")
     ldh = Node(LDH(neighborhood=settings.neighborhood), "ldh", mem_gb=1)
     warp = Node(WarpToTemplate(template_file=atlas.template_file), "warp")
     atlas_files = {key: path for key, path in vars(atlas).items() if key.endswith("_file")}
-    regions = Node(RegionMeans(**atlas_files), "regions")
-    summary = Node(ScanSummary(), "summary")
+    regions, skeleton = (
+        Node(RegionMeans(**atlas_files), "regions"),
+        Node(SkeletonMeans(**atlas_files), "skeleton"),
+    )
+    models = {"tensor": tensor, "ldh": ldh}
+    if settings.free_water:
+        models["freewater"] = Node(FreeWater(), "free_water", mem_gb=2)
+        link(workflow, models["freewater"], summary, ("details", "free_water"))
 
-    link(workflow, inputnode, prepare, *SERIES, "metadata")
-    link(workflow, prepare, correct, *SERIES, "metadata")
-    if settings.preprocessed:
-        link(workflow, inputnode, correct, "mask_file")
-    elif settings.correct_distortion:
-        link(workflow, inputnode, correct, *FIELD_SOURCES)
-
-    fitted_series = correct
-    if settings.denoise or settings.unring:
-        fitted_series = Node(Denoise(denoise=settings.denoise, unring=settings.unring), "denoise", mem_gb=2)
-        link(workflow, correct, fitted_series, "dwi_file", "mask_file")
-        link(workflow, prepare, fitted_series, "metadata")
-    link(workflow, fitted_series, tensor, "dwi_file")
-    link(workflow, correct, tensor, "bvec_file", "mask_file", "valid_file")
-    link(workflow, correct, ldh, "dwi_file", "mask_file", "valid_file")
-    for step in (tensor, ldh, summary):
-        link(workflow, prepare, step, "bval_file")
+    link(workflow, inputnode, prepare, *SERIES, "metadata", "later_parts")
+    link(workflow, prepare, correct, "dwi_file")
+    # The cleaned series is corrected apart, because LDH and the checks must see the scan as it was.
+    cleaned = (
+        _cleaned(workflow, prepare, correct, settings) if settings.denoise or settings.unring else correct
+    )
+    for step in dict.fromkeys((correct, cleaned)):
+        link(workflow, prepare, step, "bval_file", "bvec_file", "metadata")
+        if settings.preprocessed:
+            link(workflow, inputnode, step, "mask_file")
+        elif settings.correct_distortion:
+            link(workflow, inputnode, step, *FIELD_SOURCES)
+    link(workflow, prepare, check, "bval_file", "metadata", ("details", "preparation"))
+    link(workflow, correct, check, "dwi_file", "bvec_file", "mask_file", "valid_file")
+    for model, fit in models.items():
+        link(workflow, correct if fit is ldh else cleaned, fit, "dwi_file", "bvec_file", "mask_file")
+        link(workflow, prepare, fit, "bval_file")
+        link(workflow, check, fit, "valid_file")
+        for step in (warp, regions, skeleton, outputnode):
+            link(workflow, fit, step, *map_ports(model))
     link(workflow, tensor, register, "fa_file", "mask_file")
-    for step in (warp, regions, outputnode):
-        link(workflow, tensor, step, *map_ports("tensor"), "mask_file")
-        link(workflow, ldh, step, *map_ports("ldh"))
+    for step in (warp, regions, skeleton, outputnode):
+        link(workflow, tensor, step, "mask_file")
         link(workflow, register, step, "transform_file")
+    link(workflow, check, regions, "usable")
+    link(workflow, regions, skeleton, "usable")
 
-    link(workflow, prepare, summary, ("details", "preparation"))
+    link(workflow, prepare, summary, "bval_file", ("details", "preparation"))
     link(workflow, correct, summary, "dwi_file", "bvec_file", "confounds_file", ("details", "correction"))
-    link(workflow, tensor, summary, "fa_file")
-    link(workflow, regions, summary, ("details", "regions"))
+    link(workflow, tensor, summary, "fa_file", "md_file")
+    for step, port in ((check, "fit"), (regions, "regions"), (skeleton, "skeleton")):
+        link(workflow, step, summary, ("details", port))
+    link(workflow, prepare, outputnode, ("b0_file", "raw_b0_file"))
     link(workflow, correct, outputnode, "confounds_file")
+    link(workflow, check, outputnode, "residuals_file", "b0_file")
     link(workflow, tensor, outputnode, "color_fa_file")
     link(workflow, warp, outputnode, "template_files")
     link(workflow, regions, outputnode, "regions_file", "stats_file")
+    link(workflow, skeleton, outputnode, "skeleton_file")
     link(workflow, summary, outputnode, "summary")
     if settings.save_corrected:
         compress = Node(CompressSeries(), "compress")
@@ -87,3 +107,15 @@ def init_dwi_wf(settings: DwiSettings = DwiSettings(), name: str = "dwi_wf") -> 
     # Nipype deletes the outputs that no later node takes, which run alone would be all of ours.
     workflow.config["execution"]["remove_unnecessary_outputs"] = False
     return workflow
+
+
+def _cleaned(workflow: Workflow, prepare: Node, correct: Step, settings: DwiSettings) -> Step:
+    """A second correction, of the series denoised or unrung before anything resamples it."""
+    mask = Node(BrainMask(), "raw_mask")
+    denoise = Node(Denoise(denoise=settings.denoise, unring=settings.unring), "denoise", mem_gb=2)
+    again = correct.clone(f"cleaned_{correct.name}")
+    link(workflow, prepare, mask, "dwi_file", "bval_file")
+    link(workflow, prepare, denoise, "dwi_file", "metadata")
+    link(workflow, mask, denoise, "mask_file")
+    link(workflow, denoise, again, "dwi_file")
+    return again

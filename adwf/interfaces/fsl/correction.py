@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from adwf.diffusion.encoding import phase_axis
 from adwf.diffusion.images import Volume, load
-from adwf.diffusion.series import vectors_to_array_axes
+from adwf.diffusion.series import slice_axis, vectors_to_array_axes
 from adwf.interfaces.base import Computation, GradientSeriesInputSpec
 from adwf.interfaces.correction import CorrectSeries, FieldSourcesInputSpec, save_correction
 from adwf.interfaces.fsl.pipeline import FslSeries
@@ -27,10 +27,8 @@ class FslCorrection(Computation):
     output_spec = CorrectSeries.output_spec
 
     def compute(self, folder: Path) -> dict[str, Any]:
-        from adwf.diffusion.correction import slice_axis
-
         inputs, metadata = self.inputs, self.optional("metadata", {})
-        gradients = self.gradients()
+        gradients = self.gradients(free_water=True)
         image = load(inputs.dwi_file)
         reverse, notes = self._reverse_b0(image, metadata)
         stored_phase = phase_axis(metadata)

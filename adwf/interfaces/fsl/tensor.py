@@ -6,7 +6,7 @@ from nipype.interfaces.base import File, traits
 from adwf.diffusion.gradients import Gradients, write_rows
 from adwf.diffusion.images import Volume, load
 from adwf.diffusion.series import vectors_to_array_axes, vectors_to_fsl
-from adwf.interfaces.base import GradientSeriesInputSpec
+from adwf.interfaces.base import GradientSeriesInputSpec, load_valid
 from adwf.interfaces.fsl import commands, space
 from adwf.interfaces.maps import TensorFit
 
@@ -18,9 +18,12 @@ class FslTensorFit(TensorFit):
 
     class input_spec(GradientSeriesInputSpec):
         mask_file = File(exists=True, mandatory=True, desc="where to fit, on any grid")
+        valid_file = File(exists=True, desc="4D; volumes that are zero throughout the mask are left out")
         fit_method = traits.Enum(*DTIFIT_METHODS, usedefault=True, desc="WLS weights by the measured signal")
 
     def fit(self, image: Volume, mask: np.ndarray, gradients: Gradients) -> tuple[np.ndarray, ...]:
+        if (valid := load_valid(self.optional("valid_file"), image, mask, gradients.volumes)) is not None:
+            gradients = gradients.take(np.flatnonzero(valid.any(axis=0)))
         staged, data = space.left_handed(image), image.data[..., gradients.volumes]
         mask = mask & (data[..., ~gradients.weighted].mean(axis=3) > 0)
         vectors = vectors_to_fsl(vectors_to_array_axes(gradients.bvecs, image), staged)

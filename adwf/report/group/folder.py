@@ -119,11 +119,12 @@ class GroupFolder:
     @cached_property
     def scans(self) -> list[ScanRecord]:
         """Those in use, where the participant level's outputs lie beside this folder."""
-        used = self.rows("quality", status="used")
-        outputs = (
-            DwiFiles.of(self.path.parent, (r["participant_id"], r["session_id"]), r["scan"]) for r in used
-        )
+        outputs = map(self.scan_files, self.rows("quality", status="used"))
         return list(filter(None, (ScanRecord.read_if_whole(each.sidecar) for each in outputs)))
+
+    def scan_files(self, scan: Row) -> DwiFiles:
+        """Of a row of quality.tsv."""
+        return DwiFiles.of(self.path.parent, (scan["participant_id"], scan["session_id"]), scan["scan"])
 
     @cached_property
     def simulated(self) -> bool:

@@ -1,29 +1,40 @@
 """The quality of every scan, with the way to each participant's report."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
 from adwf.cohort.labels import order_labels
+from adwf.cohort.outliers import MAX_DEVIATIONS
 from adwf.cohort.statistics import MAX_GROUPS
 from adwf.files import Row, number
-from adwf.measures import QUALITY
+from adwf.measures import QUALITY, QualityFigure
 from adwf.report import names
+from adwf.report.group.contact_sheet import contact_sheet
 from adwf.report.group.folder import GroupFolder
 from adwf.report.page import Block, Cell, Figure, Items, Paragraph, Table
 from adwf.report.plots import Plot, strip_plot
 from adwf.report.rows import fixed, grouped, numbers
 
 _WORDS = {key: names.variable(key) for key in ("diagnosis", "scanner", "protocol", "distortion_correction")}
-_FEWEST_FOR_FLAGS = 8
 
 
 def quality_blocks(folder: GroupFolder) -> Iterator[Block]:
     scans = folder.rows("quality")
-    if any(scan["registration_fit"] for scan in scans):
-        yield _distributions(scans)
+    figures = {name: figure for name, figure in QUALITY.items() if any(scan.get(name) for scan in scans)}
+    if figures:
+        yield Paragraph("Every scan, the worst first", "heading")
+        yield Paragraph(
+            "FA in the template's space, from above and from the side. All scans should look alike. Click "
+            "a name for that person's report, or a picture to mark the scan.",
+            "caption",
+        )
+        yield contact_sheet(folder, scans)
+        yield _outliers(folder, scans)
+        yield _distributions(scans, figures)
     if scans:
-        yield _table(folder, scans)
+        yield _table(folder, scans, figures)
     others = dict.fromkeys(row["participant_id"] for row in folder.visits)
     for scan in scans:
         others.pop(scan["participant_id"], None)
@@ -32,32 +43,53 @@ def quality_blocks(folder: GroupFolder) -> Iterator[Block]:
         yield Items(links, "links")
 
 
-def _distributions(scans: list[Row]) -> Figure:
+def _values(scans: list[Row], name: str) -> np.ndarray:
+    return QUALITY[name].shown_factor * np.array(numbers(scans, name))
+
+
+def _odd_figures(scan: Row) -> list[str]:
+    return scan.get("outliers", "").replace(",", " ").split()
+
+
+def _outliers(folder: GroupFolder, scans: list[Row]) -> Table:
+    protocols = grouped((scan for scan in scans if scan["status"] != "failed"), "scanner", "protocol")
+
+    @cache
+    def usual(protocol: str, name: str) -> str:
+        return fixed(np.nanmedian(_values(protocols[protocol], name)), QUALITY[name].decimals)
+
+    rows = (
+        {
+            "Scan": folder.person(scan["participant_id"], scan["scan"].replace("_", " ")),
+            "Figure": QUALITY[name].label,
+            "This scan": fixed(_values([scan], name)[0], QUALITY[name].decimals),
+            "Its protocol's median": usual(f"{scan['scanner']}\t{scan['protocol']}", name),
+        }
+        for scan in scans
+        for name in _odd_figures(scan)
+    )
+    caption = (
+        f"Outliers: over {MAX_DEVIATIONS:g} robust standard deviations from the scans of the same scanner "
+        "and protocol. That alone excludes nobody, and disease can make a brain's FA or MD stand out."
+    )
+    return Table.of(caption, rows, "quality.tsv", labels=2)
+
+
+def _distributions(scans: list[Row], figures: dict[str, QualityFigure]) -> Figure:
     by_label = grouped(scans, "diagnosis")
     groups = {label or "Unlabelled": by_label[label] for label in order_labels(by_label)}
     if not 1 < len(groups) <= MAX_GROUPS:
         groups = {"All scans": scans}
-    columns = 3 if len(groups) <= 6 else 1
-    plot, panels = Plot.of_panels(len(QUALITY), columns, 1.7)
-    for axes, column in zip(panels, QUALITY, strict=True):
-        strip_plot(axes, {label: numbers(rows, column) for label, rows in groups.items()}, 110 // columns)
-        top = 1.08 * np.nanmax([QUALITY[column].slack, *numbers(scans, column)])
-        axes.set(title=QUALITY[column].label, ylim=(-0.04 * top, top))
+    columns = 4 if len(groups) <= 4 else 2 if len(groups) <= 9 else 1
+    plot, panels = Plot.of_panels(len(figures), columns, 1.7)
+    for axes, (name, figure) in zip(panels, figures.items(), strict=True):
+        strip_plot(axes, {label: list(_values(rows, name)) for label, rows in groups.items()}, 110 // columns)
+        top = 1.08 * np.nanmax([figure.slack * figure.shown_factor, *_values(scans, name)])
+        axes.set(title=figure.heading, ylim=(-0.04 * top, top))
     return Figure("quality", "Quality of the diffusion scans", "A dot a scan, with the mean and SD.", plot)
 
 
-def _fence(scans: list[Row], column: str) -> float:
-    """Tukey's far fence, on values turned so that higher is worse."""
-    values = QUALITY[column].worse * np.array(numbers(scans, column))
-    values = values[np.isfinite(values)]
-    if len(values) < _FEWEST_FOR_FLAGS:
-        return np.inf
-    low, high = np.percentile(values, [25, 75])
-    return float(high + max(3 * (high - low), QUALITY[column].slack))
-
-
-def _table(folder: GroupFolder, scans: list[Row]) -> Table:
-    fences = {column: _fence(scans, column) for column in QUALITY}
+def _table(folder: GroupFolder, scans: list[Row], figures: dict[str, QualityFigure]) -> Table:
     words = {column: title for column, title in _WORDS.items() if len({scan[column] for scan in scans}) > 1}
     shared = "".join(
         f" {title}: {scans[0][column]}."
@@ -65,24 +97,22 @@ def _table(folder: GroupFolder, scans: list[Row]) -> Table:
         if column not in words and scans[0][column]
     )
 
-    def figure(scan: Row, column: str) -> Cell:
-        value = number(scan[column])
-        far = QUALITY[column].worse * value > fences[column]
-        return Cell(fixed(value, QUALITY[column].decimals), value, mark="flag" * far)
+    def figure(scan: Row, name: str) -> Cell:
+        value = number(scan[name]) * figures[name].shown_factor
+        return Cell(fixed(value, figures[name].decimals), value, mark="flag" * (name in _odd_figures(scan)))
 
     def status(scan: Row) -> Cell:
-        text = ": ".join(filter(None, (scan["status"], scan["reason"])))
+        text = ": ".join(
+            filter(None, (scan["status"], scan["reason"] or scan.get("flags", "").replace("_", " ")))
+        )
         return Cell(text, mark="flag" * (scan["status"] in ("refused", "failed")))
 
     rows = (
         {"Scan": folder.person(scan["participant_id"], scan["scan"].replace("_", " "))}
         | {title: scan[column] for column, title in words.items()}
-        | {QUALITY[column].heading: figure(scan, column) for column in QUALITY}
+        | {figures[name].heading: figure(scan, name) for name in figures}
         | {"Status": status(scan)}
         for scan in scans
     )
-    caption = (
-        "Click a heading to sort, and a scan to open its report. A triangle marks a value over three "
-        f"interquartile ranges beyond this cohort's worse quartile; that alone excludes nobody.{shared}"
-    )
+    caption = f"Click a heading to sort, and a scan to open its report. A triangle marks an outlier.{shared}"
     return Table.of(caption, rows, "quality.tsv", labels=len(words) + 1, remarks=1, sortable=True)

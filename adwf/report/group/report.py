@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from adwf.files import StrPath
+from adwf.measures import FAMILIES
 from adwf.phrases import counted, joined
 from adwf.report import methods
 from adwf.report.group.answer import answer_blocks
@@ -45,12 +46,13 @@ def write_group_report(group_dir: StrPath) -> Path:
 
 def _subtitle(folder: GroupFolder) -> str:
     people, families = len({row["participant_id"] for row in folder.visits}), folder.cohort.families
+    usual = [name for name in families if name not in FAMILIES or not FAMILIES[name].on_request]
     facts = [counted(people, "person", "people"), counted(len(folder.visits), "visit")]
     if sizes := [contrast.feature_sets["combined"] for contrast in folder.run.contrasts]:
         facts.append(f"{'up to ' * (len(set(sizes)) > 1)}{counted(max(sizes), 'feature')} combined")
         facts.append(f"study: {folder.run.study['name']}")
-    elif families:
-        facts.append(f"features of {joined(map(folder.set_label, families))}")
+    elif usual:
+        facts.append(f"features of {joined(map(folder.set_label, usual))}")
     return "; ".join(facts)
 
 

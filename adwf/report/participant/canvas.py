@@ -1,12 +1,10 @@
 """A mosaic of slices as SVG, in which each voxel stays one pixel and the outlines can be hidden."""
 
-import base64
-import io
 from xml.etree import ElementTree
 
 import numpy as np
-from PIL import Image
 
+from adwf.report.pixels import data_url
 from adwf.report.style import BLACK, FONTS, GREY, WHITE, legal_xml
 
 WIDTH = 960
@@ -33,12 +31,17 @@ class Canvas:
         """`y` is the height of the text's middle."""
         self.add("text", x=x, y=y, dy="0.35em", text_anchor=anchor, **attributes).text = text
 
-    def picture(self, pixels: np.ndarray, x: float, y: float, width: float, height: float) -> None:
+    def picture(
+        self, pixels: np.ndarray, x: float, y: float, width: float, height: float, **style: str
+    ) -> None:
         """`pixels` are rows of grey or RGB values from 0 to 255."""
-        png = io.BytesIO()
-        Image.fromarray(np.clip(pixels, 0, 255).round().astype(np.uint8)).save(png, "PNG")
-        source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
-        self.add("image", x=x, y=y, width=width, height=height, preserveAspectRatio="none", href=source)
+        box = {"x": x, "y": y, "width": width, "height": height}
+        self.add("image", **box, preserveAspectRatio="none", href=data_url(pixels), **style)
+
+    def grey_scale(self, centre: float, y: float, width: float, white: str) -> None:
+        self.picture(np.linspace(0, 255, 64)[None], centre - width / 2, y - 4, width, 8)
+        self.text(centre - width / 2 - 6, y, "0", "end")
+        self.text(centre + width / 2 + 6, y, white)
 
     def outline(
         self, labels: np.ndarray, x: float, y: float, width: float, height: float, **style: str

@@ -52,11 +52,15 @@ def _title(files: Outputs) -> str:
 def _summary(scans: Scans, visits: Visits, outputs: list[Outputs]) -> Iterator[Block]:
     rows: list[list[str | Cell]] = []
     for files, scan in scans.items():
-        if not scan.failure:
-            rows.append([files.stem, "Diffusion", "done", ""])
-        else:
-            reason = "The registration to the template failed, so no region has a value."
+        if scan.failure:
+            reason = f"No region has a value, because {scan.failure}."
             rows.append([files.stem, "Diffusion", Cell("failed", mark="flag"), reason])
+        elif scan.flags:
+            rows.append(
+                [files.stem, "Diffusion", Cell("flagged", mark="flag"), " ".join(scan.flags.values())]
+            )
+        else:
+            rows.append([files.stem, "Diffusion", "done", ""])
     for visit, anatomy in visits.items():
         rows.append([visit.stem, "Anatomy", "done", "" if anatomy.subfield_atlas else "Thickness alone."])
     for each in outputs:

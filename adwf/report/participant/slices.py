@@ -1,6 +1,6 @@
 """A scan's maps in three planes, on their own voxel grid."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,14 +47,13 @@ PLANES = (Plane("Axial", 2, "LR"), Plane("Coronal", 1, "LR"), Plane("Sagittal", 
 
 
 class Brain:
-    """A scan's volumes, cut down to the box around its mask."""
+    """A scan's volumes by their ports, cut down to the box around its mask and a margin."""
 
-    def __init__(self, ports: dict[str, Path], maps: list[MapFamily]) -> None:
+    def __init__(self, ports: Mapping[str, Path], shown: Iterable[str], margin_mm: float = 0.0) -> None:
         mask = load(ports["mask_file"])
-        box = bounding_box(mask.data > 0, 2)
+        box = bounding_box(mask.data > 0, 2 + (margin_mm // mask.zooms).astype(int))
         self.mask, self.zooms = mask.data[box] > 0, mask.zooms
-        self.regions, self.colour = (load(ports[key]).data[box] for key in ("regions_file", "color_fa_file"))
-        self.maps = {each.name: np.nan_to_num(load(ports[f"{each.name}_file"]).data[box]) for each in maps}
+        self.volumes = {port: np.nan_to_num(load(ports[f"{port}_file"]).data[box]) for port in shown}
 
     def slice_at(self, plane: Plane, share: float) -> int:
         below = np.moveaxis(self.mask, plane.axis, 0).sum(axis=(1, 2)).cumsum()
@@ -68,13 +67,17 @@ class Brain:
 
 
 def slice_figures(stem: str, ports: dict[str, Path], maps: list[MapFamily]) -> Iterator[Figure]:
-    brain = Brain(ports, maps)
+    brain = Brain(ports, ["regions", "color_fa", *(each.name for each in maps)])
     yield Figure(
         f"{stem}_desc-outlines_dwi",
         "Mask and regions on this scan's FA",
         "The blue line is the brain mask; the orange lines are the atlas, which should follow the bright "
         "tracts. Maps are zero outside the mask, so look for missing lobes. Left is on the left.",
-        _outlines(brain),
+        mosaic(
+            brain,
+            brain.volumes["fa"] * 255 / _OUTLINED_FA,
+            {SKY: brain.mask, ORANGE: brain.volumes["regions"]},
+        ),
         overlays=True,
     )
     yield Figure(
@@ -93,7 +96,7 @@ def slice_figures(stem: str, ports: dict[str, Path], maps: list[MapFamily]) -> I
     )
 
 
-def _grid(brain: Brain, columns: int, top: float, bottom: float) -> tuple[Canvas, dict[Plane, list[Box]]]:
+def grid(brain: Brain, columns: int, top: float, bottom: float) -> tuple[Canvas, dict[Plane, list[Box]]]:
     """A row a plane, all at one scale."""
     pitch = (WIDTH - 2 * _MARGIN) / columns
     scale = min(pitch - _GAP, _LARGEST_SLICE) / max(brain.size_mm(plane).max() for plane in PLANES)
@@ -110,41 +113,42 @@ def _grid(brain: Brain, columns: int, top: float, bottom: float) -> tuple[Canvas
     return canvas, boxes
 
 
-def _outlines(brain: Brain) -> Canvas:
-    canvas, boxes = _grid(brain, len(_MOSAIC_SHARES), _GAP, 0)
+def mosaic(brain: Brain, grey: np.ndarray, outlines: Mapping[str, np.ndarray]) -> Canvas:
+    """`grey` runs from 0 to 255, and `outlines` are label images by their colours."""
+    canvas, boxes = grid(brain, len(_MOSAIC_SHARES), _GAP, 0)
     for plane, row in boxes.items():
         for box, share in zip(row, _MOSAIC_SHARES, strict=True):
             index = brain.slice_at(plane, share)
-            canvas.picture(plane.cut(brain.maps["fa"], index) * 255 / _OUTLINED_FA, *box)
-            for labels, colour in ((brain.mask, SKY), (brain.regions, ORANGE)):
+            canvas.picture(plane.cut(grey, index), *box)
+            for colour, labels in outlines.items():
                 canvas.outline(plane.cut(labels, index), *box, stroke=colour, class_="overlay")
     return canvas
 
 
 def _colour(brain: Brain) -> Canvas:
-    canvas, boxes = _grid(brain, 1 + len(_DIRECTIONS), 28, 0)
+    canvas, boxes = grid(brain, 1 + len(_DIRECTIONS), 28, 0)
     for plane, row in boxes.items():
-        colour = plane.cut(brain.colour, brain.middle(plane)) * _COLOUR_GAIN
+        colour = plane.cut(brain.volumes["color_fa"], brain.middle(plane)) * _COLOUR_GAIN
         for box, pixels in zip(row, (colour, *np.moveaxis(colour, 2, 0)), strict=True):
             canvas.picture(pixels, *box)
-    _head_columns(canvas, row, ("Colour FA", *_DIRECTIONS))
+    head_columns(canvas, row, ("Colour FA", *_DIRECTIONS))
     return canvas
 
 
-def _head_columns(canvas: Canvas, row: list[Box], titles: Iterable[str]) -> None:
+def head_columns(canvas: Canvas, row: list[Box], titles: Iterable[str]) -> None:
     for box, title in zip(row, titles, strict=True):
         canvas.text(box.left + box.width / 2, 15, title, "middle", font_weight="bold")
 
 
 def _maps(brain: Brain, maps: list[MapFamily]) -> Canvas:
-    canvas, boxes = _grid(brain, len(maps), 28, 26)
+    canvas, boxes = grid(brain, len(maps), 28, 26)
     for column, family in enumerate(maps):
         for plane, row in boxes.items():
-            section = plane.cut(brain.maps[family.name], brain.middle(plane))
+            section = plane.cut(brain.volumes[family.name], brain.middle(plane))
             canvas.picture(section * 255 / family.white, *row[column])
         centre, y = row[column].left + row[column].width / 2, canvas.height - 14
-        canvas.picture(np.linspace(0, 255, 64)[None], centre - 40, y - 4, 80, 8)
-        canvas.text(centre - 46, y, "0", "end")
-        canvas.text(centre + 46, y, f"{family.white * family.shown_factor:g}")
-    _head_columns(canvas, row, (family.label for family in maps))
+        canvas.grey_scale(
+            centre, y, min(80, WIDTH / len(maps) - 56), f"{family.white * family.shown_factor:g}"
+        )
+    head_columns(canvas, row, (family.label for family in maps))
     return canvas

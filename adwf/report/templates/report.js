@@ -23,3 +23,12 @@ function sortBy(heading) {
 for (const button of document.querySelectorAll(".sortable th button")) {
   button.addEventListener("click", () => sortBy(button.parentNode));
 }
+
+for (const sheet of document.querySelectorAll(".sheet")) {
+  const list = () => {
+    const marked = sheet.querySelectorAll("input:checked");
+    sheet.querySelector("textarea").value = Array.from(marked, (box) => `${box.value}\n`).join("");
+  };
+  sheet.addEventListener("change", list);
+  window.addEventListener("pageshow", list); // a browser restores the marks on the way back from a report
+}

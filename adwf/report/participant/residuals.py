@@ -1,0 +1,39 @@
+"""What the tensor leaves unexplained, as a picture with a column a volume and a row a slice."""
+
+from pathlib import Path
+
+import numpy as np
+
+from adwf.files import read_rows
+from adwf.report.page import Figure
+from adwf.report.participant.canvas import WIDTH, Canvas
+from adwf.report.rows import numbers
+
+_LEFT, _TOP, _HEIGHT = 70, 10, 240
+_WHITE_PERCENT = 40
+
+
+def residual_figure(stem: str, residuals_file: Path) -> Figure:
+    rows = read_rows(residuals_file)
+    slices = [name for name in rows[0] if name != "volume"][::-1]
+    canvas, width = Canvas(_TOP + _HEIGHT + 48), WIDTH - _LEFT - 20
+    if slices:
+        shades = np.nan_to_num([numbers(rows, name) for name in slices]) * 255 / _WHITE_PERCENT
+        canvas.picture(shades, _LEFT, _TOP, width, _HEIGHT, style="image-rendering: pixelated")
+    for index in range(0, len(rows), len(rows) // 24 + 1):
+        canvas.text(
+            _LEFT + (index + 0.5) * width / len(rows), _TOP + _HEIGHT + 12, rows[index]["volume"], "middle"
+        )
+    for index in range(0, len(slices), len(slices) // 8 + 1):
+        y = _TOP + (index + 0.5) * _HEIGHT / len(slices)
+        canvas.text(_LEFT - 8, y, slices[index].replace("_", " "), "end")
+    canvas.text(_LEFT + width / 2, canvas.height - 14, "Volume", "middle")
+    canvas.grey_scale(WIDTH - 110, canvas.height - 14, 80, f"{_WHITE_PERCENT}%")
+    return Figure(
+        f"{stem}_desc-residuals_dwi",
+        "The fit's residual in each slice and volume",
+        "The difference between the signal and the tensor's prediction, in percent of the signal. Noise "
+        "gives an even grey. A bright dot is a slice that lost signal, and a bright column is a faulty "
+        f"volume. Volumes count from 0, among those corrected. The values are in {residuals_file.name}.",
+        canvas,
+    )
