@@ -67,6 +67,11 @@ def require_content(path: Path) -> None:
         raise InputError(path, "it is not a readable file", "Check its permissions")
 
 
+def file_stamp(path: StrPath) -> tuple[Path, int]:
+    """A cache key that changes with the file."""
+    return Path(path).resolve(), Path(path).stat().st_mtime_ns
+
+
 def guard_text(cell: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA_START.match(cell) else cell

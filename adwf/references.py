@@ -40,8 +40,9 @@ _REFERENCES = {
     "imaging in an ICBM template. NeuroImage 40, 570-582.",
     "Smith et al. 2006": "Smith SM, et al. (2006). Tract-based spatial statistics: voxelwise analysis of "
     "multi-subject diffusion data. NeuroImage 31, 1487-1505.",
-    "Baykara et al. 2016": "Baykara E, et al. (2016). A novel imaging marker for small vessel disease based on "
-    "skeletonization of white matter tracts and diffusion histograms. Annals of Neurology 80, 581-592.",
+    "Baykara et al. 2016": "Baykara E, et al. (2016). A novel imaging marker for small vessel disease "
+    "based on skeletonization of white matter tracts and diffusion histograms. Annals of Neurology 80, "
+    "581-592.",
     "Hoy et al. 2014": "Hoy AR, Koay CG, Kecskemeti SR, Alexander AL (2014). Optimization of a free water "
     "elimination two-compartment model for diffusion tensor imaging. NeuroImage 103, 323-333.",
     "Abraham et al. 2014": "Abraham A, et al. (2014). Machine learning for neuroimaging with scikit-learn. "

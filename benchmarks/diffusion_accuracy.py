@@ -5,12 +5,8 @@ python -m benchmarks.diffusion_accuracy [CHECK...] [--ants-python PYTHON]
 The checks on real scans read the folder that ADWF_TEST_DATA names.
 """
 
-import argparse
-import os
 import subprocess
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import nibabel as nib
 import numpy as np
@@ -19,11 +15,12 @@ from scipy import ndimage
 from adwf.diffusion.settings import Atlas
 from adwf.interfaces import LDH
 from adwf.simulate import PhantomSpec, simulate_scan
-from benchmarks.measure import print_table
+from benchmarks.measure import run_checks
 from benchmarks.scans import (
     correct_phantom,
     median_change,
     median_dice,
+    real_scans,
     reverse_inputs,
     run_phantom,
     run_scan,
@@ -41,10 +38,6 @@ found = ants.registration(ants.resample_image(template, (2, 2, 2)), fa, "SyN")
 back = {"transformlist": found["invtransforms"], "whichtoinvert": [True, False]}
 ants.apply_transforms(fa, labels, interpolator="nearestNeighbor", **back).to_file(sys.argv[4])
 """
-
-
-def real_scans(participant):
-    return sorted(Path(os.environ["ADWF_TEST_DATA"]).glob(f"dwi/sub-{participant}/*/dwi/*.nii.gz"))
 
 
 def motion(folder, options):
@@ -79,11 +72,15 @@ def shifted(folder, options):
 
 
 def retest(folder, options):
-    for participant in ("prisma", "toshiba"):
-        tables = [run_scan(scan_inputs(scan), folder).stats for scan in real_scans(participant)]
-        for metric in ("fa", "md", "ldhs", "ldhk"):
-            values = np.array([table[metric] for table in tables])
-            variation = 100 * values.std(axis=0, ddof=1) / values.mean(axis=0)
+    """Distortion is left uncorrected, so that the pairs of opposite phase encoding differ all they can."""
+    for participant in ("prisma", "xa30", "uih", "toshiba", "canon61"):
+        runs = [run_scan(scan_inputs(scan), folder) for scan in real_scans(participant)]
+        columns = {metric: [run.stats[metric] for run in runs] for metric in ("fa", "md", "ldhs", "ldhk")}
+        columns |= {
+            f"skeleton {metric}": [run.skeleton_stats[metric] for run in runs] for metric in ("fa", "md")
+        }
+        for metric, values in columns.items():
+            variation = 100 * np.std(values, axis=0, ddof=1) / np.mean(values, axis=0)
             median, high = np.nanpercentile(variation, [50, 90])
             name = f"sub-{participant} {metric}: variation at median, 90th percentile (%); regions n/a"
             yield name, f"{median:.2f}, {high:.2f}; {np.isnan(variation).sum()}"
@@ -175,24 +172,6 @@ def false_biomarker(folder, options):
             )
 
 
-CHECKS = {
-    check.__name__: check
-    for check in (motion, shifted, retest, distortion, regional_truth, atrophy, false_biomarker)
-}
-
-
-def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("checks", nargs="*", default=list(CHECKS), help=", ".join(CHECKS))
-    parser.add_argument("--ants-python", help="a Python with ANTsPy, which needs an older SciPy than adwf's")
-    options, rows = parser.parse_args(), []
-    for name in options.checks:
-        with TemporaryDirectory() as folder:
-            rows.extend(CHECKS[name](Path(folder), options))
-    print_table(["Check", "Result"], rows)
-
-
 if __name__ == "__main__":
-    main()
+    checks = motion, shifted, retest, distortion, regional_truth, atrophy, false_biomarker
+    run_checks(__doc__, checks, ants_python="a Python with ANTsPy, which needs an older SciPy than adwf's")

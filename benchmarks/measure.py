@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import ctypes
 import os
 import subprocess
@@ -10,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
@@ -90,3 +92,19 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in (header, ["---"] * len(header), *rows):
         cells = (f"{float(f'{cell:.3g}'):g}" if isinstance(cell, float) else str(cell) for cell in row)
         print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def run_checks(description: str, checks: Sequence[Callable], **flags: str) -> None:
+    """Run the checks that the command line names. Each takes a folder and the options, and yields its rows."""
+    named, rows = {check.__name__: check for check in checks}, []
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("checks", nargs="*", default=list(named), help=", ".join(named))
+    for flag, meaning in flags.items():
+        parser.add_argument(f"--{flag.replace('_', '-')}", help=meaning)
+    options = parser.parse_args()
+    for name in options.checks:
+        with tempfile.TemporaryDirectory() as folder:
+            rows.extend(named[name](Path(folder), options))
+    print_table(["Check", "Result"], rows)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from pathlib import Path
 from tempfile import mkdtemp
 from types import SimpleNamespace
@@ -19,6 +20,10 @@ from adwf.diffusion.settings import DwiSettings
 from adwf.files import read_tsv
 from adwf.simulate import simulate_scan
 from adwf.workflows import init_dwi_wf
+
+
+def real_scans(participant):
+    return sorted(Path(os.environ["ADWF_TEST_DATA"]).glob(f"dwi/sub-{participant}/*/dwi/*.nii.gz"))
 
 
 def scan_inputs(dwi_file):
@@ -45,12 +50,14 @@ def reverse_inputs(dwi_file):
 
 
 def run_scan(inputs, folder, **settings):
-    """The outputs of every node by its name, with `stats` and `summary` read already."""
+    """The outputs of every node by its name, with `stats`, `skeleton_stats` and `summary` read already."""
     logging.getLogger("nipype.workflow").setLevel(logging.ERROR)
     workflow = init_dwi_wf(DwiSettings(**settings))
     workflow.base_dir = workflow.config["execution"]["crashdump_dir"] = mkdtemp(dir=folder)
     workflow.inputs.inputnode.trait_set(**inputs)
-    run = SimpleNamespace(**{node.name: node.result.outputs for node in workflow.run("Linear")})
+    nodes = (node for node in workflow.run("Linear") if "cleaned_" not in node.fullname)
+    run = SimpleNamespace(**{node.name: node.result.outputs for node in nodes})
+    run.skeleton_stats = read_tsv(run.skeleton.skeleton_file)
     run.stats, run.summary = read_tsv(run.regions.stats_file), run.summary.summary
     return run
 

@@ -33,11 +33,16 @@ class _Bar(tqdm):
 
 
 class StudyProgress(_Bar):
+    """Of the classification, and then of any voxel-wise tests."""
+
+    _subject = "Classifying. This"
+
     def __call__(self, share: float, seconds_left: float) -> None:
         if share:
             self.show(share, f"{share:.0%} done; about {duration(seconds_left)} left", 20)
         else:
-            self.say(f"Classifying. This will take about {duration(seconds_left)}.")
+            self.say(f"{self._subject} will take about {duration(seconds_left)}.")
+            self._subject = "The permutations"
 
 
 class JobProgress(_Bar):

@@ -36,6 +36,7 @@ STUDY_TABLES = (
     "calibration",
     "subgroups",
     "differences",
+    "voxelwise",
     "flow",
     "curves",
     "top_features",
@@ -127,18 +128,22 @@ class GroupFiles:
     def table_texts(self, tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
         return {self.table(name).name: tsv_text(table) for name, table in tables.items()}
 
-    def replace(self, texts: Mapping[str, str], overwrite: bool) -> None:
+    def replace(self, texts: Mapping[str, str | bytes], overwrite: bool) -> None:
         """Put `texts` in the place of all that an earlier run left, which would pass for this run's."""
         ledger = self._ledger()
         if not overwrite:
             ledger.require_free([*self._own_names(), *texts])
-        for path in [path for top in ("", "models/") for path in self.path.glob(f"{top}{PARTIAL_PREFIX}*")]:
+        for path in [
+            path
+            for top in ("", "models/", "voxelwise/")
+            for path in self.path.glob(f"{top}{PARTIAL_PREFIX}*")
+        ]:
             path.unlink(missing_ok=True)  # a killed run's
         outdated = [*self._own_names(), *filter(ledger.is_free, ledger.names)]
         ledger.replace(texts, [name for name in outdated if name not in texts or name == self.run.name])
 
     def finish(
-        self, texts: Mapping[str, str], run: RunRecord, study: Mapping[str, Any], overwrite: bool
+        self, texts: Mapping[str, str | bytes], run: RunRecord, study: Mapping[str, Any], overwrite: bool
     ) -> None:
         run.study = {"format_version": format_version("study"), **study}
         texts = {
@@ -170,13 +175,18 @@ class GroupFiles:
             yield from (self.features.name, *(self.table(name).name for name in COHORT_TABLES))
 
 
-def model_names(keys: Iterable[tuple[str, str, str, str]]) -> dict[tuple[str, str, str, str], str]:
-    """A file for each positive class, reference, feature set and classifier. Two labels can give one name."""
+def result_names(
+    folder: str, ending: str, keys: Iterable[tuple[str, str, str, str]]
+) -> dict[tuple[str, str, str, str], str]:
+    """A file for each positive class, reference, set of features and kind of result.
+
+    Two labels can give one name.
+    """
     names: dict[tuple[str, str, str, str], str] = {}
     for key in keys:
         first, second, feature_set = (re.sub(r"[^\w+-]+", "-", text)[:20] for text in key[:3])
-        stem = f"models/{first}-vs-{second}_{feature_set}_{key[3]}"
-        while f"{stem}.json" in names.values():
+        stem = f"{folder}/{first}-vs-{second}_{feature_set}_{key[3]}"
+        while stem + ending in names.values():
             stem += "_"
-        names[key] = f"{stem}.json"
+        names[key] = stem + ending
     return names

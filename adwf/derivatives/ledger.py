@@ -45,12 +45,12 @@ class Ledger:
                 remedy = "Move it away, write to another folder, or add --overwrite"
                 raise InputError(self._folder / name, f"this run would replace the file, but {why}", remedy)
 
-    def replace(self, texts: Mapping[str, str], outdated: Iterable[str] = ()) -> None:
+    def replace(self, texts: Mapping[str, str | bytes], outdated: Iterable[str] = ()) -> None:
         """Write `texts`, which appear in their order.
 
         Only when all are on disk do the `outdated` files go.
         """
-        contents = {name: text.encode() for name, text in texts.items()}
+        contents = {name: text.encode() if isinstance(text, str) else text for name, text in texts.items()}
         new, gone = {(name, _digest(content)) for name, content in contents.items()}, list(outdated)
         with ExitStack() as renames:
             for name in reversed(contents):

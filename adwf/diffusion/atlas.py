@@ -10,7 +10,7 @@ import pandas as pd
 from adwf.diffusion.images import Volume, load
 from adwf.diffusion.interpolation import scaling, smooth, transform_points, voxel_points
 from adwf.errors import InputError
-from adwf.files import StrPath
+from adwf.files import StrPath, file_stamp
 
 GRID_MM = 2.0
 
@@ -23,11 +23,6 @@ class Regions:
     image: Volume
     points: np.ndarray
     rows: np.ndarray
-
-
-def file_stamp(path: StrPath) -> tuple[Path, int]:
-    """A cache key that changes with the file."""
-    return Path(path).resolve(), Path(path).stat().st_mtime_ns
 
 
 def template_grid(template_file: StrPath) -> Volume:
@@ -66,8 +61,8 @@ def load_regions(labels_file: StrPath, table: pd.DataFrame) -> Regions:
 @lru_cache(maxsize=2)
 def _labelled_voxels(stamp: tuple[Path, int]) -> tuple[Volume, np.ndarray, np.ndarray]:
     image = load(stamp[0])
-    labelled = image.data > 0
-    values = image.data[labelled]
+    labelled = np.ascontiguousarray(image.data > 0)
+    values = image.data[np.nonzero(labelled)]
     if image.data.ndim != 3 or not len(values) or (values != values.round()).any():
         raise InputError(stamp[0], "an atlas must be one volume of whole numbers", "Give a label image")
     return image, values.astype(int), transform_points(image.affine, voxel_points(labelled))

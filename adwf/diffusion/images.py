@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
@@ -171,18 +171,21 @@ def load_mask(path: StrPath, grid: Volume) -> np.ndarray:
 
 
 def write_image(path: StrPath, data: np.ndarray, affine: np.ndarray, intent: str = "none") -> str:
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        stream_image(file, data, affine, intent, compressed=str(path).endswith(".gz"))
+    return str(path)
+
+
+def stream_image(
+    file: Any, data: np.ndarray, affine: np.ndarray, intent: str = "none", compressed: bool = True
+) -> None:
     image = nib.Nifti1Image(data.view(np.uint8) if data.dtype == bool else data, affine)
     image.set_qform(affine, "aligned")
     image.header.set_xyzt_units("mm", "sec")
     image.header.set_intent(intent)
-    with atomic_path(path) as partial, partial.open("wb") as file:
-        # Equal images must give equal files: so no name or time, and not levels 1 or 2, whose bytes can vary.
-        if str(path).endswith(".gz"):
-            with igzip.IGzipFile("", "wb", 3, file, mtime=0) as stream:
-                image.to_stream(stream)
-        else:
-            image.to_stream(file)
-    return str(path)
+    # Equal images must give equal files: so no name or time, and not levels 1 or 2, whose bytes can vary.
+    with igzip.IGzipFile("", "wb", 3, file, mtime=0) if compressed else nullcontext(file) as stream:
+        image.to_stream(stream)
 
 
 def bounding_box(mask: np.ndarray, margin: np.ndarray | int = 0) -> tuple[slice, ...]:

@@ -25,7 +25,7 @@ _LIMITS = (
     ("motion", "mean_motion_mm", 2.5, "The head moved by {:.1f} mm between volumes, on average."),
     ("dropout", "dropout_percent", 5.0, "{:.0f}% of its slices lost signal and were left out."),
     ("noise", "snr", 8.0, "Its signal is only {:.0f} times its noise, which raises FA."),
-    ("registration", "registration_fit", 0.78, "It fits the template poorly (r = {:.2f})."),
+    ("registration", "registration_fit", 0.77, "It fits the template poorly (r = {:.2f})."),
     ("coverage", "coverage", 0.75, "It covers only {:.0%} of the atlas's regions."),
 )
 

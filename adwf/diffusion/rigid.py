@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
 
+from adwf.diffusion.correlation import LocalCorrelation
 from adwf.diffusion.interpolation import apply_separable, sample_spline, sample_spline_gradient
 
 HEAD_RADIUS_MM = 50.0  # turns radians into millimetres, so that optimisers see one scale
@@ -60,23 +61,16 @@ def align_contrasts(
         return apply_separable(grid.reshape(used.shape), windows).ravel()[nodes]
 
     count = window_sums(np.ones(len(nodes)))
-    fixed_mean = window_sums(values) / count
-    fixed_variance = window_sums(values**2) / count - fixed_mean**2 + (_FLAT * fixed_mean) ** 2 + 1e-12
-    floor = (_FLAT * window_sums(sample_spline(moving, points, mm_to_moving)) / count) ** 2 + 1e-12
+    fixed_floor, floor = (
+        (_FLAT * window_sums(each) / count) ** 2 + 1e-12
+        for each in (values, sample_spline(moving, points, mm_to_moving))
+    )
+    correlation = LocalCorrelation(values, window_sums, window_sums, (fixed_floor, floor), -opposed)
 
     def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         sampled, gradient = sample_spline_gradient(moving, points, mm_to_moving @ rigid_from_mm(parameters))
-        mean = window_sums(sampled) / count
-        variance = np.maximum(window_sums(sampled**2) / count - mean**2, 0) + floor
-        covariance = window_sums(sampled * values) / count - mean * fixed_mean
-        if opposed:
-            covariance = np.minimum(covariance, 0)
-        by_covariance = 2 * covariance / variance / fixed_variance / count
-        by_variance = by_covariance * covariance / variance
-        pull = values * window_sums(by_covariance) - sampled * window_sums(by_variance)
-        pull += window_sums(by_variance * mean - by_covariance * fixed_mean)
+        fit, pull = correlation(sampled)
         forces = (gradient * pull[:, None]) @ mm_to_moving[:3, :3].astype(np.float32)
-        fit = float((covariance**2 / variance / fixed_variance).sum(dtype=float))
         return -100 * fit / len(nodes), -100 * rigid_slope(points, forces) / len(nodes)
 
     options = {"maxfun": 30, "ftol": 1e-5, "gtol": 1e-2}

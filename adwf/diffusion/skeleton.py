@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from adwf.diffusion.atlas import file_stamp, template_at
+from adwf.diffusion.atlas import template_at
 from adwf.diffusion.images import Volume, bounding_box
 from adwf.diffusion.interpolation import scaling, smooth, transform_points
 from adwf.diffusion.settings import Atlas
-from adwf.files import StrPath, atomic_path
+from adwf.files import StrPath, atomic_path, file_stamp
 
 SHIPPED = Atlas.template_file.with_name("hcp1065_skeleton.npz")
 # As shares of the template's bright value. In the built-in template they are an FA of about 0.2 and 0.3.

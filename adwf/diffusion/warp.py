@@ -1,23 +1,35 @@
 """The mapping from template space to a scan, stored as an ITK displacement field."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from adwf.compiling import compiled
-from adwf.diffusion.images import Volume, load, write_image
-from adwf.diffusion.interpolation import nearest_voxels, sample_linear, transform_points, voxel_points
+from adwf.diffusion.images import Volume, bounding_box, load, write_image
+from adwf.diffusion.interpolation import (
+    nearest_voxels,
+    sample_linear,
+    scaling,
+    transform_points,
+    voxel_points,
+)
 from adwf.errors import InputError
-from adwf.files import StrPath
+from adwf.files import StrPath, file_stamp
 
 _RAS_TO_LPS = np.array([-1, -1, 1], np.float32)
 
 
 def grid_points(shape: tuple[int, ...], affine: np.ndarray) -> np.ndarray:
     """The world position of every voxel, (x, y, z, 3)."""
-    axes = (np.outer(np.arange(size), affine[:3, axis]).astype(np.float32) for axis, size in enumerate(shape))
-    x, y, z = axes
-    return x[:, None, None] + y[:, None] + (z + affine[:3, 3].astype(np.float32))
+    x, y, z = (
+        np.outer(np.arange(size), affine[:3, axis]).astype(np.float32) for axis, size in enumerate(shape)
+    )
+    # Whole rows are added at once: NumPy is slow along an axis of three.
+    planes = np.tile((x[:, None] + y).reshape(-1, 3), shape[2])
+    planes += (z + affine[:3, 3].astype(np.float32)).ravel()
+    return planes.reshape(*shape, 3)
 
 
 @dataclass(frozen=True)
@@ -31,13 +43,9 @@ class Warp:
         displacement = (self.points - grid_points(self.points.shape[:3], self.affine)) * _RAS_TO_LPS
         return write_image(path, displacement[:, :, :, None].astype(np.float32), self.affine, "vector")
 
-    @classmethod
-    def load(cls, path: StrPath) -> "Warp":
-        field = load(path)
-        if field.data.shape[3:] != (3,):
-            raise InputError(path, "it is not a displacement field", "Give the output of RegisterToTemplate")
-        points = grid_points(field.shape, field.affine) + field.data * _RAS_TO_LPS
-        return cls(np.ascontiguousarray(points), field.affine)
+    @staticmethod
+    def load(path: StrPath) -> "Warp":
+        return _read_warp(file_stamp(path))
 
     def to_scan(self, template_points: np.ndarray) -> np.ndarray:
         return sample_linear(self.points, template_points, np.linalg.inv(self.affine))
@@ -60,6 +68,15 @@ class Warp:
             guess[active] += error @ (back[:3] * np.float32(0.9 if iteration < 3 else 0.5))
             active = active[np.einsum("ij,ij->i", error, error) > tolerance_mm**2]
         return guess
+
+
+@lru_cache(maxsize=1)  # three nodes in a row need it
+def _read_warp(stamp: tuple[Path, int]) -> Warp:
+    field = load(stamp[0])
+    if field.data.shape[3:] != (3,):
+        raise InputError(stamp[0], "it is not a displacement field", "Give the output of RegisterToTemplate")
+    points = grid_points(field.shape, field.affine) + field.data * _RAS_TO_LPS
+    return Warp(np.ascontiguousarray(points), field.affine)
 
 
 @compiled()
@@ -98,8 +115,10 @@ def sample_maps(
     to_voxels = np.linalg.inv(affine)
     voxels = nearest_voxels(mask.shape, points, to_voxels)
     covered = mask.ravel()[voxels] & (voxels >= 0)
+    box = bounding_box(mask, 1)
+    mask, to_voxels = mask[box], scaling(1.0, -np.array([part.start for part in box])) @ to_voxels
     channels = np.full((*mask.shape, len(maps)), np.nan, np.float32)
-    inside = np.column_stack([each[mask] for each in maps]).astype(np.float32)
+    inside = np.column_stack([each[box][mask] for each in maps]).astype(np.float32)
     inside[np.isinf(inside)] = np.nan
     channels[mask] = inside
     values = np.full((len(points), len(maps)), np.nan, np.float32)

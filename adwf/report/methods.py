@@ -40,7 +40,7 @@ _ENGINES = {
         "were left out of the maps.",
         reverse="",
         linear_fit="",
-        registration="Greedy (Yushkevich et al. 2016)",
+        registration="a greedy diffeomorphic method after Yushkevich et al. 2016",
     ),
     "dipy": _EngineText(
         calling=f", calling {_DIPY}",

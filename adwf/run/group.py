@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,9 @@ class GroupLevel:
     progress: Progress | None = None
 
     def on_tables(self, tables: Sequence[StrPath], out_dir: Path) -> pd.DataFrame | None:
+        if self.study.voxelwise and self.study_file:
+            self.say("The study's voxel-wise part is left out, because tables hold no maps.")
+            return replace(self, study=replace(self.study, voxelwise=False)).on_tables(tables, out_dir)
         files = GroupFiles(out_dir)
         self._protect(tables, files)
         refuse_a_datasets_own_folder(out_dir)
@@ -87,7 +90,7 @@ class GroupLevel:
                 **self.study.reading(),
             )
             try:
-                return self._classify(cohort, files)
+                return self._classify(cohort, files, request)
             except InputError as obstacle:
                 self._stop(cohort, files, obstacle)
                 return None
@@ -118,13 +121,19 @@ class GroupLevel:
         """Permutation tasks write files of their own, and are meant to run at once."""
         return nullcontext() if self.permutation_task else lock_for(files.path, "study")
 
-    def _classify(self, cohort: Cohort, files: GroupFiles) -> pd.DataFrame | None:
+    def _classify(
+        self, cohort: Cohort, files: GroupFiles, request: Request | None = None
+    ) -> pd.DataFrame | None:
         for note in cohort.notes:
             self.say(note)
         how = {"nprocs": self.nprocs, "estimator": self.estimator, "progress": self.progress}
         if self.permutation_task:
             run_permutation_task(cohort, self.study, files.path, self.permutation_task, **how)
             return None
+        if self.study.voxelwise and request:
+            from adwf.run.maps import template_maps
+
+            how["maps"] = template_maps(cohort, request)
         results = run_study(cohort, self.study, files.path, overwrite=self.overwrite, say=self.say, **how)
         self._report(files)
         return results

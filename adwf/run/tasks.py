@@ -24,7 +24,7 @@ from adwf.diffusion.settings import ALGORITHM_VERSION, DwiSettings
 from adwf.measures import AnatomyFamily, families_of, map_ports
 
 _KEPT_METADATA = [field.encode_name for field in msgspec.structs.fields(Acquisition)]
-_LIBRARIES = ("nipype", "nibabel", "numpy", "scipy", "numba", "dipy", "picsl-greedy")
+_LIBRARIES = ("nipype", "nibabel", "numpy", "scipy", "numba", "dipy")
 
 
 @dataclass(frozen=True)

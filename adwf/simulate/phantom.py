@@ -37,6 +37,8 @@ class Phantom:
     tensors, fa, md
         The least-squares tensor of the noise-free lowest shell: xx, yy, zz, xy, xz, yz along the voxel axes,
         in mm2/s. A voxel holds one tissue tensor and free water, so the fit is exact where it has no water.
+    water
+        Free water's share of the b0 signal.
     template_mm
         Each voxel's position in MNI space, of shape (x, y, z, 3).
     transforms, motion
@@ -63,6 +65,7 @@ class Phantom:
     tensors: np.ndarray
     fa: np.ndarray
     md: np.ndarray
+    water: np.ndarray
     template_mm: np.ndarray
     transforms: np.ndarray
     motion: np.ndarray
@@ -134,6 +137,7 @@ def simulate_scan(spec: PhantomSpec) -> Phantom:
         tensors=tensors,
         fa=_anisotropy(tensors),
         md=tensors[..., :3].mean(axis=-1),
+        water=(at_rest[0] / (at_rest[0] + at_rest[1] + 1e-6)).reshape(shape) * mask,
         template_mm=template_points.T.reshape(*shape, 3),
         transforms=transforms,
         motion=motion,

@@ -188,4 +188,7 @@ class Person:
         identity = np.equal(ROWS, COLUMNS)[:, None]
         tensor = md * ((1 - stick) * identity + 3 * stick * self._template.fibres.at(points))
         signal = (_GREY_SIGNAL + (WHITE_SIGNAL - _GREY_SIGNAL) * white) * brain * (1 - water)
-        return np.vstack([_WATER_SIGNAL * brain * water, signal, signal * tensor])
+        seeped = signal * white * np.float32(self._spec.free_water)
+        return np.vstack(
+            [_WATER_SIGNAL * brain * water + seeped, signal - seeped, (signal - seeped) * tensor]
+        )

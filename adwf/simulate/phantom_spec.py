@@ -1,6 +1,6 @@
 """What a simulated diffusion scan is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -54,6 +54,8 @@ class PhantomSpec:
         The neck's b0 signal over white matter's.
     effect, effect_tracts
         Disease: FA falls by this share, and MD rises by half of it, in tracts whose names start so.
+    free_water
+        The share of white matter's b0 signal that is free water.
     """
 
     seed: int = 0
@@ -79,6 +81,7 @@ class PhantomSpec:
     neck_signal: float = 0.35
     effect: float = 0.0
     effect_tracts: tuple[str, ...] = ("Cingulum", "Fornix", "Splenium", "Uncinate")
+    free_water: float = field(default=0.0, repr=False)  # a demo's folder is known by the text of its spec
 
     def __post_init__(self) -> None:
         rules = {
@@ -96,11 +99,12 @@ class PhantomSpec:
                 f"from 1 to {MAX_VENTRICLE_SCALE:g}",
             ),
             "effect": (0 <= self.effect <= 1, "from 0 to 1"),
+            "free_water": (0 <= self.free_water <= 1, "from 0 to 1"),
         }
-        for field, (holds, allowed) in rules.items():
+        for name, (holds, allowed) in rules.items():
             if not holds:
-                cause = f"{getattr(self, field)!r} cannot be simulated"
-                raise InputError(field, cause, f"Give a value that is {allowed}")
+                cause = f"{getattr(self, name)!r} cannot be simulated"
+                raise InputError(name, cause, f"Give a value that is {allowed}")
         volumes = self.b0s + self.directions * np.size(self.bval)
         if np.prod(self.grid_shape, dtype=float) * self.zero_fill**2 * volumes > MAX_STORED_VALUES:
             cause = f"the scan would hold over {MAX_STORED_VALUES:,} values"

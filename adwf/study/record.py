@@ -7,7 +7,7 @@ from adwf.phrases import joined, span
 from adwf.references import cited_in
 from adwf.study.design import Comparison, Design
 from adwf.study.schedule import AUDIT_PERMUTATIONS
-from adwf.study.settings import COMBINED, Study
+from adwf.study.settings import COMBINED, VOXEL_PERMUTATIONS, Study
 
 
 def describe(design: Design, fingerprint: dict[str, str]) -> RunRecord:
@@ -114,6 +114,13 @@ def _sentences(design: Design, contrasts: list[ContrastRecord]) -> list[str]:
         + ". The difference was divided by the residual standard deviation (d), and p-values were corrected "
         "for the false discovery rate over all the features of a contrast (Benjamini and Hochberg 1995)."
     )
+    if study.voxelwise:
+        sentences.append(
+            "The diffusion maps were projected onto the template's skeleton, smoothed along it, and "
+            "compared by the same model in every voxel with nilearn (Abraham et al. 2014). P-values were "
+            "corrected for the family-wise error over all the voxels and maps of a contrast, by the "
+            f"largest t in each of {max(study.permutations or 0, VOXEL_PERMUTATIONS):,} permutations."
+        )
     if study.audit_leakage:
         sentences.append(
             "As an audit, and not as a result, features were also selected on everyone before "

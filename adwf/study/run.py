@@ -3,14 +3,14 @@
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from adwf.cohort import Cohort
 from adwf.cohort.output import cohort_texts
 from adwf.derivatives.fingerprint import digest as content_digest
-from adwf.derivatives.group import GroupFiles, model_names
+from adwf.derivatives.group import GroupFiles, result_names
 from adwf.derivatives.locks import lock_for
 from adwf.derivatives.records import RunRecord
 from adwf.errors import InputError
@@ -27,6 +27,9 @@ from adwf.study.settings import Study
 from adwf.study.succession import require_successor
 from adwf.study.tables import study_tables
 
+if TYPE_CHECKING:  # it loads the imaging code, which a study of tables can spare
+    from adwf.study.voxelwise import TemplateMaps, Voxelwise
+
 
 def run_study(
     cohort: Cohort,
@@ -35,6 +38,7 @@ def run_study(
     nprocs: int = 1,
     *,
     estimator: Any = None,
+    maps: "TemplateMaps | None" = None,
     overwrite: bool = False,
     say: Say = str,
     progress: Progress | None = None,
@@ -44,10 +48,12 @@ def run_study(
     A study that cannot be run raises InputError and leaves the folder as it was. So does one that would
     replace another study's results or a user's files, unless it may `overwrite` them. One that the folder
     already holds is not run again. A scikit-learn `estimator` takes the place of the study's classifiers.
-    `say` gets each note, and `progress` the share done and the seconds left.
+    A `voxelwise` study needs the `maps`. `say` gets each note, and `progress` the share done and the seconds
+    left.
     """
     cohort, files = cohort.screened(), GroupFiles(Path(out_dir))
     design = design_study(cohort, study, estimator)
+    voxelwise = _voxelwise(design, maps) if study.voxelwise else None
     for note in design.notes:
         say(note)
     fingerprint = {"Cohort": _cohort_digest(cohort), "Study": digest(design.study, design.learner)}
@@ -60,7 +66,7 @@ def run_study(
         names = _model_names(design)
         if not overwrite:
             require_successor(files, cohort, design, fingerprint.get("Estimator"))
-            files.require_free(names.values())
+            files.require_free([*names.values(), *(voxelwise.names.values() if voxelwise else ())])
         schedule = Schedule(design, files)
         schedule.add_everything()
         if schedule.resumed:
@@ -68,7 +74,8 @@ def run_study(
         if advice := schedule.advice(nprocs):
             say(advice)
         run_tasks(schedule.tasks, nprocs, progress)
-        texts = cohort_texts(cohort, design.features.roles, files, design.described_visits(cohort))
+        texts: dict[str, str | bytes] = {}
+        texts |= cohort_texts(cohort, design.features.roles, files, design.described_visits(cohort))
         texts |= files.table_texts(
             {"columns": design.columns(cohort)} | study_tables(cohort, design, schedule.findings)
         )
@@ -77,16 +84,29 @@ def run_study(
                 texts[names[model.positive, model.reference, model.feature_set, model.classifier]] = (
                     model.text()
                 )
+        if voxelwise:
+            say("Comparing the groups voxel by voxel.")
+            table, images = voxelwise.run(nprocs, progress)
+            texts |= files.table_texts({"voxelwise": table}) | images
         files.finish(texts, describe(design, fingerprint), asdict(design.study), overwrite)
         return read_tsv(files.table("results"))
 
 
+def _voxelwise(design: Design, maps: "TemplateMaps | None") -> "Voxelwise":
+    from adwf.study.voxelwise import Voxelwise
+
+    if maps is None:
+        raise InputError("--voxelwise", "tables hold no maps", "Use it with `adwf BIDS_DIR OUT_DIR group`")
+    return Voxelwise(design, maps)
+
+
 def _model_names(design: Design) -> dict[tuple[str, str, str, str], str]:
-    return model_names(
+    keys = (
         (each.contrast.positive, each.contrast.reference, feature_set, classifier)
         for each in design.comparisons
         for feature_set, classifier in product(each.sets, design.learner.names)
     )
+    return result_names("models", ".json", keys)
 
 
 def _cohort_digest(cohort: Cohort) -> str:

@@ -22,6 +22,7 @@ COMBINED, BASELINE = "combined", "baseline"
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "data").glob("*.toml"))}
 USUAL_BASELINE = ("age", "sex", "site")
 USUAL_COVARIATES = ("age", "sex", "education", "icv", "site")
+VOXEL_PERMUTATIONS = 999
 _LARGEST_COST = 1e6
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="})
 _CONDITION = re.compile(r"\s*([^<>=!]*[^<>=!\s])\s*(<=|>=|==|!=|<|>|=)\s*([^<>=\s][^<>=]*?)\s*")
@@ -128,6 +129,12 @@ class Study(Recipe):
     )
     audit_leakage: bool = option(
         False, "Also show what selecting features on everyone would have scored", "--audit-leakage"
+    )
+    voxelwise: bool = option(
+        False,
+        "Also compare the groups in every voxel of the white-matter skeleton. It needs a dataset's maps, so "
+        "it works at the group level alone",
+        "--voxelwise",
     )
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = option(0, "One seed gives one result", "--seed", "N")
     feature_sets: dict[str, Annotated[tuple[str, ...], Meta(min_length=1)]] = option(

@@ -13,7 +13,8 @@ from adwf.phrases import listing
 from adwf.study.design import Design
 from adwf.study.settings import Study, study_of
 
-_NO_BEARING = {"name", "description", "used_features", "permutations"}
+_NO_BEARING = {"name", "description", "used_features"}
+_MAY_GROW = ("permutations", "voxelwise")
 _COMPARED_COLUMNS = 20
 
 
@@ -26,13 +27,15 @@ def would_replace(files: GroupFiles, cause: str) -> WouldReplace:
 
 
 def require_same_study(files: GroupFiles, study: Study) -> Study | None:
-    """Returns the study whose results the folder holds, if any. More permutations make no other study."""
+    """Returns the study whose results the folder holds, if any. Testing more makes no other study."""
     if not (run := files.finished()):
         return None
     earlier = study_of(run.study, files.run)
     old, new = asdict(earlier), asdict(study.resolved(len(run.contrasts)))
-    changed = [key for key in new if key not in _NO_BEARING and new[key] != old[key]]
-    if changed := changed + ["permutations"] * (new["permutations"] < old["permutations"]):
+    keys = (key for key in new if key not in _NO_BEARING)
+    if changed := [
+        key for key in keys if (new[key] < old[key] if key in _MAY_GROW else new[key] != old[key])
+    ]:
         raise would_replace(
             files, f"it holds the results of another study, which differs in {listing(changed)}"
         )

@@ -2,15 +2,21 @@
 
 import pandas as pd
 
+from adwf.diffusion.settings import Atlas
 from adwf.errors import InputError
-from adwf.files import StrPath
-from adwf.tables.reader import read_table
+from adwf.files import StrPath, read_tsv
 
 _REMEDY = "Give a row a region, with its label under `index` and its name under `name`"
 
 
 def read_region_names(path: StrPath) -> pd.DataFrame:
     """The columns `index` and `name`, without the background's row."""
+    if str(path) == str(
+        Atlas.names_file
+    ):  # every scan reads it, and need not load the readers of users' files
+        return read_tsv(path)
+    from adwf.tables.reader import read_table
+
     table = read_table(path).rename(columns=str.lower)
     if lacking := [column for column in ("index", "name") if column not in table]:
         raise InputError(path, f"it has no column {lacking[0]!r}", _REMEDY)

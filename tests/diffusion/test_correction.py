@@ -15,8 +15,8 @@ from adwf.diffusion.rigid import rigid_matrices
 from adwf.diffusion.series import vectors_to_fsl
 from adwf.diffusion.susceptibility import plan_susceptibility
 from adwf.simulate import PhantomSpec, simulate_scan
-from benchmarks.diffusion_accuracy import distortion, motion_shifts, real_scans, shift_a_third
-from benchmarks.scans import correct_phantom, median_change, run_scan, scan_inputs, stored
+from benchmarks.diffusion_accuracy import distortion, motion_shifts, shift_a_third
+from benchmarks.scans import correct_phantom, median_change, real_scans, run_scan, scan_inputs, stored
 
 
 def turned(phantom, array):

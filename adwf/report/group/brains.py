@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import nibabel as nib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 
@@ -28,6 +29,7 @@ _VIEWS = {
 }
 _ELEVATION = -15  # degrees; from a little below, the medial temporal lobe shows
 _LEAST_SHARE_TO_TAG = 0.45
+_D = "Group difference, d"
 _TAG_MM = 9.0
 _TAG_BOX = {"boxstyle": "round,pad=0.15,rounding_size=0.6", "fc": WHITE, "ec": GREY, "lw": 0.6}
 _TAG: dict[str, Any] = {
@@ -57,18 +59,27 @@ def tract_labels() -> dict[str, int]:
     return {row["name"]: int(row["index"]) for row in read_rows(Atlas.names_file)}
 
 
-@cache
-def tract_slices() -> tuple[np.ndarray, np.ndarray]:
-    """The labels and the template's FA on a strip of axial slices, in pixels of 1 mm."""
+def strip_of(volume: np.ndarray, affine: np.ndarray) -> np.ndarray:
+    """A volume in the template's space as a strip of axial slices, in pixels of 1 mm."""
     heights, rows, columns = np.meshgrid(
         SLICES_MM, np.arange(76, -110, -1), np.arange(-76, 77), indexing="ij"
     )
-    points, strips = np.stack([columns, rows, heights], axis=-1), []
-    for path in (Atlas.labels_file, Atlas.template_file):
-        image = nib.Nifti1Image.from_filename(path)
-        voxels = nib.affines.apply_affine(np.linalg.inv(image.affine), points).round().astype(int)
-        strips.append(np.hstack(list(np.asanyarray(image.dataobj)[*np.moveaxis(voxels, -1, 0)])))
-    return strips[0].astype(int), strips[1] / strips[1].max()
+    voxels = nib.affines.apply_affine(np.linalg.inv(affine), np.stack([columns, rows, heights], axis=-1))
+    return np.hstack(
+        list(
+            volume[
+                *np.moveaxis(np.floor(voxels + 0.5).astype(int).clip(0, np.subtract(volume.shape, 1)), -1, 0)
+            ]
+        )
+    )
+
+
+@cache
+def tract_slices() -> tuple[np.ndarray, np.ndarray]:
+    """The strips of the labels and of the template's FA."""
+    images = map(nib.Nifti1Image.from_filename, (Atlas.labels_file, Atlas.template_file))
+    labels, fa = (strip_of(np.asanyarray(image.dataobj), image.affine) for image in images)
+    return labels.astype(int), fa / fa.max()
 
 
 @cache
@@ -91,33 +102,63 @@ def _tag_places(regions: Mapping[str, np.ndarray], size: float = _TAG_MM) -> Ite
         yield region, int(cost.argmin())
 
 
-def _with_scale(height: float, reach: float) -> tuple[Plot, ScalarMappable]:
+def _with_scale(height: float, reach: float, label: str) -> tuple[Plot, ScalarMappable]:
     """A plot with a colour bar from -`reach` to `reach` in its lowest 0.6 inches."""
     plot, scale = Plot(height, constrained=False), ScalarMappable(Normalize(-reach, reach), _COLOURS)
     bar = plot.figure.colorbar(
         scale, plot.figure.add_axes((0.35, 0.4 / height, 0.3, 0.1 / height)), orientation="horizontal"
     )
-    bar.set_label("Group difference, d", labelpad=1)
+    bar.set_label(label, labelpad=1)
     bar.set_ticks([-reach, -reach / 2, 0, reach / 2, reach])
     return plot, scale
 
 
-def draw_tracts(paintings: Sequence[Painting], reach: float) -> Plot:
-    """A strip of slices for each painting."""
-    labels, fa = tract_slices()
-    strip, width = 9.4 * labels.shape[0] / labels.shape[1], labels.shape[1] // len(SLICES_MM)
-    plot, scale = _with_scale(height := 0.85 + strip * len(paintings), reach)
-    grey = np.where(fa > 0.02, 0.8 - 0.3 * fa, 1)[..., None].repeat(3, axis=2)
-    for row, painting in enumerate(paintings):
-        axes = plot.figure.add_axes((0.05, 1 - (0.25 + strip * (row + 1)) / height, 0.94, strip / height))
-        values = np.full(labels.max() + 1, np.nan)
-        values[[tract_labels()[region] for region in painting.values]] = list(painting.values.values())
-        painted = np.where(np.isnan(values[labels])[..., None], grey, scale.to_rgba(values)[labels, :3])
+def draw_strips(
+    strips: Sequence[tuple[str, np.ndarray, np.ndarray]], reach: float, label: str
+) -> tuple[Plot, list[Axes]]:
+    """Each strip has a title, its greys from 0 to 1, and values to paint over them where they are not NaN."""
+    rows, columns = strips[0][1].shape
+    strip, margin, panels = 9.4 * rows / columns, 0.05 + 0.04 * (max(len(each[0]) for each in strips) > 5), []
+    plot, scale = _with_scale(height := 0.85 + strip * len(strips), reach, label)
+    for row, (title, grey, values) in enumerate(strips):
+        axes = plot.figure.add_axes(
+            (margin, 1 - (0.25 + strip * (row + 1)) / height, 0.99 - margin, strip / height)
+        )
+        painted = np.where(np.isnan(values)[..., None], grey[..., None], scale.to_rgba(values)[..., :3])
         axes.imshow(painted, interpolation="none")
         axes.set_axis_off()
         axes.text(
-            -0.005, 0.5, painting.title, ha="right", va="center", weight="bold", transform=axes.transAxes
+            -0.005,
+            0.5,
+            title.replace(" ", "\n"),
+            ha="right",
+            va="center",
+            weight="bold",
+            transform=axes.transAxes,
         )
+        panels.append(axes)
+    for column, mm in enumerate(SLICES_MM):
+        x = margin + (0.99 - margin) * (column + 0.5) / len(SLICES_MM)
+        plot.figure.text(
+            x, 1 - 0.2 / height, f"z = {mm} mm".replace("-", "\N{MINUS SIGN}"), ha="center", color=GREY
+        )
+    return plot, panels
+
+
+def template_greys() -> np.ndarray:
+    fa = tract_slices()[1]
+    return np.where(fa > 0.02, 0.8 - 0.3 * fa, 1)
+
+
+def draw_tracts(paintings: Sequence[Painting], reach: float) -> Plot:
+    """A strip of slices for each painting."""
+    labels, strips = tract_slices()[0], []
+    for painting in paintings:
+        values = np.full(labels.max() + 1, np.nan)
+        values[[tract_labels()[region] for region in painting.values]] = list(painting.values.values())
+        strips.append((painting.title, template_greys(), values[labels]))
+    (plot, panels), width = draw_strips(strips, reach, _D), labels.shape[1] // len(SLICES_MM)
+    for axes, painting in zip(panels, paintings, strict=True):
         places = {region: np.argwhere(labels == tract_labels()[region])[:, ::-1] for region in painting.tags}
         places = {
             r: at[at[:, 0] // width == np.bincount(at[:, 0] // width).argmax()] for r, at in places.items()
@@ -131,11 +172,6 @@ def draw_tracts(paintings: Sequence[Painting], reach: float) -> Plot:
                 arrowprops={"arrowstyle": "-", "lw": 0.6, "shrinkA": 0, "shrinkB": 0},
                 **_TAG,
             )
-    for column, mm in enumerate(SLICES_MM):
-        x = 0.05 + 0.94 * (column + 0.5) / len(SLICES_MM)
-        plot.figure.text(
-            x, 1 - 0.2 / height, f"z = {mm} mm".replace("-", "\N{MINUS SIGN}"), ha="center", color=GREY
-        )
     return plot
 
 
@@ -151,7 +187,7 @@ def draw_cortex(painting: Painting, reach: float) -> Plot:
     from nilearn.plotting import plot_surf
 
     meshes, depths = load_fsaverage()["inflated"].parts, load_fsaverage_data(data_type="sulcal").data.parts
-    plot, _ = _with_scale(2.9, reach)
+    plot, _ = _with_scale(2.9, reach, _D)
     for column, (title, (hemisphere, eye)) in enumerate(_VIEWS.items()):
         side, parcels = SIDES[hemisphere], _parcels(hemisphere)
         axes: Any = plot.figure.add_axes((column / len(_VIEWS), 0.22, 1 / len(_VIEWS), 0.68), projection="3d")

@@ -17,6 +17,7 @@ from adwf.report.group.people import exclusion_blocks, people_blocks
 from adwf.report.group.quality import quality_blocks
 from adwf.report.group.reading import reading_blocks
 from adwf.report.group.results import leakage_blocks, results_blocks
+from adwf.report.group.voxelwise import voxelwise_blocks
 from adwf.report.page import Block, Page, Paragraph
 from adwf.report.plots import report_style
 
@@ -33,6 +34,7 @@ def write_group_report(group_dir: StrPath) -> Path:
         "Curves and tests": curve_figures(folder) if done else (),
         "Errors and probabilities": error_blocks(folder) if done else (),
         "Group differences": difference_blocks(folder),
+        "Voxel by voxel": voxelwise_blocks(folder),
         "Top features": feature_blocks(folder) if folder.rows("top_features") else (),
         "Leakage audit": leakage_blocks(folder),
         "Excluded": exclusion_blocks(folder),
