@@ -117,11 +117,11 @@ def tbss(folder, options):
 
 
 def water_errors(phantom, run):
-    """Of each region's mean, and of each voxel in a region."""
-    truth = [phantom.water[phantom.labels == label].mean() for label in run.stats["index"]]
-    return np.abs(run.stats.fw - truth), np.abs(stored(run.free_water.fw_file) - phantom.water)[
-        phantom.labels > 0
-    ]
+    """In the median voxel of the regions; in the worst true region; in the median and worst of the table."""
+    error, labels = stored(run.free_water.fw_file) - phantom.water, run.stats["index"]
+    in_table = np.abs(run.stats.fw - [phantom.water[phantom.labels == label].mean() for label in labels])
+    in_map = np.abs([np.nanmean(error[phantom.labels == label]) for label in labels])
+    return np.nanmedian(np.abs(error[phantom.labels > 0])), in_map.max(), in_table.median(), in_table.max()
 
 
 def free_water(folder, options):
@@ -133,13 +133,11 @@ def free_water(folder, options):
             replace(spec, seed=seed, free_water=share)
             for seed, share in zip(SEEDS, (0, 0.15, 0.3), strict=True)
         ]
-        errors = [water_errors(*run_phantom(each, folder, free_water=True)) for each in specs]
-        figures = (
-            [f(each[part]) for each in errors]
-            for f, part in ((np.nanmedian, 0), (np.nanmax, 0), (np.nanmedian, 1))
+        errors = np.transpose([water_errors(*run_phantom(each, folder, free_water=True)) for each in specs])
+        name = (
+            f"Free water, b = {span(shells)}, SNR {snr}: error of the map's median voxel; its worst region; "
         )
-        name = f"Free water, b = {span(shells)}, SNR {snr}: error at the median region; the worst; the median voxel"
-        yield name, "; ".join(rounded(each, 3) for each in figures)
+        yield name + "the table's median; its worst", "; ".join(rounded(each, 3) for each in errors)
 
 
 def by_dipy(signal, bvals, bvecs):

@@ -13,7 +13,7 @@ def ghost_share(b0: np.ndarray, mask: np.ndarray, slice_axis: int) -> float:
     if not bright.any():
         return 0.0
     shares = [
-        np.percentile(np.roll(b0, b0.shape[axis] // 2, axis)[bright] / b0[bright], 20)
+        np.percentile(np.roll(b0, b0.shape[axis] // 2, axis)[bright] / b0[bright], 5)
         for axis in range(3)
         if axis != slice_axis
     ]

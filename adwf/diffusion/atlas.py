@@ -44,7 +44,9 @@ def template_at(template_file: StrPath, grid_mm: float) -> Volume:
     stored = np.nan_to_num(template.stored(template.data)).clip(0)
     step = grid_mm / np.linalg.norm(affine[:3, :3], axis=0).round(4)
     shape = np.floor((np.array(stored.shape) - 1) / step + 1e-6).astype(int) + 1
-    coarse = smooth(stored, np.where(step < 1, 0.6, 0.3 * step), step)[: shape[0], : shape[1], : shape[2]]
+    coarse = smooth(stored, np.where(step < 1, 0.6, 0.3 * step * (step > 1)), step)[
+        : shape[0], : shape[1], : shape[2]
+    ]
     return Volume.from_stored(coarse / np.percentile(coarse[coarse > 0], 99.5), affine @ scaling(step))
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import grey_closing
 
-from adwf.diffusion.findings import Findings
 from adwf.diffusion.gradients import Gradients
 from adwf.diffusion.interpolation import smooth
 from adwf.diffusion.motion import contrast_basis
+from adwf.diffusion.remarks import Remarks
 from adwf.diffusion.screening import keep_volumes
 from adwf.diffusion.tensor import fitted_signal
 
@@ -28,7 +28,7 @@ class Misfit:
 
     kept: np.ndarray
     residuals: pd.DataFrame
-    findings: Findings
+    remarks: Remarks
 
 
 def sampled_brain(mask: np.ndarray, zooms: np.ndarray) -> np.ndarray:
@@ -43,7 +43,7 @@ def judge_fit(
 ) -> Misfit:
     """`signal` and `valid` are (voxels, volumes), of the b0s and one shell. `slices` has each voxel's slice."""
     valid = (signal > 0) if valid is None else valid & (signal > 0)
-    weighted, findings = gradients.weighted, Findings()
+    weighted, remarks = gradients.weighted, Remarks()
     bad, lossy = np.zeros((2, len(weighted)), bool)
     lossy[~weighted] = _lost_slices(np.where(valid, signal, np.nan), weighted, slices)
     bad |= lossy & ~lossy[~weighted].all()
@@ -53,11 +53,11 @@ def judge_fit(
         if (weighted & ~bad).sum() < _FEWEST_TO_JUDGE or misfit.max() < MAX_VOLUME_MISFIT:
             break
         bad[np.flatnonzero(weighted)[misfit.argmax()]] = True
-    kept, used = keep_volumes(bad | lossy, gradients, findings), weighted & ~bad
+    kept, used = keep_volumes(bad | lossy, gradients, remarks), weighted & ~bad
     logs = np.log(np.where(valid, signal, fitted)[:, used][np.isfinite(diffusivity)])
-    _judge_table(table_fit(logs, gradients.bvecs[used]), findings)
-    _judge_diffusivity(diffusivity, gradients.bvals[weighted].mean(), findings)
-    return Misfit(kept, _by_slice(signal, fitted, slices), findings)
+    _judge_table(table_fit(logs, gradients.bvecs[used]), remarks)
+    _judge_diffusivity(diffusivity, gradients.bvals[weighted].mean(), remarks)
+    return Misfit(kept, _by_slice(signal, fitted, slices), remarks)
 
 
 def _lost_slices(signal: np.ndarray, weighted: np.ndarray, slices: np.ndarray) -> np.ndarray:
@@ -104,15 +104,15 @@ def table_fit(logs: np.ndarray, vectors: np.ndarray) -> float | None:
     return float(max(np.trace(basis.T @ covariance @ basis) - noise, 0) / (variances[:5].sum() - noise))
 
 
-def _judge_table(fit: float | None, findings: Findings) -> None:
-    findings.quality["gradient_fit"] = None if fit is None else round(min(fit, 1), 3)
+def _judge_table(fit: float | None, remarks: Remarks) -> None:
+    remarks.quality["gradient_fit"] = None if fit is None else round(min(fit, 1), 3)
     if fit is not None and fit < MIN_TABLE_FIT:
-        findings.failures.append(
+        remarks.failures.append(
             f"the gradient table does not fit the images (its directions explain {fit:.0%} of their "
             "contrast). Use the .bvec file that was converted with this image, in the same order"
         )
     elif fit is not None and fit < GOOD_TABLE_FIT:
-        findings.flags["gradient_fit"] = (
+        remarks.flags["gradient_fit"] = (
             f"Its directions explain only {fit:.0%} of the contrast. Check the .bvec file, and look for "
             "artefacts."
         )
@@ -123,7 +123,7 @@ def expected_tissue_md(bval: float) -> float:
     return 0.8e-3 / (1 + bval / 6000)
 
 
-def _judge_diffusivity(diffusivities: np.ndarray, bval: float, findings: Findings) -> None:
+def _judge_diffusivity(diffusivities: np.ndarray, bval: float, remarks: Remarks) -> None:
     """By the lower quartile of the brain's voxels, which neither atrophy nor lesions move much."""
     if not np.isfinite(diffusivities).any():  # the tensor fit will say so
         return
@@ -131,10 +131,10 @@ def _judge_diffusivity(diffusivities: np.ndarray, bval: float, findings: Finding
     found = f"its tissue's mean diffusivity is {1000 * tissue:.2f} um2/ms"
     remedy = "Check the b-values, and that the b0s are scaled like the other volumes"
     if not POSSIBLE_TISSUE_MD[0] < tissue < POSSIBLE_TISSUE_MD[1]:
-        findings.failures.append(f"{found}, which no living brain can have. {remedy}")
+        remarks.failures.append(f"{found}, which no living brain can have. {remedy}")
     elif not USUAL_TISSUE_MD[0] < tissue / expected_tissue_md(bval) < USUAL_TISSUE_MD[1]:
         usual = f"about {1000 * expected_tissue_md(bval):.2f} is usual at b = {bval:.0f}"
-        findings.flags["diffusivity"] = f"{found.capitalize()}, where {usual}. {remedy}."
+        remarks.flags["diffusivity"] = f"{found.capitalize()}, where {usual}. {remedy}."
 
 
 def _by_slice(signal: np.ndarray, fitted: np.ndarray, slices: np.ndarray) -> pd.DataFrame:

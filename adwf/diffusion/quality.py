@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adwf.diffusion.findings import Findings
 from adwf.diffusion.gradients import Gradients
 from adwf.diffusion.images import Volume
 from adwf.diffusion.interpolation import smooth, transform_points
 from adwf.diffusion.registration import tissue_fa
+from adwf.diffusion.remarks import Remarks
 from adwf.diffusion.tensor import residual_noise
 from adwf.diffusion.warp import Warp, grid_points, sample_maps
 from adwf.measures import QUALITY
@@ -40,17 +40,17 @@ def registration_fit(fa: Volume, mask: np.ndarray, warp: Warp, template: Volume)
     return float(np.corrcoef(warped[covered], template.data[interior][covered])[0, 1])
 
 
-def judge_registration(fa: Volume, mask: np.ndarray, warp: Warp, template: Volume) -> Findings:
+def judge_registration(fa: Volume, mask: np.ndarray, warp: Warp, template: Volume) -> Remarks:
     fit = registration_fit(tissue_fa(fa, mask), mask, warp, template)
-    findings = Findings(
+    remarks = Remarks(
         quality={"registration_fit": round(fit, 4), "registration_ok": fit >= MIN_REGISTRATION_FIT}
     )
     if fit < MIN_REGISTRATION_FIT:
-        findings.failures.append(
+        remarks.failures.append(
             f"the registration to the template failed (fit {fit:.2f}, under {MIN_REGISTRATION_FIT}). Look "
             "at the mask and at FA, and check the image's orientation"
         )
-    return findings
+    return remarks
 
 
 def is_in_atlas_space(fa: np.ndarray | None, mask: Volume, labels: Volume, template: Volume) -> bool:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from adwf.diffusion.artefacts import ghost_share, saturated_share
-from adwf.diffusion.findings import Findings
 from adwf.diffusion.gradients import Gradients, low_shell, spans_tensor
 from adwf.diffusion.images import Volume
 from adwf.diffusion.interpolation import smooth
 from adwf.diffusion.mask import MIN_BRAIN_MM3, brain_mask
+from adwf.diffusion.remarks import Remarks
 
 THINNED_MM = 5.0
 MAX_GAIN = 0.22  # in log signal, as are the next two
@@ -30,7 +30,7 @@ class Screened:
 
     kept: np.ndarray
     factors: np.ndarray
-    findings: Findings
+    remarks: Remarks
 
     def applied_to(self, image: Volume) -> Volume:
         if self.kept.all() and (self.factors == 1).all():
@@ -46,37 +46,43 @@ def screen_series(image: Volume, gradients: Gradients, slice_axis: int, parts: n
     thin, zooms = np.ascontiguousarray(image.data[:: steps[0], :: steps[1], :: steps[2]]), image.zooms * steps
     groups = [np.flatnonzero(~gradients.weighted), *gradients.shells]
     b0, shell = (_median(thin[..., group]) for group in (groups[0], low_shell(gradients.bvals, groups[1:])))
-    mask, count, findings = brain_mask(b0, shell, zooms), len(parts), Findings()
+    mask, count, remarks = brain_mask(b0, shell, zooms), len(parts), Remarks()
     if mask.sum() * zooms.prod() < MIN_BRAIN_MM3:  # making the mask will say so
-        return Screened(np.ones(count, bool), np.ones(count), findings)
+        return Screened(np.ones(count, bool), np.ones(count), remarks)
 
     depth = smooth(mask, 6.0 / zooms)
     gains, unlike = _compare_volumes(thin, groups, depth >= min(0.9, np.median(depth[mask])))
     expected = _part_gains(gains, groups, parts)
-    expected += _drift(gains - expected, groups, gradients.volumes, findings)
+    expected += _drift(gains - expected, groups, gradients.volumes, remarks)
     bad = unlike.copy()
     for group in groups:
         off = np.abs((gains - expected)[group] - np.median((gains - expected)[group]))
         bad[group] |= off > max(MAX_GAIN, 6 * np.median(off))
     if len(groups[0]) == 2 and np.ptp((gains - expected)[groups[0]]) > MAX_GAIN:
-        findings.flags["uneven_b0"] = "Its two b0s differ in brightness, so its diffusivities may be wrong."
-    _flag_artefacts(image.data[..., groups[0][0]], thin[..., groups[0][0]], mask, slice_axis, findings)
-    return Screened(keep_volumes(bad, gradients, findings), np.exp(-expected), findings)
+        remarks.flags["uneven_b0"] = "Its two b0s differ in brightness, so its diffusivities may be wrong."
+    _flag_artefacts(image.data[..., groups[0][0]], thin[..., groups[0][0]], mask, slice_axis, remarks)
+    return Screened(keep_volumes(bad, gradients, remarks), np.exp(-expected), remarks)
 
 
-def keep_volumes(bad: np.ndarray, gradients: Gradients, findings: Findings) -> np.ndarray:
-    """The volumes that are not `bad`. If too few are left, the scan fails and all stay, to be looked at."""
+def keep_volumes(bad: np.ndarray, gradients: Gradients, remarks: Remarks) -> np.ndarray:
+    """The volumes that are not `bad`, in the shells that keep enough.
+
+    Without the b0s or the tensor's shell the scan fails, and then all stay, to be looked at.
+    """
+    low, bad = low_shell(gradients.bvals, gradients.shells), bad.copy()
     numbers = ", ".join(map(str, gradients.volumes[bad]))
+    for shell in gradients.shells:
+        bad[shell] |= bad[shell].mean() > MAX_LEFT_OUT or not spans_tensor(
+            gradients.bvecs[shell[~bad[shell]]]
+        )
     if bad[~gradients.weighted].all():
-        findings.failures.append("slices of every b0 have lost signal, so no diffusivity is known there")
-    elif any(
-        bad[shell].mean() > MAX_LEFT_OUT or not spans_tensor(gradients.bvecs[shell[~bad[shell]]])
-        for shell in gradients.shells
-    ):
-        findings.failures.append(f"too many volumes are faulty (counting from 0: {numbers})")
+        remarks.failures.append("slices of every b0 have lost signal, so no diffusivity is known there")
+    elif bad[low].all():
+        remarks.failures.append(f"too many volumes are faulty (counting from 0: {numbers})")
     else:
         if bad.any():
-            findings.flags["volumes_left_out"] = f"Faulty volumes were left out (counting from 0): {numbers}."
+            numbers = ", ".join(map(str, gradients.volumes[bad]))
+            remarks.flags["volumes_left_out"] = f"Faulty volumes were left out (counting from 0): {numbers}."
         return ~bad
     return np.ones(len(bad), bool)
 
@@ -118,7 +124,7 @@ def _part_gains(gains: np.ndarray, groups: list[np.ndarray], parts: np.ndarray) 
     return levels
 
 
-def _drift(gains: np.ndarray, groups: list[np.ndarray], times: np.ndarray, findings: Findings) -> np.ndarray:
+def _drift(gains: np.ndarray, groups: list[np.ndarray], times: np.ndarray, remarks: Remarks) -> np.ndarray:
     """The log brightness that a steady drift has given each volume; zero unless there clearly is one."""
     largest = max(groups, key=len)
     # Theil and Sen's slope, written out because importing scipy.stats would add a tenth to a scan's time.
@@ -134,18 +140,18 @@ def _drift(gains: np.ndarray, groups: list[np.ndarray], times: np.ndarray, findi
     steady = np.abs(off - members @ [np.median(off[group]) for group in groups]) < MAX_GAIN
     design = np.column_stack([elapsed, elapsed**2, members])
     drift = design[:, :2] @ np.linalg.lstsq(design[steady], gains[steady])[0][:2]
-    findings.flags["drift"] = (
+    remarks.flags["drift"] = (
         f"Its signal drifted by {np.expm1(drift[-1]):+.0%} during the scan; that was undone."
     )
     return drift
 
 
 def _flag_artefacts(
-    b0: np.ndarray, thin_b0: np.ndarray, mask: np.ndarray, slice_axis: int, findings: Findings
+    b0: np.ndarray, thin_b0: np.ndarray, mask: np.ndarray, slice_axis: int, remarks: Remarks
 ) -> None:
     if (ghost := ghost_share(thin_b0, mask, slice_axis)) > MAX_GHOST:
-        findings.flags["ghost"] = f"It has a ghost of the head, half an image away and {ghost:.0%} as bright."
+        remarks.flags["ghost"] = f"It has a ghost of the head, half an image away and {ghost:.0%} as bright."
     if saturated_share(b0, mask.mean()) > MAX_SATURATED:
-        findings.flags["saturated"] = (
+        remarks.flags["saturated"] = (
             "Its b0 is cut off at the largest value, so diffusivities are too low there."
         )

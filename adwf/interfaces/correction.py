@@ -34,7 +34,7 @@ class PrepareSeries(Computation):
         metadata = traits.Dict(desc="the scan's BIDS sidecar")
         resampled = traits.Bool(False, usedefault=True, desc="keep the grid: it was resampled before")
         later_parts = traits.List(
-            traits.Tuple(*(File(exists=True) for _ in Part._fields)),
+            traits.Tuple(File(exists=True), File(exists=True), File(exists=True)),
             desc="the image, b-values and b-vectors of each further run of a split acquisition",
         )
         free_water = traits.Bool(False, usedefault=True, desc="also keep the shells that FreeWater needs")
@@ -60,7 +60,7 @@ class PrepareSeries(Computation):
         image, runs = series.image, part_of(gradients.volumes, [inputs.dwi_file, *later])
         screened = screen_series(image, gradients, slice_axis(image, metadata), runs)
         image, used = screened.applied_to(image), gradients.take(screened.kept)
-        screened.findings.notes += [*gradients.notes, *series.notes]
+        screened.remarks.notes += [*gradients.notes, *series.notes]
         protocol = {"Protocol": describe_protocol(series, gradients), "VolumesUsed": used.volumes.tolist()}
         return {
             "dwi_file": image.save(folder / "dwi.nii"),
@@ -68,7 +68,7 @@ class PrepareSeries(Computation):
             "bvec_file": write_rows(folder / "dwi.bvec", used.bvecs.T),
             "b0_file": image.save(folder / "b0.nii.gz", image.data[..., used.bvals.argmin()]),
             "metadata": series.metadata,
-            "details": protocol | screened.findings.details(),
+            "details": protocol | screened.remarks.details(),
         }
 
 

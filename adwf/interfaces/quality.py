@@ -59,8 +59,8 @@ class CheckFit(Computation):
             "b0_file": image.save(
                 folder / "b0.nii.gz", image.data[..., gradients.volumes[gradients.bvals.argmin()]]
             ),
-            "usable": not misfit.findings.failures and not earlier.get("Failures"),
-            "details": {"VolumesUsed": np.delete(numbers, left_out).tolist()} | misfit.findings.details(),
+            "usable": not misfit.remarks.failures and not earlier.get("Failures"),
+            "details": {"VolumesUsed": np.delete(numbers, left_out).tolist()} | misfit.remarks.details(),
         } | ({"valid_file": valid_file} if valid_file else {})
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from nipype.interfaces.base import BaseInterfaceInputSpec, File, TraitedSpec, traits
 
-from adwf.diffusion.findings import Findings
 from adwf.diffusion.images import Volume, load, load_mask
+from adwf.diffusion.remarks import Remarks
 from adwf.diffusion.settings import Atlas
 from adwf.errors import InputError
 from adwf.files import write_tsv
@@ -142,20 +142,20 @@ class RegionMeans(_RegionsInterface):
 
         maps, mask, grid = self.load_maps()
         regions, warp = self.load_regions(maps, mask, grid)
-        table, findings = region_means(maps, mask, grid.affine, regions, warp), Findings()
+        table, remarks = region_means(maps, mask, grid.affine, regions, warp), Remarks()
         if warp and "fa" in maps:
-            findings = judge_registration(
+            remarks = judge_registration(
                 grid.like(maps["fa"]), mask, warp, template_grid(self.inputs.template_file)
             )
-        findings.quality["coverage"] = 0.0 if findings.failures else round(float(table["coverage"].mean()), 4)
-        if not (usable := self.inputs.usable and not findings.failures):
+        remarks.quality["coverage"] = 0.0 if remarks.failures else round(float(table["coverage"].mean()), 4)
+        if not (usable := self.inputs.usable and not remarks.failures):
             table[["coverage", *maps]] = np.nan
         labels = labels_on_scan(regions.image, warp, mask, grid.affine)
         return {
             "stats_file": str(write_tsv(folder / "stats.tsv", table, "%.7g")),
             "regions_file": grid.save(folder / "regions.nii.gz", labels),
             "usable": usable,
-            "details": findings.details(),
+            "details": remarks.details(),
         }
 
 
@@ -185,5 +185,5 @@ class SkeletonMeans(_RegionsInterface):
         table = skeleton_means(projected, skeleton, regions)
         return {
             "skeleton_file": str(write_tsv(folder / "skeleton.tsv", table, "%.7g")),
-            "details": {"Values": whole_skeleton_values(projected, skeleton)},
+            "details": Remarks(values=whole_skeleton_values(projected, skeleton)).details(),
         }

@@ -33,6 +33,8 @@ def test_outputs_have_the_promised_names(processed):
         *(f"space-MNI152NLin6Asym_res-2_{name}" for name in maps),
         *("model-tensor_param-colorfa_dwimap.nii.gz", "desc-brain_mask.nii.gz", "atlas-JHU_dseg.nii.gz"),
         *("atlas-JHU_stats.tsv", "desc-confounds_timeseries.tsv", "dwimap.json"),
+        *("atlas-JHU_desc-skeleton_dwimap.tsv", "desc-residuals_timeseries.tsv"),
+        *("desc-rawb0_dwimap.nii.gz", "desc-b0_dwimap.nii.gz"),
     }
     expected = {f"sub-01_ses-b_run-{run}_{ending}" for run in (1, 2) for ending in endings}
     assert {path.name for path in (processed.out / "sub-01/ses-b/dwi").iterdir()} == expected

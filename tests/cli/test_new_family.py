@@ -22,8 +22,8 @@ ADDITIONS = {
         '    maps["trace"] = first + second + third\n',
     ),
     "interfaces/template.py": (
-        '        details["Quality"]["coverage"] =',
-        '        details["Values"] = {"brain": float(mask.sum() * grid.zooms.prod() / 1000)}\n',
+        "        if not (usable := ",
+        '        remarks.values["brain"] = float(mask.sum() * grid.zooms.prod() / 1000)\n',
     ),
 }
 
@@ -51,6 +51,9 @@ def test_files_tables_and_the_participants_report_follow(extended):
     assert len(list(extended.out.glob("sub-01/dwi/*param-trace_dwimap.nii.gz"))) == 2
     features = read_tsv(extended.out / "group/features.tsv")
     np.testing.assert_allclose(features.filter(regex="^trace_"), 3 * features.filter(regex="^md_"), rtol=1e-4)
+    assert features["skeleton_mean_trace"].item() == pytest.approx(
+        3 * features["skeleton_mean_md"].item(), 1e-3
+    )
     assert 1000 < features["brain"].item() < 2200
     assert read_json(extended.out / "group/features.json")["Measures"]["brain"]["Unit"] == "mL"
     text = words(extended.out / "sub-01.html")
@@ -72,4 +75,4 @@ def test_the_meaning_travels_with_the_table_even_to_an_adwf_that_lacks_the_decla
         run("classify", tmp_path / "features.tsv", "--out", tmp_path / out, "--permutations", "0")
         assert set(read_tsv(tmp_path / out / "results.tsv")["feature_set"]) == {"trace", "brain", "combined"}
         text = words(tmp_path / out / "report.html")
-        assert "Brain size" in text and "Trace: Fornix" in text
+        assert "Brain size" in text and "Trace: fornix" in text

@@ -44,7 +44,7 @@ def test_flags_reach_every_diffusion_setting(tmp_path):
     changed = request(
         tmp_path,
         "--dwi-engine fsl --fit-method restore --ldh-neighborhood 19 --no-distortion-correction "
-        f"--denoise --unring --preprocessed --save-corrected --atlas-labels {sys.executable} "
+        f"--denoise --unring --free-water --preprocessed --save-corrected --atlas-labels {sys.executable} "
         f"--atlas-names {sys.executable} --template {sys.executable}",
     ).dwi
     for own, default in ((changed, DwiSettings()), (changed.atlas, Atlas())):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from adwf.dataset.index import Selection, index_dataset
 from adwf.dataset.names import parse_name
 from adwf.errors import InputError
-from tests.dataset.builders import add_image, add_scan, plan, put, scans_of
+from tests.dataset.builders import AP, PA, add_image, add_scan, plan, put, scans_of
 
 
 def test_inherited_files_apply_and_the_nearest_wins(tmp_path):
@@ -152,3 +152,16 @@ def test_a_name_parses_back_to_its_parts(entities, suffix, extension):
     stem = "_".join(f"{key}-{label}" for key, label in entities.items())
     file = parse_name(Path(f"{stem}_{suffix}{extension}"))
     assert (file.entities, file.suffix, file.extension, file.stem()) == (entities, suffix, extension, stem)
+
+
+def test_runs_that_share_a_multipart_id_are_one_scan_unless_they_were_encoded_otherwise(tmp_path):
+    split = {"MultipartID": "dwi"} | AP
+    for run, metadata in {2: split, 10: split, 3: split | PA, 4: split | {"EchoTime": 0.1}, 5: AP}.items():
+        add_scan(tmp_path, f"sub-01_run-{run}", metadata)
+    found = scans_of(tmp_path)
+    parts = {stem[-1]: [part.stem for part in scan.later_parts] for stem, scan in found.items()}
+    assert parts == {"2": ["sub-01_run-10"], "3": [], "4": [], "5": []}
+    assert found["sub-01_run-3"].reverse.file.entities["run"] == "2"
+
+    (tmp_path / "sub-01/dwi/sub-01_run-10_dwi.bvec").unlink()
+    assert "run-10" in str(scans_of(tmp_path)["sub-01_run-2"].problem)

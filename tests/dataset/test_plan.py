@@ -219,3 +219,12 @@ def test_a_few_reversed_volumes_are_no_failed_scan(bids, tmp_path, bvals, skippe
         ("sub-1_dir-PA", "skipped")
     ] * skipped
     assert found.tasks[0].inputs()["reverse_file"].name == "sub-1_dir-PA_dwi.nii.gz"
+
+
+def test_a_change_to_any_part_of_a_split_scan_redoes_it(tmp_path):
+    bids, out = tmp_path / "bids", tmp_path / "out"
+    later = [add_scan(bids, f"sub-01_run-{run}", {"MultipartID": "a"}) for run in (1, 2)][1]
+    finish(bids, out)
+    assert to_do(bids, out) == []
+    later.write_text("converted again")
+    assert to_do(bids, out) == ["sub-01_run-1"]

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from adwf.diffusion.encoding import phase_encoding
+from adwf.diffusion.fieldmap import hz_per_unit
 from adwf.diffusion.gradients import read_gradients
 from adwf.diffusion.images import load, load_mask
 from adwf.diffusion.series import check_series, load_acquired
@@ -88,7 +89,8 @@ def test_a_trace_volume_leaves_image_and_table(save_scan):
         (NOISE[..., 0], BVALS, BVECS, "not a 4D"),
         (NOISE, BVALS, BVECS[[0, 1, 2, 3, 4, 5, 1, 2, 3]], "six independent"),
         (NOISE, BVALS * 0 + 1000, BVECS[[1, *range(1, 9)]], "no volume is a b0"),
-        (NOISE, BVALS, BVECS * np.linspace(0.5, 1, 9)[:, None], "differ in length"),
+        (NOISE, BVALS * 1e6, BVECS, "bval: .* s/m2. Divide"),
+        (NOISE, BVALS / 1000, BVECS, "bval: .* ms/um2. Multiply"),
         (NOISE[:, :, :2], BVALS, BVECS, "2 voxels thick"),
     ],
 )
@@ -153,7 +155,46 @@ def test_a_mask_is_placed_by_its_affine_not_its_shape():
     "metadata", [{}, {"PhaseEncodingAxis": "j", "TotalReadoutTime": 0.05}, {"PhaseEncodingDirection": "j-"}]
 )
 def test_polarity_and_readout_are_never_guessed(metadata):
-    assert phase_encoding(metadata) is None
+    assert phase_encoding(metadata, (96, 96, 60)) is None
+
+
+@pytest.mark.parametrize(
+    "timing",
+    [
+        {"TotalReadoutTime": 0.0495, "EstimatedTotalReadoutTime": 0.1},
+        {"EffectiveEchoSpacing": 0.0005},
+        {"EffectiveEchoSpacing": 0.0001, "ReconMatrixPE": 496},
+        {"EstimatedTotalReadoutTime": 0.0495},
+        {"EstimatedEffectiveEchoSpacing": 0.0005},
+    ],
+)
+def test_the_readout_time_is_read_in_every_form(timing):
+    assert phase_encoding({"PhaseEncodingDirection": "j-"} | timing, (80, 100, 60)).readout == pytest.approx(
+        0.0495
+    )
+
+
+def test_a_field_map_in_hz_is_no_phase_even_with_echo_times():
+    times = {"EchoTime1": 0.0044, "EchoTime2": 0.0067}
+    assert hz_per_unit([times | {"Units": "Hz"}]) == (1, False)
+    assert hz_per_unit([times | {"Units": "rad"}]) == (pytest.approx(1 / (2 * np.pi * 0.0023)), True)
+
+
+def test_the_lengths_of_one_shells_vectors_scale_its_b_values_and_other_lengths_do_not():
+    both = np.vstack([BVECS, BVECS[1:] * np.sqrt(0.5)])
+    scaled, stated = (gradients_of([0, *[2000] * 8, *[b] * 8], both) for b in (2000, 1000))
+    for found in (scaled, stated, gradients_of(BVALS, BVECS * 2), gradients_of(BVALS, BVECS.round(2))):
+        np.testing.assert_allclose(found.bvals, BVALS)
+        np.testing.assert_allclose(found.bvecs, BVECS, atol=0.01)
+    assert "squared length" in scaled.notes[0] and scaled.volumes.tolist() == [0, *range(9, 17)]
+
+
+@pytest.mark.parametrize(
+    ("shells", "kept"), [((1000,), 1), ((500, 1000, 2000, 3000), 3), ((1000, 3000, 5000), 2)]
+)
+def test_free_water_takes_the_shells_up_to_2100_and_at_least_two(shells, kept):
+    gradients_of([0, *np.repeat(shells, 8)], np.vstack([BVECS[:1], *[BVECS[1:]] * len(shells)]))
+    assert set(read_gradients("b", "v", 1 + 8 * len(shells), free_water=True).bvals) == {0, *shells[:kept]}
 
 
 @pytest.mark.parametrize("sidecar", [True, False])

@@ -132,6 +132,7 @@ def test_denoising_reaches_the_tensor_and_never_ldh(spec, tmp_path):
     slab = replace(spec, shape=(60, 70, 12), centre_mm=(0, 0, 15), snr=10)
     phantom, plain = run_phantom(slab, tmp_path)
     _, cleaned = run_phantom(slab, tmp_path, denoise=True, unring=True)
+    assert stored(cleaned.denoise.dwi_file)[0, 0].all()  # the air is still there, so nothing has resampled it
     np.testing.assert_array_equal(stored(cleaned.ldh.ldhs_file), stored(plain.ldh.ldhs_file))
     errors = [
         np.abs(stored(run.tensor.fa_file) - phantom.fa)[phantom.mask].mean() for run in (plain, cleaned)

@@ -1,7 +1,7 @@
 """The diffusion builder and interfaces, in a foreign workflow. Every route must give the same bytes."""
 
 import pytest
-from nipype import Merge, Node, SelectFiles, Workflow
+from nipype import DataSink, Merge, Node, SelectFiles, Workflow
 
 from adwf import interfaces
 from adwf.files import read_json, read_tsv
@@ -31,6 +31,7 @@ def run_builder(folder, scans, plugin):
     }
     workflow, nodes = chain("iterables", steps)
     ports = ("stats_file", "ldhs_file", "color_fa_file", "template_files", "confounds_file", "transform_file")
+    ports += ("skeleton_file",)
     return run_into(folder, workflow, nodes["dwi"], [f"outputnode.{port}" for port in ports], plugin)
 
 
@@ -95,10 +96,17 @@ def test_the_interfaces_as_mapnodes_give_the_same(reference, scans, tmp_path, pl
         "register": (interfaces.RegisterToTemplate(), taken("tensor", "fa_file", "mask_file")),
         "warp": (interfaces.WarpToTemplate(), maps),
         "regions": (interfaces.RegionMeans(), maps),
+        "check": (interfaces.CheckFit(), corrected | taken("correct", "bvec_file")),
+        "water": (interfaces.FreeWater(), corrected | taken("correct", "bvec_file")),
+        "skeleton": (interfaces.SkeletonMeans(), maps),
         "summary": (interfaces.ScanSummary(), summary),
     }
     workflow, nodes = chain("MapNode", steps)
+    workflow.connect(
+        nodes["skeleton"], "skeleton_file", Node(DataSink(base_directory=str(tmp_path / "sk")), "kept"), "all"
+    )
     outputs = run_into(tmp_path, workflow, nodes["regions"], ["stats_file"], plugin)
+    assert contents(tmp_path.glob("sk/**/*.tsv")) == contents(reference["skeleton_file"])
     assert contents(outputs["stats_file"]) == contents(reference["stats_file"])
     assert len(list(tmp_path.glob("work/theirs/warp/mapflow/*/result_*"))) == 2
     assert list(read_tsv(outputs["stats_file"][0]))[-6:] == list(METRICS)

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from adwf.cohort import collect_cohort
 from adwf.files import read_tsv, write_tsv
 from adwf.report import write_group_report
 from tests.report.pages import visit
@@ -51,5 +52,20 @@ def test_the_quality_table_sorts_by_number_and_leads_to_the_participant(browser,
 def test_the_outlines_can_be_hidden(browser, derivatives):
     page = visit(browser, derivatives / "sub-01.html").page
     assert page.locator(".overlay").first.is_visible()
-    page.get_by_label("Outlines").uncheck()
+    for box in page.get_by_label("Outlines").all():
+        box.uncheck()
     assert page.locator(".overlay:visible").count() == 0
+
+
+def test_marked_scans_give_the_text_of_an_exclusion_file(browser, derivatives, tmp_path):
+    opened = visit(browser, derivatives / "group/report.html")
+    cards, text = opened.page.locator(".sheet li"), opened.page.locator(".sheet textarea")
+    assert ["refused" in card for card in cards.all_inner_texts()] == [True, False]
+    assert cards.locator("img").evaluate("image => image.naturalWidth") == 200
+    cards.locator("img").click()
+    (tmp_path / "marked.txt").write_text(text.input_value())
+    cohort = collect_cohort(derivatives, derivatives.with_name("bids"), exclude=tmp_path / "marked.txt")
+    assert cohort.quality["status"].tolist() == ["excluded", "refused"]
+    assert cohort.frame["thickness_lh_entorhinal"].count() == 2
+    cards.locator("img").click()
+    assert text.input_value() == "" and opened.trouble == []

@@ -9,6 +9,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.image import imread
 
+from adwf.cohort.outliers import with_outliers
 from adwf.errors import InputError
 from adwf.files import read_json, read_tsv, write_json, write_tsv
 from adwf.report import names, write_group_report
@@ -165,8 +166,17 @@ def test_a_scan_far_from_the_others_is_flagged_on_its_bad_side_only(derivatives,
     group = shutil.copytree(derivatives / "group", tmp_path / "group")
     quality = read_tsv(group / "quality.tsv").iloc[[0] * 10]
     quality = quality.assign(mean_motion_mm=[0.3, 0.4] * 4 + [0.5, 3.0], snr=[30.0] * 8 + [90, 5])
-    write_tsv(group / "quality.tsv", quality)
-    assert [cell.text for cell in soup(write_group_report(group)).select(".sortable .flag")] == ["3.00", "5"]
+    quality = quality.assign(scan=[f"sub-01_run-{run}" for run in range(10)], flags=None).reset_index(
+        drop=True
+    )
+    write_tsv(group / "quality.tsv", with_outliers(quality))
+    page = soup(write_group_report(group))
+    assert [cell.text for cell in page.select(".sortable .flag")] == ["3.00", "5"]
+    assert page.select_one(".sheet li").text.split()[-4:] == ["map", "sub-01", "run-9", "outlier"]
+    assert [list(row.values())[2:] for row in tables(group / "report.html", "quality.tsv")[0]] == [
+        ["3.00", "0.40"],
+        ["5", "30"],
+    ]
 
 
 def test_regions_of_another_atlas_are_not_drawn_on_ours(group):

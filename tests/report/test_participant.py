@@ -31,7 +31,7 @@ def scan_in(out):
 def edit_sidecar(out, **changes):
     sidecar = read_json(scan_in(out).sidecar)
     for key, value in changes.items():
-        sidecar[key] = sidecar[key] | value if isinstance(value, dict) else value
+        sidecar[key] = sidecar.get(key, {}) | value if isinstance(value, dict) else value
     write_json(scan_in(out).sidecar, sidecar)
 
 
@@ -55,7 +55,7 @@ def test_simulated_data_is_called_so_in_the_page_and_in_each_figure(derivatives)
     for participant in ("sub-01", "sub-02"):
         assert soup(derivatives / f"{participant}.html").select(".simulated")
     saved = list(derivatives.glob("sub-01/figures/*.svg"))
-    assert len(saved) == len(soup(derivatives / "sub-01.html").select("figure svg")) == 5
+    assert len(saved) == len(soup(derivatives / "sub-01.html").select("figure svg")) == 7
     assert all("Simulated data" in ElementTree.parse(path).getroot().itertext() for path in saved)
 
 
@@ -113,7 +113,7 @@ def test_the_methods_follow_what_ran(out):
     methods = soup(write_participant_report(out, "01")).select("section")[-1].text
     for said in ("eddy_correct (FSL version 5.0.9)", "topup", "ordinary least", "27 voxels", "Veraart J"):
         assert said in methods
-    assert "Greedy" not in methods and "Fourier" not in methods
+    assert "greedy" not in methods and "Fourier" not in methods
 
 
 def test_a_preprocessed_scan_has_no_motion_plot_and_a_failed_registration_is_flagged(out):
@@ -121,10 +121,18 @@ def test_a_preprocessed_scan_has_no_motion_plot_and_a_failed_registration_is_fla
     confounds.loc[:, "trans_x":] = np.nan
     write_tsv(scan_in(out).ports("JHU")["confounds_file"], confounds)
     quality = {"mean_motion_mm": None, "snr": None, "registration_ok": False}
-    edit_sidecar(out, Settings={"preprocessed": True}, Quality=quality)
+    edit_sidecar(out, Settings={"preprocessed": True}, Quality=quality, Failure="the registration failed")
     report = write_participant_report(out, "01")
     assert "preprocessed elsewhere" in words(report) and not list(out.glob("sub-01/figures/*motion*"))
     assert tables(report, "")[0][0]["Status"] == "failed"
+
+
+def test_flags_lead_the_page_and_a_corrected_distortion_is_shown(out):
+    assert not list(out.glob("sub-01/figures/*distortion*"))
+    edit_sidecar(out, Flags={"ghost": "It has a ghost."}, DistortionCorrection="fieldmap")
+    summary = tables(write_participant_report(out, "01"), "")[0][0]
+    assert (summary["Status"], summary["Remark"]) == ("flagged", "It has a ghost.")
+    assert len(list(out.glob("sub-01/figures/*distortion*"))) == 1
 
 
 def test_a_scan_without_its_sidecar_is_not_shown_and_a_users_figure_stays(out):

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 
@@ -13,6 +14,7 @@ from adwf.derivatives.description import describe_derivatives
 from adwf.errors import InputError
 from adwf.files import read_json, read_tsv
 from adwf.run.audit import audit_derivatives
+from adwf.run.execute import Ending
 from adwf.simulate.freesurfer import write_subject
 from adwf.study import run as study_run
 from adwf.workflows import init_dataset_wf
@@ -123,7 +125,7 @@ def test_nothing_is_written_among_a_datasets_own_files(clinic):
 def finished(clinic, monkeypatch):
     """A cohort of FreeSurfer subjects after `all`, and a way to run a level on it."""
     monkeypatch.setattr("adwf.run.participant.write_report", lambda *_: None)
-    monkeypatch.setattr("adwf.run.participant._work", work_in_this_process)
+    monkeypatch.setattr("adwf.run.participant.Workers", Inline)
     bids, subjects = clinic.folder / "bids", clinic.folder / "fs"
     put(bids, "dataset_description.json", {"Name": "Simulated"})
     labels = "".join(f"sub-{n}\t{'AD' if n % 2 else 'CN'}\n" for n in range(12))
@@ -140,12 +142,21 @@ def finished(clinic, monkeypatch):
     return run
 
 
-def work_in_this_process(plan, out_dir, runner, scratch, *_):
-    from collections import Counter
+class Inline(nullcontext):
+    """In place of the worker processes, so that patches reach the tasks. Reports are not drawn."""
 
-    from adwf.run.execute import run_task
+    def __init__(self):
+        super().__init__(self)
+        self.running = []
 
-    return Counter(run_task(task, runner, scratch, True).status for task in plan.tasks)
+    def __class_getitem__(cls, ticket):
+        return cls
+
+    def start(self, job, call):
+        self.running, self.result = [job], call() if job.task else Ending("done")
+
+    def finish(self):
+        return self.running.pop(), self.result
 
 
 def test_redoing_one_participant_costs_no_results(clinic, finished):
@@ -220,13 +231,23 @@ def test_scans_done_in_different_ways_are_refused(tmp_path, change, cause):
 def test_a_failed_registration_counts_as_failed_every_time(clinic, monkeypatch):
     bids = add_scan(clinic.folder / "bids", "sub-01").parents[2]
     results = builders.placeholders(put(clinic.folder, "result"))
-    results["summary"] = results["summary"] | {"Quality": {"registration_ok": False}}
+    results["summary"] = results["summary"] | {"Failure": "the registration failed"}
     monkeypatch.setattr("adwf.run.execute._compute", lambda *_: results)
-    monkeypatch.setattr("adwf.run.participant._work", work_in_this_process)
+    monkeypatch.setattr("adwf.run.participant.Workers", Inline)
     assert "level: 1 failed" in clinic.adwf(bids, clinic.out, "participant", status=1)
     assert "Failed earlier: sub-01: the registration" in clinic.adwf(
         bids, clinic.out, "participant", status=1
     )
+
+
+def test_a_flag_is_said_on_the_console_and_fails_nothing(clinic, monkeypatch):
+    bids = add_scan(clinic.folder / "bids", "sub-01").parents[2]
+    results = builders.placeholders(put(clinic.folder, "result"))
+    results["summary"] = results["summary"] | {"Flags": {"ghost": "It has a ghost."}}
+    monkeypatch.setattr("adwf.run.execute._compute", lambda *_: results)
+    monkeypatch.setattr("adwf.run.participant.Workers", Inline)
+    assert "Flagged: sub-01 diffusion: It has a ghost." in clinic.adwf(bids, clinic.out, "participant")
+    assert "Flagged earlier" in clinic.adwf(bids, clinic.out, "participant")
 
 
 def test_kernels_run_where_neither_the_package_nor_the_home_folder_can_be_written(tmp_path):

@@ -21,7 +21,6 @@ from adwf.run import tasks
 from adwf.study import load_model, load_study
 from adwf.study.design import design_study
 from benchmarks.datasets import contents
-from tests.dataset.builders import add_scan, plan
 from tests.report.pages import words
 
 RESULTS = ("results", "predictions", "comparisons", "permutations", "top_features", "curves")
@@ -102,12 +101,11 @@ def test_a_mix_of_algorithms_is_refused(own, capsys):
         write_json(path, sidecar)
 
 
-def test_the_renamed_engine_redoes_no_scan_and_the_real_dipy_does(own, tmp_path):
-    record = ScanRecord.read(own / "derivatives/sub-01/dwi/sub-01_dwimap.json")
-    add_scan(tmp_path / "bids", "sub-01")
-    default, dipy = (plan(tmp_path / "bids", tmp_path / "out", engine=e).tasks[0] for e in ("adwf", "dipy"))
-    assert record.settings["engine"] == "adwf"
-    assert default.fingerprint().settings == record.fingerprint.settings != dipy.fingerprint().settings
+def test_the_engine_has_its_new_name_and_a_failed_registration_stays_failed(own):
+    record = ScanRecord.read(path := own / "derivatives/sub-01/dwi/sub-01_dwimap.json")
+    assert (record.settings["engine"], record.failure) == ("adwf", "")
+    write_json(path, read_json(path) | {"Quality": {"registration_ok": False}})
+    assert "registration" in ScanRecord.read(path).failure
 
 
 def test_fsls_program_moves_from_a_note_to_a_field(own):
