@@ -64,14 +64,14 @@ def _lost_slices(signal: np.ndarray, weighted: np.ndarray, slices: np.ndarray) -
     """For each b0, whether some slices are much darker than their neighbours, in proportion to the shell's.
 
     A tensor fits a lone b0 exactly, so no residual shows this. The lower quartile of a slice is tissue,
-    however much fluid it has.
+    however much fluid it has. The brain's small end slices change with the least motion, and are passed over.
     """
     shell = pd.DataFrame(signal[:, weighted]).mean(axis=1)
     by_slice = pd.DataFrame(signal[:, ~weighted]).div(shell, axis=0).groupby(slices)
-    quartiles = by_slice.quantile(0.25).where(by_slice.count() > by_slice.size().max() / 5)
+    quartiles = by_slice.quantile(0.25).where(by_slice.count() > by_slice.size().max() / 3)
 
     def has_dips(ratios: np.ndarray) -> bool:
-        bridged = np.minimum(grey_closing(ratios, 7), np.percentile(ratios, 60))
+        bridged = np.minimum(grey_closing(ratios, 7, mode="nearest"), np.percentile(ratios, 60))
         return bool((ratios < bridged * np.exp(-MAX_B0_SLICE_LOSS)).any())
 
     return np.array([b0.any() and has_dips(b0.dropna().to_numpy()) for _, b0 in quartiles.items()])
@@ -109,7 +109,8 @@ def _judge_table(fit: float | None, remarks: Remarks) -> None:
     if fit is not None and fit < MIN_TABLE_FIT:
         remarks.failures.append(
             f"the gradient table does not fit the images (its directions explain {fit:.0%} of their "
-            "contrast). Use the .bvec file that was converted with this image, in the same order"
+            "contrast). Use the .bvec file that was converted with this image, in the same order. If it "
+            "is, look for motion that was not corrected"
         )
     elif fit is not None and fit < GOOD_TABLE_FIT:
         remarks.flags["gradient_fit"] = (

@@ -19,11 +19,11 @@ from adwf.diffusion.rigid import rigid_from_mm, rigid_matrices, rigid_slope
 TURNS = np.radians([-48, -24, 0, 24, 48])
 SLIDES_MM = (-36, -24, -12, 0, 12, 24, 36)
 FINALISTS = 6
-_BACKGROUND = 0.02
+BACKGROUND = 0.02
 
 
 def _centre(image: Volume) -> np.ndarray:
-    return (image.affine @ [*np.argwhere(image.data > _BACKGROUND).mean(axis=0), 1])[:3]
+    return (image.affine @ [*np.argwhere(image.data > BACKGROUND).mean(axis=0), 1])[:3]
 
 
 class _Match:
@@ -31,7 +31,7 @@ class _Match:
 
     def __init__(self, scan: Volume, template: Volume, blur_mm: float, spacing_mm: float) -> None:
         step = spacing_mm / scan.zooms
-        near = smooth(scan.data > _BACKGROUND, 6.0 / scan.zooms, step) > 0.1
+        near = smooth(scan.data > BACKGROUND, 6.0 / scan.zooms, step) > 0.1
         self.values = smooth(scan.data, blur_mm / scan.zooms, step)[near]
         self.values -= self.values.mean()
         self.values /= np.linalg.norm(self.values) + 1e-12
@@ -69,7 +69,7 @@ def find_pose(fa: Volume, template: Volume) -> np.ndarray:
     """The rigid matrix from the template's world to the scan's. FA is zero outside the brain."""
     rough, fine = _Match(fa, template, 5.0, 14.0), _Match(fa, template, 3.0, 7.0)
     # A slab's centre is not the brain's: slide it along the axis on which it is cut most.
-    cut = [np.count_nonzero(fa.data.take([0, 1, -2, -1], axis) > _BACKGROUND) for axis in range(3)]
+    cut = [np.count_nonzero(fa.data.take([0, 1, -2, -1], axis) > BACKGROUND) for axis in range(3)]
     normal = fa.affine[:3, np.argmax(cut)] / fa.zooms[np.argmax(cut)]
     turns = rigid_matrices(np.array([[0, 0, 0, *turn] for turn in product(TURNS, repeat=3)]))
     poses = [turn @ scaling(1.0, slide * normal) for turn in turns for slide in SLIDES_MM]

@@ -66,7 +66,9 @@ def is_in_atlas_space(fa: np.ndarray | None, mask: Volume, labels: Volume, templ
 
 
 def flags_of(quality: Mapping[str, Any]) -> dict[str, str]:
-    """For the figures that are past their limits."""
+    """For the figures that are past their limits. After a failed registration, its own say no more."""
+    if quality.get("registration_ok") is False:
+        quality = {**quality, "registration_fit": None, "coverage": None}
     return {
         flag: sentence.format(quality[name])
         for flag, name, limit, sentence in _LIMITS

@@ -56,9 +56,13 @@ class RegisterToTemplate(_MapsInterface):
         transform_file = File(desc="ITK displacement field from the 2 mm template grid to the scan")
 
     def register(self, fa: Volume, mask: np.ndarray, template: Volume) -> Any:
+        from adwf.diffusion.pose import BACKGROUND
         from adwf.diffusion.registration import register_to_template, tissue_fa
 
-        return register_to_template(tissue_fa(fa, mask), template)
+        if (tissue := tissue_fa(fa, mask)).data.max() <= BACKGROUND:
+            remedy = "Check that the scan's weighted volumes are not copies of one image"
+            raise InputError(Path(self.inputs.fa_file).name, "FA is all but zero everywhere", remedy)
+        return register_to_template(tissue, template)
 
     def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.atlas import template_grid

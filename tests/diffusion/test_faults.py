@@ -12,7 +12,7 @@ from adwf.diffusion.misfit import judge_fit
 from adwf.diffusion.rigid import rigid_matrices
 from adwf.errors import InputError
 from adwf.files import read_tsv
-from adwf.interfaces import CheckFit, PrepareSeries, RegionMeans
+from adwf.interfaces import CheckFit, PrepareSeries, RegionMeans, RegisterToTemplate
 from adwf.simulate import PhantomSpec, simulate_scan
 from benchmarks import faulty_scans
 from benchmarks.faulty_scans import SEVERE, scaled
@@ -200,3 +200,9 @@ def test_a_real_table_that_is_off_by_one_fails(real_data, tmp_path):
         "gradient table"
         in run_scan(inputs | {"bvec_file": tmp_path / "shifted.bvec"}, tmp_path).summary["Failure"]
     )
+
+
+def test_a_map_without_anisotropy_is_refused(still):
+    nib.save(nib.Nifti1Image(still.mask * np.float32(1e-6), still.affine), "flat.nii")
+    with pytest.raises(InputError, match=r"flat\.nii: FA is all but zero"):
+        RegisterToTemplate(fa_file="flat.nii").run()
