@@ -14,10 +14,15 @@ _PAD = 2  # oversampled voxels beyond each face, for the spline's support
 
 def apply_separable(volume: np.ndarray, operators: Sequence[np.ndarray]) -> np.ndarray:
     """Apply one (new, old) matrix along each axis. At these sizes BLAS beats both FFTs and filters."""
-    along_x, along_y, along_z = operators
-    flat = np.ascontiguousarray(volume, np.float32).reshape(-1, volume.shape[2]) @ along_z.T
-    planes = along_y @ flat.reshape(*volume.shape[:2], -1)
-    return (along_x @ planes.reshape(len(planes), -1)).reshape(len(along_x), *planes.shape[1:])
+    result = np.ascontiguousarray(volume, np.float32)
+    # In the order that takes the fewest operations: whatever shrinks the array first, or enlarges it last.
+    for axis in sorted((2, 1, 0), key=lambda axis: 1 / volume.shape[axis] - 1 / len(operators[axis])):
+        before, after, matrix = result.shape[:axis], result.shape[axis + 1 :], operators[axis]
+        if after:
+            result = (matrix @ result.reshape(*before, result.shape[axis], -1)).reshape(*before, -1, *after)
+        else:
+            result = (result.reshape(-1, result.shape[2]) @ matrix.T).reshape(*before, -1)
+    return result
 
 
 @lru_cache(maxsize=64)
