@@ -16,7 +16,7 @@ from adwf.measures import MapFamily, families_of
 from benchmarks.diffusion_peers import real_scans
 from benchmarks.measure import measure, print_table
 
-METRICS = [family.name for family in families_of(MapFamily)]
+METRICS = [family.name for family in families_of(MapFamily) if not family.on_request]
 
 
 def cpu_of(engine: str, participant: str, out_dir: Path) -> float:

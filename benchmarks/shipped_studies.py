@@ -10,7 +10,7 @@ from adwf.measures import MapFamily, families_of
 from adwf.simulate import tables
 from benchmarks.measure import measure, print_table
 
-DTI_FAMILIES = {family.name: 50 for family in families_of(MapFamily)}
+DTI_FAMILIES = {family.name: 50 for family in families_of(MapFamily) if not family.on_request}
 TABLES = {
     "default": ({"CN": 51, "AD": 48}, DTI_FAMILIES),
     "dti": ({"CN": 51, "EMCI": 75, "LMCI": 39, "AD": 48}, DTI_FAMILIES),
