@@ -27,13 +27,16 @@ def guess_measures(columns: Iterable[str], beside: Mapping[str, Measure] | None 
     all_named = [*named.values(), *(beside or {}).values()]
     in_family = Counter(measure.family.name for measure in all_named)
     in_region = Counter(measure.region.casefold() for measure in all_named)
-    # What is no feature by default must be adwf's own beyond doubt, and so come with its regions.
-    sure = any(each.family.on_request and _is_known(each.region) for each in found.values())
+    # A family is set aside only where it measures adwf's own tracts a second time.
+    tracts = (
+        each.family for each in found.values() if each.family.modality == "dwi" and _is_known(each.region)
+    )
+    repeats = {family.on_request for family in tracts} == {False, True}
 
     def is_borne_out(measure: Measure) -> bool:
         family, region = measure
         if family.on_request:
-            return sure
+            return repeats
         several = in_family[family.name] > 1 and severity(family.name) is None
         return region in family.members or several or in_region[region.casefold()] > 1 or _is_known(region)
 

@@ -40,9 +40,8 @@ class Screened:
 
 def screen_series(image: Volume, gradients: Gradients, slice_axis: int, parts: np.ndarray) -> Screened:
     """`parts` gives the run that each volume is from."""
-    steps = np.where(np.arange(3) == slice_axis, 1, np.maximum(THINNED_MM / image.zooms, 1).round()).astype(
-        int
-    )
+    steps = np.maximum(THINNED_MM / image.zooms, 1).round().astype(int)
+    steps[slice_axis] = 1
     thin, zooms = np.ascontiguousarray(image.data[:: steps[0], :: steps[1], :: steps[2]]), image.zooms * steps
     groups = [np.flatnonzero(~gradients.weighted), *gradients.shells]
     b0, shell = (_median(thin[..., group]) for group in (groups[0], low_shell(gradients.bvals, groups[1:])))
@@ -58,7 +57,7 @@ def screen_series(image: Volume, gradients: Gradients, slice_axis: int, parts: n
     for group in groups:
         off = np.abs((gains - expected)[group] - np.median((gains - expected)[group]))
         bad[group] |= off > max(MAX_GAIN, 6 * np.median(off))
-    if len(groups[0]) == 2 and np.ptp((gains - expected)[groups[0]]) > MAX_GAIN:
+    if len(groups[0]) == 2 and not bad[groups[0]].any() and np.ptp((gains - expected)[groups[0]]) > MAX_GAIN:
         remarks.flags["uneven_b0"] = "Its two b0s differ in brightness, so its diffusivities may be wrong."
     _flag_artefacts(image.data[..., groups[0][0]], thin[..., groups[0][0]], mask, slice_axis, remarks)
     return Screened(keep_volumes(bad, gradients, remarks), np.exp(-expected), remarks)
@@ -72,9 +71,8 @@ def keep_volumes(bad: np.ndarray, gradients: Gradients, remarks: Remarks) -> np.
     low, bad = low_shell(gradients.bvals, gradients.shells), bad.copy()
     numbers = ", ".join(map(str, gradients.volumes[bad]))
     for shell in gradients.shells:
-        bad[shell] |= bad[shell].mean() > MAX_LEFT_OUT or not spans_tensor(
-            gradients.bvecs[shell[~bad[shell]]]
-        )
+        left = gradients.bvecs[shell[~bad[shell]]]
+        bad[shell] |= bad[shell].mean() > MAX_LEFT_OUT or not spans_tensor(left)
     if bad[~gradients.weighted].all():
         remarks.failures.append("slices of every b0 have lost signal, so no diffusivity is known there")
     elif bad[low].all():
@@ -133,12 +131,13 @@ def _drift(gains: np.ndarray, groups: list[np.ndarray], times: np.ndarray, remar
     off = gains - slope * times
     scatter = 1.4826 * np.median(np.abs(off[largest] - np.median(off[largest])))
     error = scatter / (times[largest].std() * np.sqrt(len(largest)))
-    if abs(slope) < max(MIN_DRIFT / np.ptp(times), 5 * error):
+    if abs(slope) < max(MIN_DRIFT / np.ptp(times[largest]), 5 * error):
         return np.zeros(len(gains))
     members = np.array([np.isin(np.arange(len(gains)), group) for group in groups]).T
     elapsed = (times - times[0]) / np.ptp(times)
     steady = np.abs(off - members @ [np.median(off[group]) for group in groups]) < MAX_GAIN
-    design = np.column_stack([elapsed, elapsed**2, members])
+    during = elapsed.clip(*elapsed[largest][[0, -1]])  # a curve must not be carried beyond what shows it
+    design = np.column_stack([elapsed, (during - during[0]) * (during - during[-1]), members])
     drift = design[:, :2] @ np.linalg.lstsq(design[steady], gains[steady])[0][:2]
     remarks.flags["drift"] = (
         f"Its signal drifted by {np.expm1(drift[-1]):+.0%} during the scan; that was undone."

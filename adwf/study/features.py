@@ -62,7 +62,13 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
         notes.append(f"Used as features because they were named: {reasons}.")
     not_features = {*used, *covariates, "participant_id", "session_id", "diagnosis", study.label}
     unused = [column for column in frame if column not in not_features]
-    if idle := [c for c in unused if c not in roles.known or not roles.known[c].family.on_request]:
+    # adwf's own tables always have hundreds of these, and columns.tsv says so.
+    aside = (
+        {c for c, each in roles.known.items() if each.family.on_request}
+        if "Diffusion" in cohort.provenance
+        else ()
+    )
+    if idle := [column for column in unused if column not in aside]:
         notes.append(
             f"Columns not used as features (--features can name them): {listing(idle)}. See columns.tsv."
         )

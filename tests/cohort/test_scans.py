@@ -64,8 +64,8 @@ def test_skeleton_values_are_features_only_when_named_even_in_a_table_that_trave
         assert features(each, "dti", contrasts=["AD:CN"]) == features(each)
         named = features(each, features=["psmd", "bilateral_md", "skeleton_mean"])
         assert named == ["psmd", "bilateral_md_Tapetum", "skeleton_mean_fa"]
-    own = alone.frame[["participant_id", "diagnosis", "psmd", "fa_Fornix"]]
-    assert "psmd" in features(load_cohort(write_tsv(tmp_path / "own.tsv", own)))
+    own = alone.frame[["participant_id", "diagnosis", "psmd", "skeleton_fa_Tapetum_L"]]
+    assert features(load_cohort(write_tsv(tmp_path / "own.tsv", own))) == ["psmd", "skeleton_fa_Tapetum_L"]
 
 
 def test_an_outlier_is_judged_within_its_protocol(out):

@@ -110,6 +110,19 @@ def test_drift_is_undone(still, prepare, last):
     assert "drift" in prepared.details["Flags"] and np.abs(left - 1).max() < 0.03
 
 
+def test_drift_is_carried_back_to_a_b0_long_before_the_shell(still, prepare):
+    """Another shell, which is not used, lies between them."""
+    order = np.r_[0, 2:26, 2:26]
+    bvals = still.bvals[order] * np.repeat([1, 3, 1], [1, 24, 24])
+    prepared = prepare(
+        still.data[..., order] * np.linspace(1, 0.7, 49, dtype="f4"), bvals, still.bvecs[order]
+    )
+    left = stored(prepared.dwi_file)[still.mask].mean(axis=0) / still.data[still.mask][:, order[:25]].mean(
+        axis=0
+    )
+    assert np.abs(left - 1).max() < 0.06
+
+
 def test_an_overflow_is_undone(still, prepare):
     wrapped = faulty_scans.overflowed(still.data)
     assert wrapped.min() < 0
