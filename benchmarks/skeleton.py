@@ -8,6 +8,7 @@ python -m benchmarks.skeleton [CHECK...]
 import os
 import subprocess
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -190,5 +191,23 @@ def voxelwise(folder, options):
     )
 
 
+def voxelwise_speed(folder, options):
+    grid, files = SkeletonGrid(Atlas.template_file), run_phantom(PhantomSpec(), folder)[1].warp.template_files
+    maps = dict(zip(("fa", "md", "ad", "rd", "ldhs", "ldhk"), files, strict=True))
+    count = grid.values(maps).shape[1]
+    yield "CPU seconds to project a person's six maps", cpu_seconds(lambda: grid.values(maps))
+    for people in (30, 300):
+        random = np.random.default_rng(0)
+        test = (
+            random.normal(size=(people, count)),
+            np.arange(people) % 2 == 1,
+            random.normal(size=(people, 2)),
+        )
+        yield (
+            f"CPU seconds to test one map of {people} people",
+            cpu_seconds(partial(compare_voxels, *test, 999, 0)),
+        )
+
+
 if __name__ == "__main__":
-    run_checks(__doc__, [ventricles, tbss, free_water, free_water_against_dipy, voxelwise])
+    run_checks(__doc__, [ventricles, tbss, free_water, free_water_against_dipy, voxelwise, voxelwise_speed])
