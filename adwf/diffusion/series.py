@@ -97,6 +97,7 @@ def check_series(
     gradients = choose_volumes(whole, bval_file, bvec_file, free_water)
     for part in parts:
         _check_image(part.dwi_file)
+    for part in later_parts:
         if _grid(part.dwi_file) != _grid(dwi_file):
             cause = f"it has the MultipartID of {Path(dwi_file).name}, but another voxel grid"
             raise InputError(
