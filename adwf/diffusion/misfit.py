@@ -139,8 +139,8 @@ def _judge_diffusivity(diffusivities: np.ndarray, bval: float, remarks: Remarks)
 
 
 def _by_slice(signal: np.ndarray, fitted: np.ndarray, slices: np.ndarray) -> pd.DataFrame:
-    """Dropped slices and volumes that were left out are shown too."""
-    known = np.isfinite(fitted[:, 0])
+    """Also of the volumes that this check leaves out. A slice with a handful of voxels would show only noise."""
+    known = np.isfinite(fitted[:, 0]) & (np.bincount(slices)[slices] >= 10)
     sums = (
         pd.DataFrame(each[known]).groupby(slices[known]).sum() for each in (np.abs(signal - fitted), fitted)
     )

@@ -33,7 +33,8 @@ def residual_figure(stem: str, residuals_file: Path) -> Figure:
         f"{stem}_desc-residuals_dwi",
         "The fit's residual in each slice and volume",
         "The difference between the signal and the tensor's prediction, in percent of the signal. Noise "
-        "gives an even grey. A bright dot is a slice that lost signal, and a bright column is a faulty "
-        f"volume. Volumes count from 0, among those corrected. The values are in {residuals_file.name}.",
+        "gives an even grey. A bright dot is a faulty slice, and a bright column a faulty volume. Slices "
+        "that were dropped earlier are faint here, and are counted with the motion. Volumes count from 0, "
+        f"among those corrected. The values are in {residuals_file.name}.",
         canvas,
     )
