@@ -95,7 +95,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def run_checks(description: str, checks: Sequence[Callable], **flags: str) -> None:
-    """Run the checks that the command line names. Each takes a folder and the options, and yields its rows."""
+    """Run the checks that the command line names. Each takes a folder and the options, and yields rows."""
     named, rows = {check.__name__: check for check in checks}, []
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter

@@ -41,7 +41,7 @@ def sampled_brain(mask: np.ndarray, zooms: np.ndarray) -> np.ndarray:
 def judge_fit(
     signal: np.ndarray, valid: np.ndarray | None, gradients: Gradients, slices: np.ndarray
 ) -> Misfit:
-    """`signal` and `valid` are (voxels, volumes), of the b0s and one shell. `slices` has each voxel's slice."""
+    """`signal` and `valid` are (voxels, volumes), of the b0s and one shell. `slices` has each voxel's."""
     valid = (signal > 0) if valid is None else valid & (signal > 0)
     weighted, remarks = gradients.weighted, Remarks()
     bad, lossy = np.zeros((2, len(weighted)), bool)
@@ -139,7 +139,7 @@ def _judge_diffusivity(diffusivities: np.ndarray, bval: float, remarks: Remarks)
 
 
 def _by_slice(signal: np.ndarray, fitted: np.ndarray, slices: np.ndarray) -> pd.DataFrame:
-    """Also of the volumes that this check leaves out. A slice with a handful of voxels would show only noise."""
+    """Also of the volumes that this check leaves out. A slice of a few voxels would show only noise."""
     known = np.isfinite(fitted[:, 0]) & (np.bincount(slices)[slices] >= 10)
     sums = (
         pd.DataFrame(each[known]).groupby(slices[known]).sum() for each in (np.abs(signal - fitted), fitted)

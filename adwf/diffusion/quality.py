@@ -54,7 +54,7 @@ def judge_registration(fa: Volume, mask: np.ndarray, warp: Warp, template: Volum
 
 
 def is_in_atlas_space(fa: np.ndarray | None, mask: Volume, labels: Volume, template: Volume) -> bool:
-    """Whether maps have the field of view of the labels or, on any other grid, an FA that fits the template."""
+    """Whether maps have the labels' field of view or, on any other grid, an FA that fits the template."""
 
     def extent(image: Volume) -> np.ndarray:
         return transform_points(image.affine, np.array([(0, 0, 0), image.shape]) - 0.5)

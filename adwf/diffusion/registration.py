@@ -58,7 +58,7 @@ def tissue_fa(fa: Volume, mask: np.ndarray) -> Volume:
 
 
 class _Pair:
-    """The template's brain on a grid, and the scan at the same sharpness. Positions are in mm on that grid."""
+    """The template's brain on a grid, and the scan at the same sharpness. Positions are in mm."""
 
     def __init__(self, fa: Volume, brain: np.ndarray, mm_to_scan: np.ndarray, spacing_mm: float) -> None:
         # The template is blurred to the scan's resolution. Left sharper, it squeezes the scan's tracts thin.

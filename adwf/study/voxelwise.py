@@ -50,7 +50,7 @@ class _Model:
 
 
 class Voxelwise:
-    """Making one raises InputError if the study cannot be tested voxel by voxel. Nothing is read until `run`."""
+    """Making one refuses a study that cannot be tested voxel by voxel. Nothing is read until `run`."""
 
     def __init__(self, design: Design, source: TemplateMaps) -> None:
         self._source, self._grid, self._seed = source, SkeletonGrid(source.template_file), design.study.seed
