@@ -45,7 +45,7 @@ def test_it_gives_the_commands_files_byte_for_byte_and_then_has_nothing_to_do(pr
     script = [sys.executable, "-c", SCRIPT, processed.bids]
     subprocess.run(script, cwd=tmp_path, env=os.environ | threads, check=True)
     made = {name: digest for name, digest in contents(tmp_path / "out").items() if name.startswith("sub-")}
-    assert len(made) == 18 and made.items() <= contents(processed.out).items()
+    assert len(made) == 22 and made.items() <= contents(processed.out).items()
 
     sidecar = tmp_path / "out/sub-01/ses-a/dwi/sub-01_ses-a_dwimap.json"
     written = sidecar.stat().st_mtime_ns
