@@ -24,7 +24,8 @@ from benchmarks.datasets import ADWF, contents, repeat_dataset, seed_cohort
 from benchmarks.measure import print_table
 
 PEOPLE = {"participant": 2, "group": 12}
-STUDY = ["--contrast", "AD:CN", "--repeats", "1", "--permutations", "49"]
+# The people share their scans, and a study of diffusion would rightly refuse them as one person.
+STUDY = ["--contrast", "AD:CN", "--features", "thickness", "--repeats", "1", "--permutations", "49"]
 VICTIMS = ("every process, SIGKILL", "the parent, SIGKILL", "a worker, SIGKILL", "the parent, SIGTERM")
 
 
