@@ -123,9 +123,9 @@ def low_shell(bvals: np.ndarray, shells: list[np.ndarray]) -> np.ndarray:
     return min(low, key=lambda shell: abs(bvals[shell].mean() - TENSOR_B)) if low else shells[0]
 
 
-def tensor_volumes(bvals: np.ndarray) -> np.ndarray:
-    """The indices of the b0s and the low shell."""
-    return np.union1d(np.flatnonzero(bvals == 0), low_shell(bvals, cluster_shells(bvals)))
+def tensor_volumes(bvals: np.ndarray, shells: list[np.ndarray]) -> np.ndarray:
+    """The indices of the b0s and the low shell among `shells`."""
+    return np.union1d(np.flatnonzero(bvals == 0), low_shell(bvals, shells))
 
 
 def read_gradient_table(bval_file: StrPath, bvec_file: StrPath, n_volumes: int) -> Gradients:

@@ -15,6 +15,7 @@ from adwf.diffusion.encoding import named_axis, phase_axis, readout_time
 from adwf.diffusion.gradients import (
     Gradients,
     choose_volumes,
+    cluster_shells,
     read_bvals,
     read_gradient_table,
     swap_fsl_convention,
@@ -208,7 +209,7 @@ def vectors_to_fsl(vectors: np.ndarray, image: Volume) -> np.ndarray:
 
 def describe_protocol(series: AcquiredSeries, gradients: Gradients) -> dict[str, Any]:
     """What the group level compares between diagnoses."""
-    gradients = gradients.take(tensor_volumes(gradients.bvals))
+    gradients = gradients.take(tensor_volumes(gradients.bvals, cluster_shells(gradients.bvals)))
     return {
         "Manufacturer": series.metadata.get("Manufacturer"),
         "Model": series.metadata.get("ManufacturersModelName"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,16 @@ from adwf.diffusion.images import Volume, load
 from adwf.diffusion.interpolation import nearest_voxels, smooth
 from adwf.diffusion.projection import project
 from adwf.diffusion.skeleton import skeleton_of
+from adwf.files import file_stamp
 
 FWHM_MM = 5.0
+
+
+@lru_cache(maxsize=2)
+def _cells(stamp: tuple[Path, int]) -> np.ndarray:
+    """The voxel of the template's 2 mm grid that each point of its skeleton lies in."""
+    grid = template_grid(stamp[0])
+    return nearest_voxels(grid.shape, skeleton_of(stamp[0]).points, np.linalg.inv(grid.affine))
 
 
 @dataclass(frozen=True)
@@ -31,8 +40,7 @@ class SkeletonGrid:
 
     def _binned(self, values: np.ndarray | int) -> np.ndarray:
         """The sum, in each voxel of the grid, of values on the 1 mm skeleton."""
-        grid, points = self.template, skeleton_of(self.template_file).points
-        cells = nearest_voxels(grid.shape, points, np.linalg.inv(grid.affine))
+        grid, cells = self.template, _cells(file_stamp(self.template_file))
         weights = np.broadcast_to(values, len(cells))[cells >= 0]
         return np.bincount(cells[cells >= 0], weights, grid.data.size).reshape(grid.shape)
 

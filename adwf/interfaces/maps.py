@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from nipype.interfaces.base import File, traits
 
-from adwf.diffusion.gradients import Gradients, cluster_shells, low_shell, read_bvals
+from adwf.diffusion.gradients import Gradients, cluster_shells, read_bvals, tensor_volumes
 from adwf.diffusion.images import Volume, load, load_mask
 from adwf.diffusion.series import count_volumes, vectors_to_array_axes
 from adwf.diffusion.settings import FIT_METHODS, NEIGHBORHOODS, ONE_SHELL
@@ -82,7 +82,7 @@ class LDH(Computation):
         if self.optional("bvec_file"):
             volumes = self.gradients().volumes
         elif shells := [shell for shell in cluster_shells(bvals) if len(shell) >= 6]:
-            volumes = np.union1d(np.flatnonzero(bvals == 0), low_shell(bvals, shells))
+            volumes = tensor_volumes(bvals, shells)
         else:
             raise InputError(inputs.bval_file, "no shell has six volumes", "Use the full diffusion scan")
         image = load(inputs.dwi_file)
