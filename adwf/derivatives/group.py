@@ -12,7 +12,8 @@ import tomli_w
 from adwf import __version__
 from adwf.derivatives.formats import format_version
 from adwf.derivatives.ledger import Ledger
-from adwf.derivatives.records import FamilyRecord, FeaturesRecord, RunRecord
+from adwf.derivatives.records import FamilyRecord, FeaturesRecord
+from adwf.derivatives.run import RunRecord
 from adwf.errors import InputError
 from adwf.files import PARTIAL_PREFIX, Row, StrPath, read_rows, tsv_text
 from adwf.measures import FAMILIES, Family, Measure

@@ -7,7 +7,7 @@ import numpy as np
 
 from adwf import __version__
 from adwf.derivatives.group import GroupFiles
-from adwf.derivatives.records import PermutationRecord
+from adwf.derivatives.run import PermutationRecord
 from adwf.learn.permutation import statistics
 from adwf.study.design import Comparison
 from adwf.study.settings import ALGORITHM_VERSION, COMBINED, Study

@@ -1,7 +1,7 @@
 """What really ran: the facts for run.json, and a methods paragraph written from them."""
 
 from adwf import __version__
-from adwf.derivatives.records import ContrastRecord, RunRecord
+from adwf.derivatives.run import ContrastRecord, RunRecord
 from adwf.learn.permutation import TEST_FOLDS
 from adwf.phrases import joined, span
 from adwf.references import cited_in

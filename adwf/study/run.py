@@ -12,7 +12,7 @@ from adwf.cohort.output import cohort_texts
 from adwf.derivatives.fingerprint import digest as content_digest
 from adwf.derivatives.group import GroupFiles, result_names
 from adwf.derivatives.locks import lock_for
-from adwf.derivatives.records import RunRecord
+from adwf.derivatives.run import RunRecord
 from adwf.errors import InputError
 from adwf.files import StrPath, read_tsv
 from adwf.learn.parallel import Progress, run_tasks

@@ -6,7 +6,7 @@ from typing import Any
 from adwf.cohort.identifiers import natural_order, visit_key
 from adwf.cohort.labels import is_sicker
 from adwf.derivatives.group import GroupFiles
-from adwf.derivatives.records import RunRecord
+from adwf.derivatives.run import RunRecord
 
 _NEVER_BY_DEFAULT = {
     "participant_id",

@@ -7,7 +7,8 @@ from pathlib import Path, PurePath
 
 from adwf.derivatives.group import GroupFiles
 from adwf.derivatives.participant import DwiFiles, report_file
-from adwf.derivatives.records import FeaturesRecord, RunRecord, ScanRecord
+from adwf.derivatives.records import FeaturesRecord, ScanRecord
+from adwf.derivatives.run import RunRecord
 from adwf.errors import InputError
 from adwf.files import Row
 from adwf.report import names
