@@ -54,11 +54,11 @@ def _show(results: pd.DataFrame | None, every_set: bool = False) -> int:
         return ALL_DONE
     results = results[every_set | results["feature_set"].isin(["combined", "baseline"])]
     table = results[["contrast", "feature_set", "classifier", "n"]].copy()
-    for metric in ("balanced_accuracy", "auc"):
+    for metric in results.columns.intersection(["balanced_accuracy", "c_index", "auc", "mae", "r2"]):
         bounds = results[[metric, f"{metric}_low", f"{metric}_high"]].to_numpy()
-        table[metric] = [
-            "n/a" if pd.isna(row[0]) else "{:.2f} ({:.2f}-{:.2f})".format(*row) for row in bounds
-        ]
+        shown = "{:.3g} ({:.3g}-{:.3g})" if metric == "mae" else "{:.2f} ({:.2f}-{:.2f})"
+        shown = shown.replace("-", " to ") if metric == "r2" else shown  # it can be negative
+        table[metric] = ["n/a" if pd.isna(row[0]) else shown.format(*row) for row in bounds]
     if "p_corrected" in results and results["p_corrected"].notna().any():
         table["p_corrected"] = results["p_corrected"]
     print(table.to_string(index=False, na_rep="", float_format="{:.3g}".format), flush=True)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from adwf.cohort import bids_tables, methods, screening, statistics
 from adwf.cohort.assays import keep_assays_apart
+from adwf.cohort.clocks import name_visits_by_time
 from adwf.cohort.cohort import EXCLUDED_COLUMNS, Cohort, Origin
 from adwf.cohort.endings import split_visits
 from adwf.cohort.exclusions import Exclusions
@@ -37,12 +38,13 @@ _TRAVELS = {"Diffusion", "Simulated", "csf_assay", "plasma_assay"}
 
 @dataclass
 class Assembly:
-    """Problems are gathered, so that a check can name them all. The first four fields are a study's keys."""
+    """Problems are gathered, so that a check can name them all. The first five fields come from a study."""
 
     label: str
     mapping: Mapping[str, str]
     id_endings: str
     visit_order: Sequence[str]
+    follow_up: bool = False
     sources: list[Source] = field(default_factory=list)
     problems: list[InputError] = field(default_factory=list)
     questions: list[InputError] = field(default_factory=list)
@@ -67,6 +69,7 @@ class Assembly:
                         for name, measure in source.measures.items()
                         if measure.family.name in ("csf", "plasma")
                     }
+                name_visits_by_time(source)
                 self.sources.append(source)
                 self.problems += source.problems
 
@@ -90,7 +93,7 @@ class Assembly:
         assays, notes = keep_assays_apart(self.sources)
         self.provenance |= assays
         self.notes += [note for source in self.sources for note in source.notes] + notes
-        joined = join_sources(sources, closed, self.visit_order, self.notes, self.problems)
+        joined = join_sources(sources, closed, self.follow_up, self.visit_order, self.notes, self.problems)
         self.unordered = joined.unordered
         for source in sources:
             self.measures |= source.measures

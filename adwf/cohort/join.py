@@ -34,13 +34,15 @@ class Joined(NamedTuple):
 def join_sources(
     sources: Sequence[Source],
     closed: bool,
+    follow_up: bool,
     order: Sequence[str],
     notes: list[str],
     problems: list[InputError],
 ) -> Joined:
     """Join on person and visit. If `closed`, the first source lists the visits and no table adds any.
 
-    `order` has the names of visits as the user has put them in order.
+    To `follow_up` people, a table of diagnoses adds its visits even then, and a diagnosis that is given for
+    the person holds for their first visit alone. `order` has the visits' names as the user has ordered them.
     """
     rosters = {number: ptid for source in sources for number, ptid in source.rosters.items()}
     keys = person_keys(
@@ -54,8 +56,9 @@ def join_sources(
     partners: dict[int, dict[int, TableVisit]] = {}
     tables = sorted(sources[closed:], key=lambda source: _precision(source, closed), reverse=True)
     for source in [*sources[:closed], *tables]:
-        grow = not closed or source is sources[0]
-        partners[id(source)] = _attach(source, offered[id(source)], people, grow, notes)
+        names_visits = not closed or source is sources[0]
+        grow = names_visits or (follow_up and "diagnosis" in source.values)
+        partners[id(source)] = _attach(source, offered[id(source)], people, grow, names_visits, notes)
 
     visits = [(person, visit) for person, found in people.items() for visit in found]
     spelling = _spellings(sources, keys, closed)
@@ -74,6 +77,8 @@ def join_sources(
     joined = pd.DataFrame(frame | columns).iloc[rows].reset_index(drop=True)
     if inherited.any():
         _forget_outdated_diagnoses(joined, inherited[rows])
+        if follow_up:
+            joined.loc[inherited[rows] & joined["participant_id"].duplicated(), "diagnosis"] = None
     names = {name: spelling.get(key, name) for name, key in keys.items() if key in members}
     return Joined(joined, names, unordered)
 
@@ -156,6 +161,7 @@ def _attach(
     offered: dict[str, list[TableVisit]],
     people: dict[str, list[TableVisit]],
     grow: bool,
+    names_visits: bool,
     notes: list[str],
 ) -> dict[int, TableVisit]:
     """Each visit's partner in this source, by the visit's `id`. With `grow`, spare rows become visits."""
@@ -172,7 +178,7 @@ def _attach(
                 ways[how] += 1
                 visit.day = visit.day or (partner.day if how != "person" or len(visits) == 1 else None)
                 if visit.key is None and partner.key:
-                    visit.key, visit.session = partner.key, partner.session if grow else visit.session
+                    visit.key, visit.session = partner.key, partner.session if names_visits else visit.session
         if visits and source.per_person:
             continue
         for row in rows:

@@ -28,7 +28,7 @@ _BY_NAME = {
     TIME: (
         r"(exam|scan|vis|visit|user|run|draw|acq|up|apt|test)?dates?|aptestdt|(time)?stamp"
         r"|(pt)?dob(yy|mm)?|birth\w*|(?<!per )(?<!pack )(years?|months?|weeks?|days?)|duration|delay|since"
-        r"|interval|^age|^(m|time)$"
+        r"|interval|^age|^(m|time)$|time (to|in|from|on)|follow ?up\w*|fu|censor\w*|naccfdys"
     ),
     IDENTIFIER: (
         r"id|uid|rid|vid|ptid|\w*uid|siteid|viscode|unnamed|^(index|row|no|nr|x|visit|session|run|phase|fold)$"

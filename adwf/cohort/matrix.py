@@ -7,6 +7,7 @@ import pandas as pd
 
 from adwf.cohort.roles import numbers_in
 from adwf.errors import InputError
+from adwf.files import MISSING
 from adwf.phrases import listing
 from adwf.tables import values
 from adwf.tables.headings import TEXT_COLUMNS
@@ -60,6 +61,11 @@ def covariate_matrix(
             parts.append(feature_matrix(frame, [name]))
     sources = [name for name, part in zip(columns, parts[1:], strict=True) for _ in part.T]
     return np.hstack(parts), sources
+
+
+def names_in(visits: pd.DataFrame, column: str | None) -> np.ndarray | None:
+    """A text column as an array. Rows without a value form a group of their own."""
+    return None if column is None else np.array([MISSING if pd.isna(v) else v for v in visits[column]], str)
 
 
 def _coded(frame: pd.DataFrame, name: str) -> list[float]:

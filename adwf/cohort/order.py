@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from adwf.cohort.identifiers import natural_order, session_label, visit_key, visit_month
 
+DAYS_A_MONTH = 365.25 / 12
 _MONTHS = {
     "m mo mos month months": 1.0,
     "y yr yrs year years": 12.0,
-    "w wk wks week weeks": 0.23,
-    "d day days": 0.033,
+    "w wk wks week weeks": 7 / DAYS_A_MONTH,
+    "d day days": 1 / DAYS_A_MONTH,
 }
-_MONTHS_IN = {word: months for words, months in _MONTHS.items() for word in words.split()}
+MONTHS_IN = {word: months for words, months in _MONTHS.items() for word in words.split()}
 _SCREENING, _START, _LATER, _END = range(4)
 _STAGES = {
     "sc scmri screen screening enrolment enrollment": _SCREENING,
@@ -49,13 +50,19 @@ class _Name(NamedTuple):
 def _parse(session: str) -> _Name:
     label = re.sub(r"[\W_]*arm[\W_]*\d+$", "", session_label(session))  # REDCap's events end in their arm
     words, numbers = re.findall(r"[^\W\d_]+", label), tuple(map(float, re.findall(r"\d+(?:\.\d+)?", label)))
-    units = [_MONTHS_IN[word] for word in words if word in _MONTHS_IN]
+    units = [MONTHS_IN[word] for word in words if word in MONTHS_IN]
     if len(units) == len(numbers) == 1:
         return _Name(_LATER if numbers[0] else _START, units[0] * numbers[0], "", ())
     stage = min((STAGE_OF[word] for word in words if word in STAGE_OF), default=_LATER)
     if words and len(words[-1]) == 1 and words[-1].isascii() and not numbers:  # `a`, or `visit b`
         return _Name(stage, None, "".join(words[:-1]) + "?", (ord(words[-1]),))
     return _Name(stage, None, "".join(words), numbers)
+
+
+def months_named(session: str) -> float | None:
+    """The month of the study that a name such as `baseline`, `m06`, `year 2` or `ses-d0457` gives."""
+    name = _parse(session)
+    return 0.0 if name.stage < _LATER and not name.numbers else name.months
 
 
 def _by_name(first: str, second: str) -> float:

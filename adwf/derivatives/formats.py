@@ -81,6 +81,11 @@ def _model_3(model: Content) -> None:
     )
 
 
+def _model_4(model: Content) -> None:
+    """Until then every model told groups apart, and none held a norm."""
+    model.update(outcome="groups", risk=None, controls=None, regions={}, simulated=False)
+
+
 def _study_2(study: Content) -> None:
     """Format 1 had other defaults: the SVM, and the families of its day without other measurements."""
     study.setdefault("classifiers", ["svm"])
@@ -100,7 +105,7 @@ _MIGRATIONS: dict[str, list[Callable[[Content], None]]] = {
     "study": [_study_2],
     "run": [],
     "permutations": [],
-    "model": [_model_2, _model_3],
+    "model": [_model_2, _model_3, _model_4],
 }
 
 

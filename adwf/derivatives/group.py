@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import pandas as pd
@@ -46,6 +46,10 @@ STUDY_TABLES = (
     "permutations",
     "leakage",
     "left_out",
+    "survival",
+    "conversion",
+    "change",
+    "zscores",
 )
 _DECLARED = [name for name in FamilyRecord.__struct_fields__ if name != "columns"]
 
@@ -75,6 +79,11 @@ def declared_measures(record: FeaturesRecord) -> dict[str, Measure]:
         family = FAMILIES.get(name) or Family(name, **{key: getattr(declared, key) for key in _DECLARED})
         measures |= {column: Measure(family, region) for column, region in declared.columns.items()}
     return measures
+
+
+def is_simulated(provenance: Mapping[str, Any]) -> bool:
+    tables = (PurePath(table).name.lower() for table in provenance.get("Tables", ()))
+    return "Simulated" in provenance or any("simulated" in name for name in tables)
 
 
 def features_beside(table: Path) -> FeaturesRecord | None:
@@ -186,7 +195,7 @@ def result_names(
     names: dict[tuple[str, str, str, str], str] = {}
     for key in keys:
         first, second, feature_set = (re.sub(r"[^\w+-]+", "-", text)[:20] for text in key[:3])
-        stem = f"{folder}/{first}-vs-{second}_{feature_set}_{key[3]}"
+        stem = f"{folder}/{first}{f'-vs-{second}' * bool(second)}_{feature_set}_{key[3]}"
         while stem + ending in names.values():
             stem += "_"
         names[key] = stem + ending

@@ -58,7 +58,8 @@ class Ledger:
             self._save(self._entries | new)  # after a kill, either content is adwf's
             for name in gone:
                 (self._folder / name).unlink(missing_ok=True)
-        self._save({entry for entry in self._entries if entry[0] not in (*texts, *gone)} | new)
+        replaced = {*texts, *gone}
+        self._save({entry for entry in self._entries if entry[0] not in replaced} | new)
 
     def _save(self, entries: set[tuple[str, str]]) -> None:
         self._entries = entries

@@ -1,4 +1,4 @@
-"""A classifier fitted on everyone, saved as JSON: loading one runs no code."""
+"""A model fitted on everyone, saved as JSON: loading one runs no code."""
 
 from typing import Any, Literal, Self
 
@@ -9,7 +9,27 @@ from adwf.derivatives.formats import format_version
 from adwf.derivatives.records import Record
 from adwf.learn.calibration import Calibration
 from adwf.learn.decisions import Decision
+from adwf.learn.norms import Norm
 from adwf.learn.preparation import Preparation
+from adwf.learn.survival import Risk
+
+
+class Controls(msgspec.Struct, frozen=True):
+    """The `norm` of these `columns` among so many `people` of a `group`.
+
+    `sexes` are coded by their places. With `ages`, the norm's last covariate is the square of the age within
+    that range. `methods` has the values that the controls had in each record of the method.
+    """
+
+    group: str
+    people: int
+    columns: list[str]
+    covariates: list[str]
+    sexes: list[str]
+    ages: tuple[float, float] | None
+    batch: str | None
+    methods: dict[str, list[str]]
+    norm: Norm
 
 
 class Model(Record, rename=None):
@@ -17,7 +37,8 @@ class Model(Record, rename=None):
 
     `order` repeats the order of `features`, which a program that saves JSON may change. `ranges` has the
     lowest and highest training value of each column. The training rows and people are stored as digests
-    alone.
+    alone. A model of groups has a `calibration`, and one of conversion a `risk`. For a score, `positive` is
+    its column.
     """
 
     kind = "model"
@@ -48,6 +69,11 @@ class Model(Record, rename=None):
     where: list[str]
     calibration: Calibration | None
     ranges: dict[str, tuple[float, float]]
+    outcome: Literal["groups", "score", "conversion"]
+    risk: Risk | None
+    controls: Controls | None
+    regions: dict[str, str]
+    simulated: bool
 
     def score(
         self, features: np.ndarray, covariates: np.ndarray, batch: np.ndarray | None
@@ -72,6 +98,17 @@ class Model(Record, rename=None):
         model.score(*row, None if effects is None else effects.batches[-1:])
         if model.calibration and not (0 < model.calibration.prevalence < 1 and model.calibration.spread > 0):
             raise ValueError("its calibration is impossible")
+        if (model.outcome == "conversion") != bool(
+            model.risk and min(model.risk.spread, model.risk.horizon) > 0
+        ):
+            raise ValueError("its risk does not fit its outcome")
+        if controls := model.controls:
+            if not set(controls.columns) <= set(model.features):
+                raise ValueError("its controls have a column that is none of its features")
+            width = len(controls.covariates) + bool(controls.ages)
+            batches = np.array([*controls.norm.batches, ""])
+            features, terms = (np.zeros((len(batches), size)) for size in (len(controls.columns), width))
+            controls.norm.z_scores(features, terms, batches)
         return model
 
     def text(self) -> str:

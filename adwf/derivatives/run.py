@@ -1,5 +1,7 @@
 """The records of a study's run."""
 
+# ruff: noqa: RUF012 (msgspec copies these defaults)
+
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -8,6 +10,8 @@ from adwf.derivatives.records import Record
 
 
 class ContrastRecord(Struct, rename="pascal"):
+    """For conversion, the people are those who converted and the censored. A score has no `reference`."""
+
     name: str
     positive: str
     reference: str
@@ -22,10 +26,14 @@ class ContrastRecord(Struct, rename="pascal"):
     batch: str | None
     permuted_within: str | None
     baseline: list[str]
+    horizon: float | None = None
 
 
 class RunRecord(Record, omit_defaults=False):
-    """run.json, which is written last and vouches for its `files`. `metric` is the one that was tested."""
+    """run.json, which is written last and vouches for its `files`.
+
+    `metric` is the one that was tested, and `controls` names the group behind any z-scores.
+    """
 
     kind = "run"
 
@@ -34,6 +42,7 @@ class RunRecord(Record, omit_defaults=False):
     fingerprint: dict[str, str] = {}
     contrasts: list[ContrastRecord] = []
     metric: str = "balanced_accuracy"
+    controls: str = ""
     unused_columns: list[str] = []
     notes: list[str] = []
     methods: str = ""

@@ -7,12 +7,20 @@ from typing import Self
 
 import numpy as np
 
-from adwf.learn.blend import Blend, are_matched, fit_blend
+from adwf.learn.blend import Blend, are_matched, fit_blend, fit_score_blend
+from adwf.learn.hazards import ROUNDS, fit_hazards
 from adwf.learn.learners import TOP, EliminationLearner, Explained, Fitted, Learner, refitted_scores
+from adwf.learn.outcomes import Number, TimeToEvent
 from adwf.learn.recipe import AUTO, CLASSIFIERS, Recipe
 from adwf.learn.sample import Sample
 from adwf.learn.training import Trained
 from adwf.phrases import joined
+
+_BLEND = (
+    "The blend took each feature halfway to a normal distribution, and combined three linear models of the "
+    "{}: ridge regression averaged over its penalty by marginal likelihood, a sum of five single effects "
+    "(Wang et al. 2020), and ridge regression with a penalty for each feature and family."
+)
 
 
 @dataclass(frozen=True)
@@ -26,22 +34,22 @@ class AutoLearner(Learner):
 
     names = (AUTO,)
 
-    def _blend(self, train: Sample) -> Blend:
+    def blend(self, train: Sample) -> Blend:
         features, positive = train.features, train.outcome.strata() == 1
         if self.abstains and are_matched(features, positive, train.person):
             features = np.zeros_like(features)
         return fit_blend(features, positive, train.person, train.family)
 
     def fit(self, train: Sample, rng: np.random.Generator) -> dict[str, Fitted]:
-        blend, inner = self._blend(train), partial(refitted_scores, self, train, rng)
+        blend, inner = self.blend(train), partial(refitted_scores, self, train, rng)
         columns, leading = np.arange(len(blend.weights)), _by_weight(blend)[:TOP]
         return {AUTO: Fitted(blend.decision.score, columns, inner=inner, leading=leading)}
 
     def explain(self, train: Sample, rng: np.random.Generator) -> dict[str, Explained]:
-        blend = self._blend(train)
+        blend = self.blend(train)
         order = _by_weight(blend)
         trained = Trained(np.arange(len(order)), blend.decision, {}, order, None)
-        inner = refitted_scores(self, train, rng)
+        inner = refitted_scores(self, train, rng) if train.outcome.calibrates else np.zeros(0)
         return {AUTO: Explained(trained, order[:TOP], blend.weights[order[:TOP]], inner)}
 
     def keeping(self, n_features: int) -> Self:
@@ -54,11 +62,35 @@ class AutoLearner(Learner):
         return CLASSIFIERS[AUTO].phrase
 
     def methods(self) -> list[str]:
+        return [_BLEND.format("label") + " Its threshold weighed both groups equally."]
+
+
+@dataclass(frozen=True)
+class AutoRegressor(AutoLearner):
+    fits_to_calibrate = 1.0
+
+    def blend(self, train: Sample) -> Blend:
+        assert isinstance(train.outcome, Number)
+        return fit_score_blend(train.features, train.outcome.values, train.person, train.family)
+
+    def methods(self) -> list[str]:
+        return [_BLEND.format("score") + " Predictions were kept within the range of the training scores."]
+
+
+@dataclass(frozen=True)
+class AutoSurvival(AutoLearner):
+    def blend(self, train: Sample) -> Blend:
+        assert isinstance(train.outcome, TimeToEvent)
+        return fit_hazards(train.features, train.outcome.time, train.outcome.event, train.family)
+
+    def phrase(self) -> str:
+        return "a penalised Cox model (auto)"
+
+    def methods(self) -> list[str]:
         return [
-            "The blend took each feature halfway to a normal distribution, and combined three linear models "
-            "of the label: ridge regression averaged over its penalty by marginal likelihood, a sum of five "
-            "single effects (Wang et al. 2020), and ridge regression with a penalty for each feature and "
-            "family. Its threshold weighed both groups equally."
+            "The Cox model (Cox 1972) took each feature halfway to a normal distribution, and was fitted by "
+            f"{ROUNDS} rounds of reweighted ridge regression. The penalty was averaged by marginal "
+            "likelihood, and each round shrank a feature less the heavier it had been in the round before."
         ]
 
 

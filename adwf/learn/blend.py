@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, ndtr
 
-from adwf.learn.decisions import Additive
+from adwf.learn.decisions import Additive, Rescaled
 from adwf.learn.regression import varies
 from adwf.learn.solvers.ramps import ramps
 from adwf.learn.solvers.ridge import averaged_ridge, fewer_rows
@@ -24,8 +24,30 @@ _MATCHED = 0.5
 class Blend(NamedTuple):
     """`weights` are those of the evened, standardised features."""
 
-    decision: Additive
+    decision: Additive | Rescaled
     weights: np.ndarray
+
+
+class Evened:
+    """The features that vary, evened and standardised, and the way from their weights back to a model."""
+
+    def __init__(self, features: np.ndarray, family: np.ndarray | None) -> None:
+        self._knots, self._heights = _evening(features)
+        evened = ramps(features, self._knots, self._heights)
+        self._centre, deviation = evened.mean(axis=0), evened.std(axis=0)
+        self._used = used = varies(np.ptp(self._knots, axis=0), self._knots) & (deviation > 0)
+        self._deviation = np.where(used, deviation, 1)
+        self.standard = (evened.compress(used, axis=1) - self._centre[used]) / deviation[used]
+        named = np.zeros(len(used)) if family is None else family
+        self.family = np.unique(named[used], return_inverse=True)[1]
+
+    def model(self, found: np.ndarray, threshold: float = 0.0) -> tuple[Additive, np.ndarray]:
+        """The model with these weights of `standard`, and a weight for each of all the features."""
+        weights = np.zeros(len(self._used))
+        weights[self._used] = found
+        slopes = weights / self._deviation
+        intercept = float(-self._centre @ slopes - threshold)
+        return Additive(self._knots, self._heights * slopes, intercept), weights
 
 
 def fit_blend(
@@ -35,22 +57,32 @@ def fit_blend(
 
     `family` numbers each feature's family. A person's visits are averaged, so that everyone counts once.
     """
-    features, target = _by_person(features, person), _by_person(positive[:, None].astype(float), person)[:, 0]
-    knots, heights = _evening(features)
-    evened = ramps(features, knots, heights)
-    centre, deviation, share = evened.mean(axis=0), evened.std(axis=0), target.mean()
-    used = varies(np.ptp(knots, axis=0), knots) & (deviation > 0)
-    weights, threshold = np.zeros(len(used)), 0.0
-    if used.any():
-        standard = (evened.compress(used, axis=1) - centre[used]) / deviation[used]
-        named = np.zeros(len(used)) if family is None else family
-        found = _regress(standard, target - share, np.unique(named[used], return_inverse=True)[1])
-        # As in linear discriminant analysis, the explained share places the two groups' mean scores.
-        explained = min((standard @ found).var() / target.var(), 0.9)
-        gain = 1 / ((1 - explained) * target.var())
-        weights[used], threshold = gain * found, gain * explained * (0.5 - share)
-    slopes = weights / np.where(used, deviation, 1)
-    return Blend(Additive(knots, heights * slopes, float(-centre @ slopes - threshold)), weights)
+    evened, target = _people(features, positive, person, family)
+    if not evened.standard.size:
+        return Blend(*evened.model(np.zeros(0)))
+    found = _regress(evened.standard, target - target.mean(), evened.family)
+    # As in linear discriminant analysis, the explained share places the two groups' mean scores.
+    explained = min((evened.standard @ found).var() / target.var(), 0.9)
+    gain = 1 / ((1 - explained) * target.var())
+    return Blend(*evened.model(gain * found, gain * explained * (0.5 - target.mean())))
+
+
+def fit_score_blend(
+    features: np.ndarray, values: np.ndarray, person: np.ndarray, family: np.ndarray | None
+) -> Blend:
+    """The regression form. It predicts nothing outside the range of `values`, such as an MMSE of 31."""
+    evened, target = _people(features, values, person, family)
+    centre, deviation, found = float(target.mean()), float(target.std()), np.zeros(len(evened.family))
+    if found.size and np.ptp(target):
+        found = _regress(evened.standard, (target - centre) / deviation, evened.family)
+    standard, weights = evened.model(found)
+    return Blend(Rescaled(standard, centre, deviation, float(values.min()), float(values.max())), weights)
+
+
+def _people(
+    features: np.ndarray, target: np.ndarray, person: np.ndarray, family: np.ndarray | None
+) -> tuple[Evened, np.ndarray]:
+    return Evened(_by_person(features, person), family), _by_person(target[:, None] * 1.0, person)[:, 0]
 
 
 def _by_person(values: np.ndarray, person: np.ndarray) -> np.ndarray:
@@ -81,10 +113,15 @@ def _regress(features: np.ndarray, target: np.ndarray, family: np.ndarray) -> np
     sparse, sparse_evidence = sum_of_single_effects(rows, target, people, -np.log(len(sizes) * sizes[family]))
     sparsity = expit((sparse_evidence - dense_evidence) / _TEMPER)
 
-    strength = (target @ rows) ** 2 / (target @ target) + 1e-12  # each feature's squared z
-    scale = np.sqrt(strength + (np.bincount(family, strength) / sizes)[family] / strength.mean())
+    scale = promise(rows, target, family)
     guided = scale * averaged_ridge(rows * scale, target, people)[0]
     return (2 * (sparsity * sparse + (1 - sparsity) * dense) + guided) / 3
+
+
+def promise(rows: np.ndarray, target: np.ndarray, family: np.ndarray) -> np.ndarray:
+    """A factor for each feature, which grows with how well it and its family follow the target."""
+    strength = (target @ rows) ** 2 / (target @ target) + 1e-12  # each feature's squared z
+    return np.sqrt(strength + (np.bincount(family, strength) / np.bincount(family))[family] / strength.mean())
 
 
 def are_matched(features: np.ndarray, positive: np.ndarray, person: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ from adwf.learn.metrics import Z_95, Estimate, Scored, wilson
 from adwf.learn.weights import person_weights
 
 # Inner scores that point the wrong way give next to no information, but the order of people is kept.
-_LEAST_SLOPE = 1e-3
+LEAST_SLOPE = 1e-3
 _PEOPLE_A_BIN, _MOST_BINS = 20, 10
 
 
@@ -36,8 +36,8 @@ def calibrate(scores: np.ndarray, positive: np.ndarray, person: np.ndarray) -> C
     spread = float(np.sqrt(weights @ scores**2 / weights.sum())) or 1.0
     odds = float(np.log(patients / controls))
     (intercept, slope), _ = _logistic_line(scores / spread, targets, weights, odds, prior=(1.0, 1e-3))
-    if slope < _LEAST_SLOPE:
-        intercept, slope = 0.0, _LEAST_SLOPE
+    if slope < LEAST_SLOPE:
+        intercept, slope = 0.0, LEAST_SLOPE
     return Calibration(float(slope), float(odds + intercept), spread, float(patients / weights.sum()))
 
 
@@ -59,27 +59,41 @@ def _logistic_line(
     return line, covariance
 
 
-def _pooled(scored: Scored, person: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The rows and values of all folds, each one's person, and weights that sum to 1 a person."""
+def _pooled(
+    scored: Scored, person: np.ndarray, standing: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The rows and values of all folds, each one's person, and weights that sum to 1 a person.
+
+    With `standing`, a row counts for so many people.
+    """
     rows, values = (np.concatenate(arrays) for arrays in zip(*scored, strict=True))
     index = np.unique(person[rows], return_inverse=True)[1]
-    return rows, values, index, person_weights(index)
+    return rows, values, index, person_weights(index) * (1 if standing is None else standing[rows])
 
 
-def brier(probabilities: Scored, positive: np.ndarray, person: np.ndarray) -> Estimate:
-    rows, values, index, weights = _pooled(probabilities, person)
+def brier(
+    probabilities: Scored, positive: np.ndarray, person: np.ndarray, standing: np.ndarray | None = None
+) -> Estimate:
+    rows, values, index, weights = _pooled(probabilities, person, standing)
     errors = np.bincount(index, weights * (values - positive[rows]) ** 2)
     return Estimate(float(errors.mean()), (errors,))
 
 
 def calibration_slope(
-    probabilities: Scored, positive: np.ndarray, person: np.ndarray, inflation: float
+    probabilities: Scored,
+    positive: np.ndarray,
+    person: np.ndarray,
+    inflation: float,
+    standing: np.ndarray | None = None,
 ) -> tuple[float, float, float]:
     """The slope of the outcome on the predicted log odds, with its 95% interval. 1 is right.
 
     There is none if the groups do not overlap, or if the probabilities hardly vary.
     """
-    rows, values, _, weights = _pooled(probabilities, person)
+    rows, values, _, weights = _pooled(probabilities, person, standing)
+    rows, values, weights = (each[weights > 0] for each in (rows, values, weights))
+    if standing is not None and standing.any():  # people who stand in for others add no certainty
+        inflation *= (standing**2).sum() / standing.sum()
     odds, labels = logit(values.clip(1e-12, 1 - 1e-12)), positive[rows]
     sides = odds[labels], odds[~labels]
     if (
@@ -93,14 +107,22 @@ def calibration_slope(
     return slope, slope - half, slope + half
 
 
+def bin_count(people: int) -> int:
+    return int(np.clip(people // _PEOPLE_A_BIN, 3, _MOST_BINS))
+
+
+def equal_bins(values: np.ndarray, count: int) -> np.ndarray:
+    """Each value's bin, from 0 for the lowest. Equal values share one, so there may be fewer bins."""
+    edges = np.quantile(values, np.arange(1, count) / count)
+    return np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
+
+
 def calibration_bins(
     probabilities: Scored, positive: np.ndarray, person: np.ndarray
 ) -> dict[str, np.ndarray]:
     """People in equal groups by their probability: its mean, and the share of them in the positive class."""
     rows, values, index, weights = _pooled(probabilities, person)
-    count = int(np.clip((index.max() + 1) // _PEOPLE_A_BIN, 3, _MOST_BINS))
-    edges = np.quantile(values, np.arange(1, count) / count)
-    bins = np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
+    bins = equal_bins(values, bin_count(index.max() + 1))
     people = np.bincount(bins, weights)
     predicted, observed = (np.bincount(bins, weights * each) / people for each in (values, positive[rows]))
     low, high = wilson(observed, people)

@@ -1,4 +1,4 @@
-"""Fitted classifiers as plain data. A score above zero means the positive class."""
+"""Fitted models as plain data. For a classifier, a score above zero means the positive class."""
 
 import numpy as np
 from msgspec import Struct
@@ -49,6 +49,19 @@ class Additive(Struct, frozen=True, tag_field="kind", tag="additive"):
         return settle_draws(ramps(*arrays).sum(axis=1) + self.intercept)
 
 
+class Rescaled(Struct, frozen=True, tag_field="kind", tag="rescaled"):
+    """A prediction in the target's own unit and range, from one in its standard deviations."""
+
+    standard: Additive
+    centre: float
+    deviation: float
+    lowest: float
+    highest: float
+
+    def score(self, features: np.ndarray) -> np.ndarray:
+        return (self.centre + self.deviation * self.standard.score(features)).clip(self.lowest, self.highest)
+
+
 class RadialBasis(Struct, frozen=True, tag_field="kind", tag="rbf"):
     vectors: np.ndarray
     coefficients: np.ndarray
@@ -90,4 +103,4 @@ def fit_naive_bayes(features: np.ndarray, positive: np.ndarray, weights: np.ndar
     return NaiveBayes(means, variances + floor, float(np.log(totals[1, 0] / totals[0, 0])))
 
 
-Decision = Linear | Additive | RadialBasis | Neighbours | NaiveBayes
+Decision = Linear | Additive | Rescaled | RadialBasis | Neighbours | NaiveBayes

@@ -1,10 +1,16 @@
-"""How far two groups differ in each feature, by a linear model with covariates."""
+"""How each feature goes with a group, a number or an event, given covariates."""
+
+from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import nctdtrinc, stdtr
+from scipy.special import nctdtrinc, ndtr, stdtr
 
+from adwf.learn.cox import RiskSets
 from adwf.learn.metrics import Z_95
+from adwf.learn.outcomes import TimeToEvent
 from adwf.learn.regression import varies
+
+_FAINT_PRIOR = 1e-6  # keeps a Cox model solvable when a covariate is constant, or repeats another
 
 
 def group_differences(
@@ -13,15 +19,11 @@ def group_differences(
     """For each feature: the adjusted `difference`, `d` in residual deviations, its interval, and `p`.
 
     A row is a person. `adjusts` (covariates, features) says which covariates each feature's model has. A
-    person who lacks the feature or one of those is left out of that model.
+    person who lacks the feature or one of those is left out of that model. If `positive` holds numbers, the
+    difference is that between people who are 1 apart in it. `r` is the partial correlation.
     """
-    known = ~np.isnan(features) & ~(np.isnan(covariates) @ adjusts)
-    alike: dict[bytes, list[int]] = {}
-    for column, pattern in enumerate(np.vstack([known, adjusts]).T):
-        alike.setdefault(pattern.tobytes(), []).append(column)
     difference, deviation, leverage, freedom = np.full((4, features.shape[1]), np.nan)
-    for columns in alike.values():
-        rows, used = known[:, columns[0]], adjusts[:, columns[0]]
+    for rows, used, columns in alike_features(features, covariates, adjusts):
         values = features[np.ix_(rows, columns)]
         left, rank = _residuals(np.column_stack([positive[rows], values]), covariates[np.ix_(rows, used)])
         group, squares = left[:, 0], left[:, 0] @ left[:, 0]
@@ -40,7 +42,48 @@ def group_differences(
         "d_low": low,
         "d_high": high,
         "p": 2 * stdtr(freedom, -np.abs(t)),
+        "r": t / np.sqrt(t**2 + freedom),
     }
+
+
+def hazard_ratios(
+    features: np.ndarray,
+    outcome: TimeToEvent,
+    covariates: np.ndarray,
+    adjusts: np.ndarray,
+    batch: np.ndarray | None,
+) -> dict[str, np.ndarray]:
+    """For each feature: `d`, the log hazard ratio for one standard deviation, its interval, and `p`.
+
+    Each has a Cox model with its covariates, in which people are compared only within their batch.
+    """
+    d, error = np.full((2, features.shape[1]), np.nan)
+    for rows, used, columns in alike_features(features, covariates, adjusts):
+        if outcome.event[rows].sum() < 2:
+            continue
+        sets = RiskSets(outcome.time[rows], outcome.event[rows], None if batch is None else batch[rows])
+        terms, values = (_standardised(each[rows]) for each in (covariates[:, used], features[:, columns]))
+        for column, own in zip(columns, values.T, strict=True):
+            weights, covariance = sets.fit(np.column_stack([own, terms]), _FAINT_PRIOR)
+            if covariance[0, 0] < 0.01 / _FAINT_PRIOR:  # else the data say nothing of it
+                d[column], error[column] = weights[0], np.sqrt(covariance[0, 0])
+    return {"d": d, "d_low": d - Z_95 * error, "d_high": d + Z_95 * error, "p": 2 * ndtr(-np.abs(d) / error)}
+
+
+def _standardised(columns: np.ndarray) -> np.ndarray:
+    deviation = columns.std(axis=0, ddof=1)
+    return (columns - columns.mean(axis=0)) / np.where(varies(deviation, columns), deviation, np.inf)
+
+
+def alike_features(
+    features: np.ndarray, covariates: np.ndarray, adjusts: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Features that can share a model: the rows that have all of its values, its covariates, and they."""
+    known = ~np.isnan(features) & ~(np.isnan(covariates) @ adjusts)
+    alike: dict[bytes, list[int]] = {}
+    for column, pattern in enumerate(np.vstack([known, adjusts]).T):
+        alike.setdefault(pattern.tobytes(), []).append(column)
+    return ((known[:, columns[0]], adjusts[:, columns[0]], np.array(columns)) for columns in alike.values())
 
 
 def _residuals(values: np.ndarray, covariates: np.ndarray) -> tuple[np.ndarray, int]:

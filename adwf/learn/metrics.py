@@ -6,7 +6,8 @@ variance; intervals allow for the doubling (as the corrected t-test of Nadeau an
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
@@ -30,16 +31,22 @@ class Estimate:
     value: float
     parts: tuple[np.ndarray, ...]
     share: float = 1.0
+    chance: float | None = 0.5
 
-    def at_least_chance(self) -> "Estimate":
+    @property
+    def below_chance(self) -> bool:
+        return self.chance is not None and self.value < self.chance
+
+    def at_least_chance(self) -> Self:
         """Itself, or chance if it is lower.
 
         Cross-validation falls below chance where groups are matched on a feature. A coin would do better,
         so only what exceeds chance is a gain.
         """
-        if self.value < 0.5:
-            return Estimate(0.5, tuple(np.full(len(part), 0.5) for part in self.parts), self.share)
-        return self
+        if self.chance is None or not self.below_chance:
+            return self
+        parts = tuple(np.full(len(part), self.chance) for part in self.parts)
+        return replace(self, value=self.chance, parts=parts)
 
     def variance(self) -> float:
         return self.share**2 * sum(part.var(ddof=1) / len(part) for part in self.parts if len(part) > 1)
@@ -53,6 +60,18 @@ class Estimate:
         if variance > 0:
             n = max(1.0, min(n, p * (1 - p) / variance))
         low, high = wilson(np.array(p), n)
+        return float(low), float(high)
+
+
+@dataclass(frozen=True)
+class Unbounded(Estimate):
+    """A figure that is no share, such as an error in the target's unit. It cannot pass its `limits`."""
+
+    limits: tuple[float, float] = (-np.inf, np.inf)
+
+    def interval(self, inflation: float = CROSS_VALIDATED) -> tuple[float, float]:
+        half = stdtrit(sum(map(len, self.parts)) - 1, 0.975) * np.sqrt(inflation * self.variance())
+        low, high = np.clip([self.value - half, self.value + half], *self.limits)
         return float(low), float(high)
 
 
@@ -86,6 +105,21 @@ def accuracies(scored: Scored, positive: np.ndarray, person: np.ndarray) -> dict
         "balanced_accuracy": Estimate((_mean(patients) + _mean(controls)) / 2, (patients, controls), 0.5),
         "sensitivity": Estimate(_mean(patients), (patients,)),
         "specificity": Estimate(_mean(controls), (controls,)),
+    }
+
+
+def errors(scored: Scored, values: np.ndarray, person: np.ndarray) -> dict[str, Estimate]:
+    """The mean absolute error and R2 of predicted numbers. These share a scale, so the folds are pooled."""
+    rows, predicted = (np.concatenate(arrays) for arrays in zip(*scored, strict=True))
+    index = np.unique(person[rows], return_inverse=True)[1]
+    weights, true = person_weights(index), values[rows]
+    terms = np.abs(predicted - true), (predicted - true) ** 2, (true - np.average(true, weights=weights)) ** 2
+    absolute, squared, spread = (np.bincount(index, weights * term) for term in terms)
+    variance = spread.mean() if np.ptp(true) else np.nan
+    left = squared.mean() / variance
+    return {
+        "mae": Unbounded(absolute.mean(), (absolute,), chance=None, limits=(0, np.inf)),
+        "r2": Unbounded(1 - left, ((left * spread - squared) / variance,), chance=0.0, limits=(-np.inf, 1)),
     }
 
 
@@ -135,8 +169,11 @@ def paired_difference(first: Estimate, second: Estimate) -> tuple[float, float, 
     parts = tuple(a - b for a, b in zip(first.parts, second.parts, strict=True))
     people = sum(map(len, parts))
     # People who all agree show no variance, yet one more of them could have differed.
-    variance = max(CROSS_VALIDATED * Estimate(difference, parts, first.share).variance(), 1 / people**2)
+    unit = (second.value or 1.0) if first.chance is None else 1.0
+    variance = max(
+        CROSS_VALIDATED * Estimate(difference, parts, first.share).variance(), (unit / people) ** 2
+    )
     error, freedom = np.sqrt(variance), max(people - 2, 1)
-    half = stdtrit(freedom, 0.975) * error
+    half, largest = stdtrit(freedom, 0.975) * error, np.inf if isinstance(first, Unbounded) else 1.0
     p_value = 2 * stdtr(freedom, -abs(difference) / error)
-    return difference, max(difference - half, -1.0), min(difference + half, 1.0), float(p_value)
+    return difference, max(difference - half, -largest), min(difference + half, largest), float(p_value)

@@ -6,16 +6,17 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from adwf.learn import metrics, splits
+from adwf.learn import metrics, splits, survival
 from adwf.learn.calibration import Calibration, calibrate
 from adwf.learn.metrics import Estimate, Scored
 
 
 class Outcome(ABC):
-    """A target for each row, the same in all the rows of a person. `metric` is the one that is tested."""
+    """A target for each row. `metric` is the one that is tested, and higher is better."""
 
     metric: ClassVar[str]
-    n_strata: ClassVar[int]
+    n_strata: ClassVar[int] = 2
+    calibrates: ClassVar[bool] = False
 
     @abstractmethod
     def take(self, rows: np.ndarray) -> Self:
@@ -25,9 +26,13 @@ class Outcome(ABC):
     def strata(self) -> np.ndarray:
         """Whole numbers from 0, one a row. Every split holds out its share of each."""
 
-    @abstractmethod
     def estimates(self, scored: Scored, person: np.ndarray) -> dict[str, Estimate]:
-        """The metrics to which each held-out person adds a value of their own, `metric` among them."""
+        """The metrics to which each held-out person adds a value of their own."""
+        return {}
+
+    def statistic(self, scored: Scored, person: np.ndarray) -> float:
+        """The value of `metric`."""
+        return self.estimates(scored, person)[self.metric].value
 
     def pair_estimates(
         self, scored: Scored, person: np.ndarray, by_size: bool = False
@@ -35,9 +40,13 @@ class Outcome(ABC):
         """The metrics that compare people within a fold. `by_size` weights the folds by their people."""
         return {}
 
-    def calibration(self, scores: np.ndarray, person: np.ndarray) -> Calibration | None:
+    def calibration(self, scores: np.ndarray, person: np.ndarray) -> Calibration | survival.Risk | None:
         """What turns scores into any probabilities, from the scores of these rows while held out."""
         return None
+
+    def predictions(self, rows: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns that say what was true of these rows, and what was predicted."""
+        return {"score": scores}
 
     def people(self, person: np.ndarray) -> np.ndarray:
         """How many people each stratum has."""
@@ -60,7 +69,7 @@ class TwoGroups(Outcome):
     positive: np.ndarray
     names: tuple[str, str] = ("positive", "reference")
 
-    metric, n_strata = "balanced_accuracy", 2
+    metric, calibrates = "balanced_accuracy", True
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, positive=self.positive[rows])
@@ -80,6 +89,79 @@ class TwoGroups(Outcome):
         return calibrate(scores, self.positive, person)
 
     def predictions(self, rows: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
-        """The columns that say what was true of these rows, and what was predicted."""
         sides = {"label": self.positive[rows], "predicted": scores > 0}
         return {name: np.where(side, *self.names) for name, side in sides.items()} | {"score": scores}
+
+
+def _lower_half(values: np.ndarray) -> np.ndarray:
+    """Equal values go by their order, so that a pile of them, such as an MMSE of 30, empties neither half."""
+    return np.argsort(np.argsort(values, kind="stable")) < len(values) // 2
+
+
+@dataclass(frozen=True)
+class Number(Outcome):
+    """A number to predict, which may differ between a person's rows. `low` marks the lower half of people."""
+
+    values: np.ndarray
+    low: np.ndarray
+
+    metric = "r2"
+
+    @classmethod
+    def of(cls, values: np.ndarray, person: np.ndarray) -> Self:
+        first, index = splits.per_person(values, person)
+        return cls(values, _lower_half(first)[index])
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, values=self.values[rows], low=self.low[rows])
+
+    def strata(self) -> np.ndarray:
+        return self.low.astype(np.intp)
+
+    def estimates(self, scored: Scored, person: np.ndarray) -> dict[str, Estimate]:
+        return metrics.errors(scored, self.values, person)
+
+    def predictions(self, rows: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
+        return {"label": self.values[rows], "predicted": scores}
+
+
+@dataclass(frozen=True)
+class TimeToEvent(Outcome):
+    """A row is a person, followed until their `event` or until they left. A higher score means sooner.
+
+    Probabilities are those of having had the event by the `horizon`.
+    """
+
+    time: np.ndarray
+    event: np.ndarray
+    horizon: float
+
+    metric, calibrates = "c_index", True
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, time=self.time[rows], event=self.event[rows])
+
+    def strata(self) -> np.ndarray:
+        """The events or, where most people have one, the earliest: nobody need be censored."""
+        return (self.event & _lower_half(np.where(self.event, self.time, np.inf))).astype(np.intp)
+
+    def status(self) -> tuple[np.ndarray, np.ndarray]:
+        return survival.status_at(self.time, self.event, self.horizon)
+
+    def statistic(self, scored: Scored, person: np.ndarray) -> float:
+        return float(np.nan_to_num(survival.c_index(scored, self.time, self.event).value, nan=0.5))
+
+    def pair_estimates(
+        self, scored: Scored, person: np.ndarray, by_size: bool = False
+    ) -> dict[str, Estimate]:
+        return {
+            "c_index": survival.c_index(scored, self.time, self.event),
+            "auc": survival.auc_at(scored, *self.status()),
+        }
+
+    def calibration(self, scores: np.ndarray, person: np.ndarray) -> survival.Risk:
+        return survival.calibrate_risk(scores, self.time, self.event, self.horizon)
+
+    def predictions(self, rows: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
+        converted = np.where(self.event[rows], "true", "false")
+        return {"months": self.time[rows], "converted": converted, "score": scores}

@@ -7,16 +7,20 @@ import numpy as np
 
 from adwf.learn.learners import Learner
 from adwf.learn.sample import Sample
-from adwf.learn.splits import Stream, generator
+from adwf.learn.splits import Stream, generator, per_person
 from adwf.learn.validation import repeated_kfold, run_folds, scored
 
 TEST_FOLDS = 10
 
 
 def permuted(sample: Sample, blocks: np.ndarray | None, seed: int, number: int) -> Sample:
-    """The sample under permutation `number`. Number 0 is the sample as observed."""
+    """The sample under permutation `number`. Number 0 is the sample as observed.
+
+    In each, all of a person's rows have the outcome of one first row, so that they are exchangeable.
+    """
     if number == 0:
-        return sample
+        first_row, index = per_person(np.arange(len(sample.person)), sample.person)
+        return replace(sample, outcome=sample.outcome.take(first_row[index]))
     rng = generator(seed, Stream.PERMUTATION, number)
     return replace(sample, outcome=sample.outcome.permuted(sample.person, blocks, rng))
 
@@ -32,8 +36,7 @@ def statistics(
             shuffled, learner, repeated_kfold(shuffled, TEST_FOLDS, 1, seed), seed, calibrated=False
         )
         for name in learner.names:
-            estimates = shuffled.outcome.estimates(scored([fold[name] for fold in results]), sample.person)
-            table.append(estimates[sample.outcome.metric].value)
+            table.append(shuffled.outcome.statistic(scored([fold[name] for fold in results]), sample.person))
     return np.reshape(table, (-1, len(learner.names)))
 
 

@@ -13,13 +13,20 @@ def varies(deviation: np.ndarray, raw: np.ndarray) -> np.ndarray:
     return deviation > 1e-9 * np.abs(raw).max(axis=0)
 
 
-def slopes(centred: np.ndarray, raw: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Coefficients (covariates, targets) of centred targets on the `centred` form of the `raw` covariates.
+def solver(centred: np.ndarray, raw: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The matrix (covariates, rows) that takes centred targets to their coefficients.
 
-    A constant covariate gets none, and collinear ones share theirs.
+    `centred` is the centred form of the `raw` covariates. A constant covariate gets no coefficient, and
+    collinear ones share theirs.
     """
     deviation = spread(centred, weights)
     gain = varies(deviation, raw) / np.where(deviation > 0, deviation, 1.0)
     weighted = (centred * gain).T * weights
-    inverse = np.linalg.pinv(weighted @ (centred * gain), rtol=1e-10, hermitian=True)
-    return gain[:, None] * (inverse @ weighted @ targets)
+    return gain[:, None] * (
+        np.linalg.pinv(weighted @ (centred * gain), rtol=1e-10, hermitian=True) @ weighted
+    )
+
+
+def slopes(centred: np.ndarray, raw: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The coefficients (covariates, targets), as `solver` describes them."""
+    return solver(centred, raw, weights) @ targets

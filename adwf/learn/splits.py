@@ -13,6 +13,7 @@ class Stream(IntEnum):
     PERMUTATION = 2
     EVERYONE = 3
     AUDIT = 4
+    NORM = 5
 
 
 def generator(seed: int, stream: Stream, first: int = 0, second: int = 0) -> np.random.Generator:

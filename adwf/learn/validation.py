@@ -11,6 +11,7 @@ from adwf.learn.metrics import Scored
 from adwf.learn.preparation import Preparation, fit_preparation
 from adwf.learn.sample import Sample
 from adwf.learn.splits import Stream, generator, one_each, per_person
+from adwf.learn.survival import Risk
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class HeldOut:
     size: int
     leading: np.ndarray
     curve: np.ndarray | None
-    calibration: Calibration | None
+    calibration: Calibration | Risk | None
 
     @property
     def probabilities(self) -> np.ndarray:
@@ -83,7 +84,7 @@ def run_fold(
     features, harmonised = preparation.apply(test.features, test.covariates, test.batch)
     results = {}
     for name, model in learner.fit(train, generator(seed, Stream.INNER, fold.repeat, fold.index)).items():
-        inner = model.inner() if calibrated and model.inner else None
+        inner = model.inner() if calibrated and train.outcome.calibrates and model.inner else None
         calibration = None if inner is None else train.outcome.calibration(inner, train.person)
         leading = model.columns if model.leading is None else model.leading
         scores = model.score(features)

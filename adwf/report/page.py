@@ -119,13 +119,17 @@ class Page:
     sections: Mapping[str, Iterable[Block]]
     simulated: bool
 
-    def render(self, figures_dir: Path, page_dir: Path) -> str:
-        """Save the figures and return the page, which is saved last to show that the report is whole."""
+    def render(self, figures_dir: Path | None = None, page_dir: Path = Path()) -> str:
+        """Save the figures in any `figures_dir`, and return the page. It is saved last, to show it whole."""
         sections = {title: list(filter(_has_content, blocks)) for title, blocks in self.sections.items()}
         figures = [block for blocks in sections.values() for block in blocks if isinstance(block, Figure)]
         drawings = {f.name: f.drawing.svg(f.title, _STAMP if self.simulated else "") for f in figures}
-        folder = figures_dir.relative_to(page_dir).as_posix()
-        saved = {name: f"{folder}/{file}" for name, file in _replace_figures(figures_dir, drawings).items()}
+        saved = dict.fromkeys(drawings, "")
+        if figures_dir:
+            folder = figures_dir.relative_to(page_dir).as_posix()
+            saved = {
+                name: f"{folder}/{file}" for name, file in _replace_figures(figures_dir, drawings).items()
+            }
         return _template().render(page=self, sections=sections, drawings=drawings, saved=saved)
 
 

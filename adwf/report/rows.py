@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from adwf.files import MISSING, Row, number
 
+_IN_UNITS = ("mae", "slope")
+
 
 def grouped(rows: Iterable[Row], *columns: str) -> dict[str, list[Row]]:
     """In the order in which the values first come."""
@@ -25,18 +27,30 @@ def fixed(cell: str | float | None, decimals: int = 2, sign: str = "") -> str:
 
 def significant_digits(mean: str, deviation: str) -> tuple[str, str]:
     """Both, to the decimals that give the standard deviation two digits."""
-    spread = number(deviation)
-    decimals = max(0, 1 - math.floor(math.log10(spread))) if spread > 0 else 2
+    decimals = decimals_for(deviation, 2)
     return fixed(mean, decimals), fixed(deviation, decimals)
 
 
-def interval(value: str, low: str, high: str, sign: str = "") -> str:
-    middle = fixed(value, sign=sign)
-    return f"{middle} ({fixed(low, sign=sign)} to {fixed(high, sign=sign)})" if low else middle
+def decimals_for(size: str | float | None, digits: int = 3) -> int:
+    """Enough to give a number of this size so many digits."""
+    return max(0, digits - 1 - math.floor(math.log10(abs(value)))) if abs(value := number(size)) > 0 else 2
+
+
+def three_digits(cell: str | float) -> str:
+    return fixed(cell, decimals_for(cell))
+
+
+def interval(value: str, low: str, high: str, sign: str = "", decimals: int = 2) -> str:
+    middle, lowest, highest = (fixed(each, decimals, sign) for each in (value, low, high))
+    return f"{middle} ({lowest} to {highest})" if low else middle
 
 
 def estimate(row: Row, metric: str) -> str:
-    return interval(row[metric], row[f"{metric}_low"], row[f"{metric}_high"])
+    """A figure in the data's own unit gets as many decimals as the width of its interval needs."""
+    value, low, high = (row[metric + end] for end in ("", "_low", "_high"))
+    return interval(
+        value, low, high, decimals=decimals_for(number(high) - number(low), 2) if metric in _IN_UNITS else 2
+    )
 
 
 def p_value(cell: str) -> str:

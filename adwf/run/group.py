@@ -22,7 +22,8 @@ from adwf.phrases import Say
 from adwf.run.audit import audit_derivatives
 from adwf.run.belonging import require_same_dataset
 from adwf.run.plan import Request
-from adwf.study import NothingToClassify, Study, run_permutation_task, run_study
+from adwf.study import NothingToClassify, Study, load_study, run_permutation_task, run_study
+from adwf.study.design import require_conversions
 from adwf.study.questions import ask_early
 from adwf.study.run import record_stop
 from adwf.study.succession import require_same_study, would_replace
@@ -46,7 +47,7 @@ class GroupLevel:
     progress: Progress | None = None
 
     def on_tables(self, tables: Sequence[StrPath], out_dir: Path) -> pd.DataFrame | None:
-        if self.study.voxelwise and self.study_file:
+        if self.study.voxelwise and self.study_file and load_study(self.study_file).voxelwise:
             self.say("The study's voxel-wise part is left out, because tables hold no maps.")
             return replace(self, study=replace(self.study, voxelwise=False)).on_tables(tables, out_dir)
         files = GroupFiles(out_dir)
@@ -67,6 +68,8 @@ class GroupLevel:
         cohort, problems = check_tables(request.bids_dir, visits, clinical=clinical, **self.study.reading())
         if not problems:
             ask_early(cohort, self.study)
+            if self.study.outcome == "conversion":
+                require_conversions(cohort, self.study)
 
     def on_dataset(
         self, request: Request, clinical: Sequence[Path], work_dir: Path | None = None

@@ -5,16 +5,19 @@ from pathlib import Path
 
 import pandas as pd
 
+from adwf import report
 from adwf.derivatives.description import refuse_a_datasets_own_folder
-from adwf.derivatives.group import refuse_to_overwrite
+from adwf.derivatives.group import is_simulated, refuse_to_overwrite
+from adwf.derivatives.people import PeopleFiles
 from adwf.errors import InputError
 from adwf.files import write_tsv
 from adwf.phrases import Say
 from adwf.study.models import load_model
 from adwf.study.prediction import load_for_model, predict
 
-# Beside any others, these columns show that adwf wrote a table.
-_PREDICTION_COLUMNS = {"participant_id", "session_id", "label", "predicted", "score", "harmonised", "note"}
+# A table of adwf's has the first of these sets of columns, and no others than the second.
+_PREDICTION_COLUMNS = {"participant_id", "session_id", "label", "harmonised", "note"}
+_ALL_PREDICTION_COLUMNS = {*_PREDICTION_COLUMNS, "predicted", "score", "probability", "prevalence", "horizon"}
 _VALIDATION_COLUMNS = {"contrast", "feature_set", "classifier", "n_in_training"}
 
 
@@ -26,18 +29,22 @@ def predict_tables(
     prevalence: float | None,
     overwrite: bool,
     say: Say,
+    pages: bool = True,
 ) -> pd.DataFrame | None:
-    """Write the predictions, and return the external validation if the people have labels."""
+    """Write the predictions and each person's page, and return the validation if their outcomes are known."""
     model, validation_file = load_model(model_file), out.with_name(f"{out.stem}_validation.tsv")
-    refuse_to_overwrite([model_file, *tables], [out, validation_file])
+    refuse_to_overwrite([model_file, *tables], [out, validation_file, PeopleFiles(out, ()).z_scores])
     if out.is_dir():
         raise InputError(out, "it is a folder", "Give --out the name of a file, such as predictions.tsv")
     refuse_a_datasets_own_folder(out)
     cohort = load_for_model(model, tables, label)
     prediction = predict(model, cohort, prevalence)
     if not overwrite:
-        _require_own(out, lambda header: _PREDICTION_COLUMNS <= header <= set(prediction.table))
+        _require_own(out, lambda header: _PREDICTION_COLUMNS <= header <= _ALL_PREDICTION_COLUMNS)
         _require_own(validation_file, _VALIDATION_COLUMNS.issubset)
+    people = PeopleFiles(out, prediction.table["participant_id"] if pages else ())
+    if not overwrite:
+        people.require_free()
     for note in (*cohort.notes, *prediction.notes):
         say(note)
     if model.calibration:
@@ -46,8 +53,18 @@ def predict_tables(
             f"The probabilities of {model.positive} assume that {share:.0%} of people have it, and "
             f"that the others are {model.reference}. --prevalence changes that share."
         )
-    else:
+    elif model.risk:
+        say(
+            f"The probabilities are those of going from {model.reference} to {model.positive} within "
+            f"{model.risk.horizon:g} months. Among the training people they averaged "
+            f"{model.risk.prevalence:.0%}."
+        )
+    elif model.outcome == "groups":
         say("This model is from a release that gave no probabilities. Run its study again to get them.")
+    simulated = model.simulated or is_simulated(cohort.provenance)
+    people.replace(prediction.z_scores, report.person_pages(model, prediction, simulated) if pages else ())
+    if pages:
+        say(f"A page for each person: {people.path}")
     say(f"Predictions: {write_tsv(out, prediction.table)}")
     if prediction.validation is None:
         validation_file.unlink(missing_ok=True)

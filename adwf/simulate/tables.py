@@ -49,3 +49,45 @@ def simulate_table(
         names = _NAMED.get(family) or tuple(f"region{index + 1:02d}" for index in range(size))
         columns |= {f"{family}_{name}": column for name, column in zip(names, values.T, strict=False)}
     return pd.DataFrame(columns)
+
+
+def simulate_follow_up(
+    people: int,
+    families: Mapping[str, int],
+    *,
+    effect: float = 1.0,
+    affected: int = AFFECTED,
+    converting: float = 0.3,
+    controls: int = 0,
+    sites: int = 1,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """A row a visit, for people who start with MCI and come every six months until they leave.
+
+    The log hazard of AD has the standard deviation `effect`, and rises as the first so many `affected`
+    features of each family fall. About the share `converting` is seen to convert. Whatever the effect,
+    features fall steeply from conversion on, and converters are followed for longer.
+    """
+    rng, count = np.random.default_rng(seed), people + controls
+    start = simulate_table({"MCI": count}, families, effect=0, sites=sites, seed=seed)
+    columns = [[c for c in start if c.startswith(f"{family}_")] for family in families]
+    features = [column for own in columns for column in own]
+    carrying = start[[column for own in columns for column in own[:affected]]].to_numpy()
+    risk = -(carrying - carrying.mean(axis=0)).sum(axis=1)
+    risk *= effect / risk.std()
+    stay, onset = 6 * rng.integers(1, 11, count), rng.exponential(np.exp(-risk))
+    onset = 6 * np.ceil(onset / np.quantile(onset / stay, converting) / 6)
+    onset[people:] = np.inf
+    last = np.where(onset <= stay, stay + 12, stay)
+    person = np.repeat(np.arange(count), last // 6 + 1)
+    months = np.concatenate([np.arange(0, end + 1, 6) for end in last])
+    ill, visits = months >= onset[person], start.iloc[person].reset_index(drop=True)
+    drift = (0.005 * months + ill)[:, None] + 0.3 * rng.normal(size=(len(person), len(features)))
+    later = visits[features] - (months > 0)[:, None] * drift * ~np.char.startswith(features, "apoe")
+    return visits.assign(
+        session_id=[f"ses-M{month:03d}" for month in months],
+        diagnosis=np.where(person >= people, "CN", np.where(ill, "AD", "MCI")),
+        age=(visits["age"] + months / 12).round(1),
+        mmse=np.minimum(rng.normal(27 - effect * 0.8 * risk[person] - 4 * ill, 1.5).round(), 30).clip(0),
+        **later.round(6),
+    )

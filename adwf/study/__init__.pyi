@@ -1,4 +1,4 @@
-from .contrasts import NothingToClassify as NothingToClassify
+from .aims import NothingToClassify as NothingToClassify
 from .models import load_model as load_model
 from .prediction import predict as predict
 from .run import run_permutation_task as run_permutation_task

@@ -13,7 +13,7 @@ from adwf.cohort.kinds import IDENTIFIER, why_named_out
 from adwf.cohort.roles import Roles
 from adwf.files import MISSING
 from adwf.phrases import counted, joined, listing
-from adwf.study.contrasts import Contrast
+from adwf.study.aims import Aim
 from adwf.tables import headings
 
 KEYS = ("participant_id", "session_id", "visit_date", "diagnosis")
@@ -22,17 +22,19 @@ KEYS = ("participant_id", "session_id", "visit_date", "diagnosis")
 def describe_columns(
     cohort: Cohort,
     roles: Roles,
-    contrasts: Sequence[Contrast],
+    contrasts: Sequence[Aim],
     features: Collection[str],
     covariates: Collection[str],
     conditions: Collection[str] = (),
+    clocks: Collection[str] = (),
 ) -> pd.DataFrame:
-    """`features`, `covariates` and `conditions` are the frame's columns that the study uses as such."""
+    """The last four are the frame's columns that the study uses as such."""
     origins = cohort.origins or [Origin(MISSING, column, [column], []) for column in cohort.frame]
     tables = dict.fromkeys(origin.table for origin in origins)
     files = Counter(PurePath(table).name for table in tables)
     shown = {table: PurePath(table).name if files[PurePath(table).name] == 1 else table for table in tables}
-    uses = dict.fromkeys(conditions, "--where chooses the visits by it")
+    uses = dict.fromkeys(clocks, "it tells the time between visits")
+    uses |= dict.fromkeys(conditions, "--where chooses the visits by it")
     uses |= dict.fromkeys(covariates, "a covariate") | dict.fromkeys(features, "a feature")
     uses |= _key_uses(cohort, contrasts, len(tables) > 1 or cohort.collected)
     if "age" in uses:
@@ -60,7 +62,7 @@ def describe_columns(
     return pd.DataFrame(rows, columns=["table", "column", "read_as", "used", "reason"])
 
 
-def _key_uses(cohort: Cohort, contrasts: Sequence[Contrast], joins: bool) -> dict[str, str]:
+def _key_uses(cohort: Cohort, contrasts: Sequence[Aim], joins: bool) -> dict[str, str]:
     named = cohort.frame[["participant_id", "session_id"]].dropna()
     sizes = named["participant_id"].value_counts(sort=False)
     uses = {"participant_id": "it names the people" + ", and joins this table to the others" * joins}
@@ -68,23 +70,24 @@ def _key_uses(cohort: Cohort, contrasts: Sequence[Contrast], joins: bool) -> dic
     if (sizes > 1).any():
         fullest = named.loc[named["participant_id"] == sizes.idxmax(), "session_id"]
         uses["session_id"] += f", which are in the order {listing(fullest, 30)}"
-    if contrasts:
-        pairs = (f"{each.positive} are the patients against {each.reference}" for each in contrasts)
-        uses["diagnosis"] = f"it has the groups: {joined(pairs)}"
+    if contrasts and not contrasts[0].reference:
+        uses |= {"diagnosis": "it has the groups", contrasts[0].positive: "it is the score to predict"}
+    elif contrasts:
+        uses["diagnosis"] = f"it has the groups: {joined(each.phrase for each in contrasts)}"
     return uses
 
 
 def _reading(name: str, written: str, roles: Roles, is_measure: bool) -> tuple[str, str]:
     """What a column was read as, and why it is not used, should it not be."""
-    if name in roles.known and (family := roles.known[name].family).on_request:
+    if name in roles.known and name not in roles.withheld and (family := roles.known[name].family).on_request:
         return name, f"it is a feature only if --features names it or its family, {family.name}"
-    if name in roles.known or is_measure:
+    if (name in roles.known and name not in roles.withheld) or is_measure:
         return (
             name if name in roles.known else "measurement",
             "the study does not choose it, or too few people have it",
         )
     why = roles.withheld.get(name) or (None if name else why_named_out(written) or IDENTIFIER)
-    if name in KEYS or name in headings.SPELLINGS:
+    if name in KEYS or name in headings.SPELLINGS or name in roles.known:
         return name, f"{why}, and so no feature" if why and name not in KEYS else "the study does not need it"
     if why:
         return re.sub(r"^(an?|the) |,.*", "", why), f"{why}, so it is a feature only if --features names it"

@@ -7,22 +7,21 @@ from itertools import combinations
 import pandas as pd
 
 from adwf.cohort.labels import canonical_label, is_sicker, label_members, order_labels
+from adwf.cohort.roles import numbers_in
 from adwf.errors import InputError
 from adwf.learn.outcomes import TwoGroups
 from adwf.phrases import listing
+from adwf.study.aims import Aim, NothingToClassify, count_people, earliest
 from adwf.study.settings import Study
 from adwf.tables.headings import find_columns
 
 MOST_GROUPS = 12
 MIN_PEOPLE = 4
-
-
-class NothingToClassify(InputError):
-    """The table is sound, but has too few diagnoses, people or features for a comparison."""
+USUAL_CONVERSION = "AD:MCI"
 
 
 @dataclass(frozen=True)
-class Contrast:
+class Contrast(Aim):
     """Two named sides, and the table's labels that each takes in. Nobody is in the `absent` groups."""
 
     positive: str
@@ -32,10 +31,6 @@ class Contrast:
     absent: tuple[str, ...] = ()
 
     @property
-    def name(self) -> str:
-        return f"{self.positive}:{self.reference}"
-
-    @property
     def labels(self) -> tuple[str, ...]:
         return self.positive_labels + self.reference_labels
 
@@ -43,8 +38,47 @@ class Contrast:
     def overlaps(self) -> bool:
         return len(set(self.labels)) < len(self.labels)
 
-    def outcome(self, labels: pd.Series) -> TwoGroups:
-        return TwoGroups(labels.isin(self.positive_labels).to_numpy(), (self.positive, self.reference))
+    def members(self, frame: pd.DataFrame) -> pd.Series:
+        return frame["diagnosis"].isin(self.labels)
+
+    def strangers(self, frame: pd.DataFrame) -> dict[str, int]:
+        return unconcerned(frame, self.members(frame), "in another group")
+
+    def choose(self, frame: pd.DataFrame, usable: pd.Series, visits: str) -> pd.Series:
+        """Each person's earliest usable visit, or all the usable ones that have their first diagnosis."""
+        labels = frame["diagnosis"]
+        if visits == "all":
+            first = labels.groupby(frame["participant_id"]).transform("first")
+            return usable & (labels == first) & self.members(frame)
+        return earliest(frame, usable & labels.notna()) & self.members(frame)
+
+    def shortage(self, visits: pd.DataFrame) -> InputError | None:
+        (_, patients), (_, others) = self.analysed(visits)
+        if min(patients, others) >= MIN_PEOPLE:
+            return None
+        cause = f"{self.positive} has {patients} and {self.reference} has {others} people with data"
+        remedy = f"Each class needs at least {MIN_PEOPLE} for the folds"
+        return NothingToClassify(f"contrast {self.name}", cause, remedy)
+
+    def outcome(self, visits: pd.DataFrame) -> TwoGroups:
+        positive = visits["diagnosis"].isin(self.positive_labels)
+        return TwoGroups(positive.to_numpy(), (self.positive, self.reference))
+
+    def groups(self, visits: pd.DataFrame) -> pd.Series:
+        sides = dict.fromkeys(self.positive_labels, self.positive)
+        return visits["diagnosis"].map(sides | dict.fromkeys(self.reference_labels, self.reference))
+
+    def analysed(self, visits: pd.DataFrame) -> list[tuple[str, int]]:
+        positive = visits["diagnosis"].isin(self.positive_labels)
+        return [
+            (self.positive, count_people(visits, positive)),
+            (self.reference, count_people(visits, ~positive)),
+        ]
+
+
+def unconcerned(frame: pd.DataFrame, members: pd.Series, reason: str) -> dict[str, int]:
+    labelled = count_people(frame, frame["diagnosis"].notna())
+    return {"no diagnosis": count_people(frame) - labelled, reason: labelled - count_people(frame, members)}
 
 
 def contrast_of(positive: str, reference: str, present: list[str]) -> Contrast:
@@ -72,10 +106,14 @@ def _pooled(side: str, present: list[str]) -> list[str]:
 
 def find_contrasts(frame: pd.DataFrame, study: Study, notes: list[str]) -> list[Contrast]:
     """The study's contrasts; if it names none, every pair of groups with the sicker one first."""
+    if study.outcome == "score":
+        raise NothingToClassify("--outcome score", "it compares no groups", "Leave it out")
     present = order_labels(frame.get("diagnosis", ()))
     if not present:
         remedy = "Add a diagnosis column, or name the column of groups with --label"
         raise NothingToClassify("the tables", "nobody has a diagnosis", remedy)
+    if study.outcome == "conversion":
+        return [_transition(study, present)]
     if not study.contrasts:
         return _every_pair(frame, present, study.label)
 
@@ -100,12 +138,28 @@ def find_contrasts(frame: pd.DataFrame, study: Study, notes: list[str]) -> list[
     return list(contrasts.values())
 
 
+def _transition(study: Study, present: list[str]) -> Contrast:
+    """From the reference to the positive group. That nobody reaches the second is for the caller to say."""
+    name = next(iter(study.contrasts), USUAL_CONVERSION)
+    positive, reference = name.split(":")
+    contrast = contrast_of(positive, reference, present)
+    if not contrast.reference_labels:
+        remedy = (
+            f"Name the later and the earlier label, as in --contrast AD:MCI. Yours are {listing(present)}"
+        )
+        raise InputError(f"contrast {name}", f"nobody has the label {reference!r} to convert from", remedy)
+    if contrast.overlaps:
+        raise InputError(f"contrast {name}", "its two sides share people", "Name two different groups")
+    return contrast
+
+
 def _every_pair(frame: pd.DataFrame, present: list[str], label: str) -> list[Contrast]:
     if len(present) > MOST_GROUPS:
         cause = f"it has {len(present)} different values ({listing(present)})"
-        raise InputError(
-            f"column {label!r}", cause, "Name a column of groups with --label, or give --contrast"
-        )
+        remedy = "Name a column of groups with --label, or give --contrast"
+        if numbers_in(frame["diagnosis"]) is not None:
+            remedy = "To predict this number, add --outcome score. To compare some values, give --contrast"
+        raise InputError(f"column {label!r}", cause, remedy)
     pairs = [contrast_of(sicker, healthier, present) for healthier, sicker in combinations(present, 2)]
     if contrasts := [contrast for contrast in pairs if not contrast.overlaps]:
         _require_known_patients(frame, contrasts, label)

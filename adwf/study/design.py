@@ -1,5 +1,6 @@
 """A cohort and a study to the arrays and folds of each comparison. Refusals come before any work."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,32 +8,34 @@ import numpy as np
 import pandas as pd
 
 from adwf.cohort import Cohort
+from adwf.cohort.clocks import Timeline, timeline
 from adwf.cohort.kinds import why_named_out
-from adwf.cohort.matrix import feature_matrix
+from adwf.cohort.matrix import feature_matrix, names_in
 from adwf.cohort.twins import refuse_twins
 from adwf.errors import InputError
-from adwf.files import MISSING
-from adwf.learn import validation
-from adwf.learn.auto import learner_for
+from adwf.learn.auto import AutoRegressor, AutoSurvival, learner_for
 from adwf.learn.combat import MIN_PEOPLE_TO_FIT
 from adwf.learn.learners import Learner
-from adwf.learn.outcomes import TwoGroups
+from adwf.learn.outcomes import Outcome
 from adwf.learn.sample import Sample
 from adwf.learn.validation import Fold
 from adwf.phrases import joined, listing
+from adwf.study.aims import Aim, NothingToClassify, person_numbers
 from adwf.study.columns import describe_columns
 from adwf.study.conditions import condition_column, unmet
-from adwf.study.contrasts import Contrast, NothingToClassify, find_contrasts
+from adwf.study.contrasts import Contrast, find_contrasts
+from adwf.study.conversion import Conversion, conversion_of
 from adwf.study.covariates import FeatureSet, adjusted_set, baseline_set
 from adwf.study.features import Features, choose_features
+from adwf.study.folds import choose_folds
 from adwf.study.giveaways import giveaway_notes
 from adwf.study.people import choose_participants
 from adwf.study.questions import ask_early, require_known_order, require_one_method, require_one_shell
+from adwf.study.scores import ScoreAim, score_column
 from adwf.study.settings import BASELINE, COMBINED, Study
 
 MOST_VISITS = 20_000
 MOST_VISITS_BY_DISTANCE = 5_000  # rbf and knn hold a matrix of visits by visits
-DEFAULT_FOLDS = 10
 _LARGEST_VALUE = 1e100  # its square must stay finite
 
 
@@ -40,8 +43,8 @@ _LARGEST_VALUE = 1e100  # its square must stay finite
 class Comparison:
     """One contrast. All of its sets have the same rows, `visits`, and the same folds."""
 
-    contrast: Contrast
-    outcome: TwoGroups
+    contrast: Aim
+    outcome: Outcome
     visits: pd.DataFrame
     everything: FeatureSet  # the columns of all the sets
     sets: dict[str, FeatureSet]
@@ -65,23 +68,25 @@ class Design:
     comparisons: list[Comparison]
     notes: list[str]
     provenance: dict[str, Any]
+    times: Timeline
 
     @property
     def metric(self) -> str:
         return self.comparisons[0].outcome.metric
 
     def described_visits(self, cohort: Cohort) -> pd.DataFrame:
-        """For the demographics: all that meet `where`, under the sides of a lone pooled contrast."""
-        visits = cohort.frame[unmet(cohort, self.study.where).isna().to_numpy()]
+        """For the demographics: all that meet `where` or, for another outcome than groups, those analysed."""
+        first = self.comparisons[0]
+        if not isinstance(first.contrast, Contrast):
+            return first.visits.assign(diagnosis=first.contrast.groups(first.visits))
+        return self.pooled(cohort.frame[unmet(cohort, self.study.where).isna().to_numpy()])
+
+    def pooled(self, visits: pd.DataFrame) -> pd.DataFrame:
+        """Under the sides of a lone contrast that pools groups."""
         contrast, *others = (each.contrast for each in self.comparisons)
-        if others or len(contrast.labels) == 2:
+        if others or not isinstance(contrast, Contrast) or len(contrast.labels) == 2:
             return visits
-        sides = dict.fromkeys(contrast.positive_labels, contrast.positive)
-        return visits.assign(
-            diagnosis=visits["diagnosis"].map(
-                sides | dict.fromkeys(contrast.reference_labels, contrast.reference)
-            )
-        )
+        return visits.assign(diagnosis=contrast.groups(visits))
 
     def columns(self, cohort: Cohort) -> pd.DataFrame:
         """How each column of the cohort's tables was read, and whether it is used."""
@@ -95,13 +100,14 @@ class Design:
         conditions = [condition_column(cohort, each) for each in self.study.where]
         contrasts = [each.contrast for each in self.comparisons]
         return describe_columns(
-            cohort, self.features.roles, contrasts, features, covariates - {""}, conditions
+            cohort,
+            self.features.roles,
+            contrasts,
+            features,
+            covariates - {""},
+            conditions,
+            self.times.columns,
         )
-
-
-def names_in(visits: pd.DataFrame, column: str | None) -> np.ndarray | None:
-    """A text column as an array. Rows without a value form a group of their own."""
-    return None if column is None else np.array([MISSING if pd.isna(v) else v for v in visits[column]], str)
 
 
 def design_study(cohort: Cohort, study: Study, estimator: Any = None) -> Design:
@@ -112,7 +118,8 @@ def design_study(cohort: Cohort, study: Study, estimator: Any = None) -> Design:
         notes.append(f"Sex {listing(rare)} counts as unknown in adjustments, which take two values.")
         frame["sex"] = frame["sex"].mask(frame["sex"].isin(rare))
     ask_early(cohort, study)
-    contrasts = find_contrasts(frame, study, notes)
+    times = timeline(frame)
+    contrasts = find_aims(replace(cohort, frame=frame), study, times, notes)
     features = choose_features(cohort, study, notes)
     barred = unmet(cohort, study.where)
     for column in features.baseline if study.compare_with else ():  # a filled gap would weaken the baseline
@@ -127,16 +134,34 @@ def design_study(cohort: Cohort, study: Study, estimator: Any = None) -> Design:
             obstacles.append(obstacle)
     if not comparisons:
         raise obstacles[0]
+    labelled = replace(cohort, frame=frame.assign(diagnosis=contrasts[0].labels_in(frame)))
     for comparison in comparisons:
-        require_known_order(cohort, comparison.visits.drop_duplicates("participant_id"), study)
-    _refuse_twins(frame[frame["diagnosis"].notna()], features)
+        require_known_order(labelled, comparison.visits.drop_duplicates("participant_id"), study)
+    _refuse_twins(frame[labelled.frame["diagnosis"].notna()], features)
     if not study.features and not study.feature_sets:
         study = replace(study, used_features=tuple(features.sets[COMBINED]))
     notes += [f"Skipped {obstacle}" for obstacle in obstacles]
     if study.permutations and study.permutations < 20 * len(comparisons) - 1:
         notes.append(f"With only {study.permutations} permutations, no corrected p-value can reach 0.05.")
     resolved, notes = study.resolved(len(comparisons)), list(dict.fromkeys(notes))
-    return Design(resolved, learner, features, comparisons, notes, cohort.provenance)
+    return Design(resolved, learner, features, comparisons, notes, cohort.provenance, times)
+
+
+def find_aims(cohort: Cohort, study: Study, times: Timeline, notes: list[str]) -> Sequence[Aim]:
+    if study.outcome == "score":
+        return [ScoreAim(score_column(cohort, study.label))]
+    contrasts = find_contrasts(cohort.frame, study, notes)
+    if study.outcome == "conversion":
+        return [conversion_of(cohort.frame, contrasts[0], times, study.label)]
+    return contrasts
+
+
+def require_conversions(cohort: Cohort, study: Study) -> None:
+    """Refuse diagnoses that would show too few conversions even if every visit had its features."""
+    frame = cohort.frame
+    (aim,) = find_aims(cohort, study, timeline(frame), [])
+    if shortage := aim.shortage(frame[aim.choose(frame, pd.Series(True, frame.index), study.visits)]):
+        raise shortage
 
 
 def _refuse_twins(visits: pd.DataFrame, features: Features) -> None:
@@ -150,7 +175,11 @@ def _refuse_twins(visits: pd.DataFrame, features: Features) -> None:
 
 def _learner(study: Study, estimator: Any, notes: list[str]) -> Learner:
     if estimator is None:
-        return learner_for(study.recipe())
+        forms = {"score": AutoRegressor(), "conversion": AutoSurvival()}
+        return forms.get(study.outcome) or learner_for(study.recipe())
+    if study.outcome != "groups":
+        cause = f"your own estimator can tell groups apart, but the outcome is {study.outcome}"
+        raise InputError("estimator", cause, "Leave it out")
     if study.audit_leakage:
         cause = "it audits adwf's own feature elimination, which your estimator replaces"
         raise InputError("audit_leakage", cause, "Leave one of the two out")
@@ -164,7 +193,7 @@ def _compare(
     frame: pd.DataFrame,
     barred: pd.Series,
     features: Features,
-    contrast: Contrast,
+    contrast: Aim,
     study: Study,
     learner: Learner,
     notes: list[str],
@@ -172,6 +201,9 @@ def _compare(
     visits, usable, left_out = choose_participants(
         frame, features.family_of, contrast, study.visits, barred, notes
     )
+    if isinstance(contrast, Conversion):
+        contrast = contrast.at_horizon(visits, study.horizon, notes)
+    usable = _without_copies(visits, usable, features, contrast, study, notes)
     limit = MOST_VISITS_BY_DISTANCE if {"rbf", "knn"} & set(learner.names) else MOST_VISITS
     if len(visits) > limit:
         cause = f"{len(visits):,} visits are more than these classifiers' limit of {limit:,}"
@@ -182,12 +214,13 @@ def _compare(
     if not study.pool_versions:
         for require in (require_one_method, require_one_shell):
             require(visits, {features.family_of[column] for column in usable}, batch)
-    notes += giveaway_notes(visits, _suspects(features, usable), contrast)
-    outcome = contrast.outcome(visits["diagnosis"])
+    if study.outcome != "score":
+        notes += giveaway_notes(visits, _suspects(features, usable), contrast)
+    outcome = contrast.outcome(visits)
     everything = Sample(
         features=feature_matrix(visits, usable),
         outcome=outcome,
-        person=pd.factorize(visits["participant_id"])[0],
+        person=person_numbers(visits),
         covariates=np.zeros((len(visits), 0)),
         adjusts=np.zeros((0, len(usable)), bool),
         batch=names_in(visits, batch),
@@ -212,16 +245,33 @@ def _compare(
     whole = sets[COMBINED] if wanted[COMBINED] == usable else feature_set(usable)
     if baseline := [column for column in features.baseline if column in varying]:
         sets[BASELINE] = baseline_set(visits, everything, baseline, learner)
-    else:
+    elif features.baseline:
         notes.append(f"There is no baseline model, because nothing varies among {joined(features.baseline)}.")
 
-    folds, auc_folds = _folds(everything, visits, contrast, study)
+    folds, auc_folds = choose_folds(everything, visits, contrast, study)
     within = batch or ("site" if study.cv == "site" else None)
-    if within and study.permutations and (visits.groupby(within)["diagnosis"].nunique() == 1).all():
+    sides = pd.Series(outcome.strata(), visits.index)
+    if within and study.permutations and (sides.groupby(visits[within]).nunique() == 1).all():
         notes.append(f"{contrast.name}: no {within} has both groups, so the two cannot be told apart.")
     return Comparison(
         contrast, outcome, visits, whole, sets, folds, auc_folds, batch, within, baseline, left_out
     )
+
+
+def _without_copies(
+    visits: pd.DataFrame, usable: list[str], features: Features, aim: Aim, study: Study, notes: list[str]
+) -> list[str]:
+    """Measures of a family are what they say, and so is a column that the study names."""
+    doubted = [c for c in usable if c not in features.roles.known and c not in study.features]
+    if not (copies := aim.repeating(visits, doubted)):
+        return usable
+    found = listing(f"{column} ({what})" for column, what in copies.items())
+    if len(copies) == len(usable):
+        raise InputError(
+            "the tables", f"each of their features repeats the outcome: {found}", "Add measurements"
+        )
+    notes.append(f"Columns left out because they repeat the outcome (--features can name them): {found}.")
+    return [column for column in usable if column not in copies]
 
 
 def _suspects(features: Features, usable: list[str]) -> dict[str, bool]:
@@ -233,7 +283,7 @@ def _suspects(features: Features, usable: list[str]) -> dict[str, bool]:
 
 
 def _batch_column(
-    visits: pd.DataFrame, varying: list[str], contrast: Contrast, study: Study, notes: list[str]
+    visits: pd.DataFrame, varying: list[str], contrast: Aim, study: Study, notes: list[str]
 ) -> str | None:
     if study.batch != "site" and study.batch not in visits:
         raise InputError("--batch", f"the table has no {study.batch} column", "Add one, or choose another")
@@ -246,38 +296,3 @@ def _batch_column(
             f"of its people. Too small in some or all: {listing(small)}. predictions.tsv marks those rows."
         )
     return study.batch
-
-
-def _folds(
-    sample: Sample, visits: pd.DataFrame, contrast: Contrast, study: Study
-) -> tuple[list[Fold], list[Fold]]:
-    """The folds of the study's scheme, and those for the AUC if it needs its own."""
-    repeats, source = study.repeats or 1, f"contrast {contrast.name}"
-    if study.cv == "holdout":
-        return validation.repeated_holdout(sample, study.holdout_fraction, repeats, study.seed), []
-    if study.cv == "site":
-        return _site_folds(sample, visits, source), []
-    size, group = min(zip(sample.people, (contrast.reference, contrast.positive), strict=True))
-    if study.folds and size < study.folds:
-        cause = f"the class {group} has {size} people, too few for {study.folds} folds"
-        raise InputError(source, cause, "Lower --folds, or leave it out to get as many as fit")
-    stratified = validation.repeated_kfold(sample, study.folds or DEFAULT_FOLDS, repeats, study.seed)
-    return (
-        (validation.leave_one_out(sample, sample.person), stratified)
-        if study.cv == "loo"
-        else (stratified, [])
-    )
-
-
-def _site_folds(sample: Sample, visits: pd.DataFrame, source: str) -> list[Fold]:
-    if "site" not in visits or visits["site"].nunique() < 2:
-        raise InputError(
-            source, "--cv site needs a site column with two or more sites", "Add one, or use kfold"
-        )
-    sites = np.asarray(names_in(visits, "site"))
-    folds = validation.leave_one_out(sample, sites)
-    for fold in folds:
-        if min(validation.training_part(sample, fold).people) < 2:
-            cause = f"without site {sites[fold.rows[0]]}, one class has fewer than two people to train on"
-            raise InputError(source, cause, "Use --cv kfold")
-    return folds

@@ -1,13 +1,15 @@
-"""differences.tsv: how the two groups of a contrast differ in every feature."""
+"""differences.tsv: how every feature goes with the groups, the score or the time to conversion."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
 from adwf.cohort.roles import Roles
-from adwf.learn.differences import group_differences
+from adwf.learn.differences import group_differences, hazard_ratios
+from adwf.learn.outcomes import Number, TimeToEvent
 from adwf.learn.sample import Sample
 from adwf.study.design import Comparison
 
@@ -29,19 +31,42 @@ def differences_table(comparison: Comparison, roles: Roles) -> pd.DataFrame:
 
     The model has the covariates and the batch that the study removes.
     """
-    subject, people = comparison.everything, first_visits(comparison)[1]
-    positive = people.outcome.strata() == 1
-    known = [roles.known.get(column) for column in subject.columns]
+    subject, known = comparison.everything, [roles.known.get(c) for c in comparison.everything.columns]
     table = {
         "contrast": comparison.contrast.name,
         "feature": subject.columns,
         "family": [measure and measure.family.name for measure in known],
         "region": [measure and measure.region for measure in known],
-    }
-    for side, rows in (("positive", positive), ("reference", ~positive)):
-        values = pd.DataFrame(people.features[rows])
-        table |= {f"n_{side}": values.count(), f"mean_{side}": values.mean(), f"sd_{side}": values.std()}
-    found = group_differences(people.features, positive, people.covariates, people.adjusts)
-    q, tested = np.full(len(known), np.nan), ~np.isnan(found["p"])
-    q[tested] = false_discovery_control(found["p"][tested]) if tested.any() else []
-    return pd.DataFrame(table | found | {"q": q})
+    } | _associations(comparison)
+    return pd.DataFrame(table).assign(q=lambda found: q_values(found["p"].to_numpy()))
+
+
+def q_values(p: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's, over the tests that could be made."""
+    q, tested = np.full(len(p), np.nan), ~np.isnan(p)
+    q[tested] = false_discovery_control(p[tested]) if tested.any() else []
+    return q
+
+
+def _associations(comparison: Comparison) -> dict[str, Any]:
+    people = first_visits(comparison)[1]
+    features, outcome = people.features, people.outcome
+    if isinstance(outcome, Number):
+        deviation = outcome.values.std(ddof=1)
+        found = group_differences(features, outcome.values / deviation, people.covariates, people.adjusts)
+        return _described(features, "") | {"slope": found.pop("difference") / deviation} | found
+    positive = outcome.event if isinstance(outcome, TimeToEvent) else outcome.strata() == 1
+    table = _described(features[positive], "_positive") | _described(features[~positive], "_reference")
+    if isinstance(outcome, TimeToEvent):
+        sample = comparison.everything.sample
+        found = hazard_ratios(features, outcome, sample.covariates, sample.adjusts, sample.batch)
+        return (
+            table | {f"hazard_ratio{end}": np.exp(found[f"d{end}"]) for end in ("", "_low", "_high")} | found
+        )
+    found = group_differences(features, positive, people.covariates, people.adjusts)
+    return table | {name: values for name, values in found.items() if name != "r"}
+
+
+def _described(features: np.ndarray, ending: str) -> dict[str, pd.Series]:
+    values = pd.DataFrame(features)
+    return {f"n{ending}": values.count(), f"mean{ending}": values.mean(), f"sd{ending}": values.std()}

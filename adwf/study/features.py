@@ -1,6 +1,6 @@
 """Which columns are features, and in which sets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -10,7 +10,9 @@ from adwf.cohort.roles import Roles
 from adwf.errors import InputError
 from adwf.measures import FAMILIES
 from adwf.phrases import listing
-from adwf.study.contrasts import NothingToClassify
+from adwf.study.aims import NothingToClassify
+from adwf.study.conversion import later_columns
+from adwf.study.scores import kindred_columns, score_column
 from adwf.study.settings import COMBINED, USUAL_BASELINE, USUAL_COVARIATES, Study
 
 MOST_FEATURES = 50_000
@@ -34,7 +36,8 @@ class Features:
 
 
 def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
-    frame, roles = cohort.frame, cohort.roles
+    score = score_column(cohort, study.label) if study.outcome == "score" else None
+    frame, roles = cohort.frame, _roles(cohort, study, score)
     family_of = {column: measure.family.name for column, measure in roles.known.items()}
     sets = {
         name: _matched(cohort, roles, name, patterns, notes) for name, patterns in study.feature_sets.items()
@@ -50,17 +53,18 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
     covariates = [
         c for c in dict.fromkeys([*roles.covariates, study.batch, *adjusted, *baseline]) if c in frame
     ]
-    is_label = {column for column in covariates if _is_the_label(frame, column, study)}
+    is_label = {score} if score else {c for c in covariates if _is_the_label(frame, c, study)}
     combined = [column for column in frame if column in chosen and column not in is_label]
     _check_size(combined, study, roles)
 
     sets = sets or {family: [c for c in columns if c in chosen] for family, columns in roles.families.items()}
+    sets = {name: [c for c in columns if c not in is_label] for name, columns in sets.items()}
     sets = {name: columns for name, columns in sets.items() if columns} | {COMBINED: combined}
     used = {column for columns in sets.values() for column in columns}
     if named := [column for column in combined if column in roles.withheld]:
         reasons = listing(f"{column} ({roles.withheld[column]})" for column in named)
         notes.append(f"Used as features because they were named: {reasons}.")
-    not_features = {*used, *covariates, "participant_id", "session_id", "diagnosis", study.label}
+    not_features = {*used, *covariates, "participant_id", "session_id", "diagnosis", study.label, score}
     unused = [column for column in frame if column not in not_features]
     # adwf's own tables always have hundreds of these, and columns.tsv says so.
     aside = (
@@ -77,9 +81,23 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
         family_of={column: family_of.get(column, OTHER) for column in frame if column in used},
         roles=roles,
         covariates=[column for column in covariates if column not in is_label],
-        adjusted=adjusted,
-        baseline=baseline,
+        adjusted=[column for column in adjusted if column != score],
+        baseline=[column for column in baseline if column != score],
         unused=unused,
+    )
+
+
+def _roles(cohort: Cohort, study: Study, score: str | None) -> Roles:
+    """The cohort's, with the columns withheld that would give this outcome away."""
+    roles, found = cohort.roles, dict[str, str]()
+    if score:
+        found = kindred_columns(roles, score, study.label)
+    elif study.outcome == "conversion":
+        found = later_columns(
+            [*roles.measures, *(c for c, m in roles.known.items() if not m.family.drawn_on)]
+        )
+    return replace(
+        roles, withheld=roles.withheld | found, measures=[c for c in roles.measures if c not in found]
     )
 
 
@@ -101,8 +119,9 @@ def _by_default(cohort: Cohort, roles: Roles, study: Study, notes: list[str]) ->
         if absent := [name for name in study.used_features if name.casefold() not in known]:
             notes.append(f"The saved study used columns that these tables lack: {listing(absent)}.")
         return set(saved)
-    usual = {column for column, measure in roles.known.items() if not measure.family.on_request}
-    return (usual if cohort.collected and usual else {*usual, *roles.measures}) or set(roles.known)
+    open_to_use = roles.known.keys() - roles.withheld.keys()
+    usual = {column for column in open_to_use if not roles.known[column].family.on_request}
+    return (usual if cohort.collected and usual else {*usual, *roles.measures}) or open_to_use
 
 
 def _matched(

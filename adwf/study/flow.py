@@ -9,24 +9,19 @@ from adwf.study.design import Comparison
 def flow_table(cohort: Cohort, comparison: Comparison) -> pd.DataFrame:
     """A row for each step. Those who were left out and those who were analysed add up to the first row."""
     frame, contrast = cohort.frame, comparison.contrast
-    people = frame["participant_id"]
-    everyone, labelled = set(people), set(people[frame["diagnosis"].notna()])
-    in_groups = set(people[frame["diagnosis"].isin(contrast.labels)])
+    everyone = set(frame["participant_id"])
     gone = cohort.excluded[~cohort.excluded["participant_id"].isin(everyone)].drop_duplicates(
         "participant_id", keep="last"
     )
     reasons = {
         **gone["reason"].str.partition(":").get(0, pd.Series(dtype=str)).value_counts().to_dict(),
-        "no diagnosis": len(everyone - labelled),
-        "in another group": len(labelled - in_groups),
+        **contrast.strangers(frame),
         **comparison.left_out["reason"].value_counts().to_dict(),
     }
-    references, positives = comparison.everything.sample.people.tolist()
     rows = [
         ("start", "in the tables", len(everyone) + len(gone)),
         *(("left out", reason, count) for reason, count in reasons.items() if count),
-        ("analysed", contrast.positive, positives),
-        ("analysed", contrast.reference, references),
+        *(("analysed", *kind) for kind in contrast.analysed(comparison.visits)),
     ]
     return pd.DataFrame(
         [(contrast.name, *row) for row in rows], columns=["contrast", "stage", "who", "people"]

@@ -7,18 +7,18 @@ import pandas as pd
 
 from adwf.cohort.roles import numbers_in
 from adwf.phrases import listing
-from adwf.study.contrasts import Contrast
+from adwf.study.aims import Aim
 
 _SUSPECT_AUC = 0.95
 
 
-def giveaway_notes(visits: pd.DataFrame, used: Mapping[str, bool], contrast: Contrast) -> list[str]:
+def giveaway_notes(visits: pd.DataFrame, used: Mapping[str, bool], contrast: Aim) -> list[str]:
     """`used` has the columns to look at, and whether each is a feature."""
     people = visits.drop_duplicates("participant_id")
     table = pd.DataFrame({c: found for c in used if (found := numbers_in(people[c])) is not None})
     if table.empty:
         return []
-    positive = people["diagnosis"].isin(contrast.positive_labels).to_numpy()
+    positive = contrast.outcome(people).strata() == 1
     a, b = table[positive].count(), table[~positive].count()
     auc = (table.rank()[positive].sum() - a * (a + 1) / 2) / (a * b)
     auc = auc.where(auc > 0.5, 1 - auc)

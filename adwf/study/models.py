@@ -1,4 +1,4 @@
-"""A study's classifiers, fitted on everyone, as models to save."""
+"""A study's models, fitted on everyone, to save."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,12 +8,16 @@ import pandas as pd
 
 from adwf import __version__
 from adwf.cohort.matrix import feature_matrix
+from adwf.derivatives.group import is_simulated
 from adwf.derivatives.model import Model
 from adwf.files import StrPath
+from adwf.learn.calibration import Calibration
+from adwf.learn.survival import Risk
 from adwf.measures import FAMILIES
 from adwf.study.covariates import FeatureSet
 from adwf.study.design import Comparison, Design
 from adwf.study.familiarity import person_digests, row_digests
+from adwf.study.norms import Norms
 from adwf.study.schedule import Findings
 
 
@@ -22,8 +26,10 @@ def load_model(path: StrPath) -> Model:
     return Model.read(path)
 
 
-def fitted_models(design: Design, comparison: Comparison, found: Findings) -> Iterator[Model]:
-    study = design.study
+def fitted_models(
+    design: Design, comparison: Comparison, found: Findings, norms: Norms | None
+) -> Iterator[Model]:
+    study, known = design.study, design.features.roles.known
     for name, subject in comparison.sets.items():
         if not found.final[name]:
             continue
@@ -32,6 +38,7 @@ def fitted_models(design: Design, comparison: Comparison, found: Findings) -> It
         rows = sorted(row_digests(subject.sample.features))
         people, ranges = person_digests(comparison.visits, rows), _ranges(subject, comparison.visits)
         for classifier, (preparation, fit) in found.final[name].items():
+            calibration = comparison.outcome.calibration(fit.inner_scores, subject.sample.person)
             yield Model(
                 adwf_version=__version__,
                 positive=comparison.contrast.positive,
@@ -56,7 +63,12 @@ def fitted_models(design: Design, comparison: Comparison, found: Findings) -> It
                 ranges=ranges,
                 categories=subject.categories,
                 where=list(study.where),
-                calibration=comparison.outcome.calibration(fit.inner_scores, subject.sample.person),
+                calibration=calibration if isinstance(calibration, Calibration) else None,
+                outcome=study.outcome,
+                risk=calibration if isinstance(calibration, Risk) else None,
+                controls=norms.for_model(subject.columns) if norms else None,
+                regions={c: known[c].region for c in subject.columns if c in known},
+                simulated=is_simulated(design.provenance),
             )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import fisher_exact
 
 from adwf.phrases import counted, joined, listing
-from adwf.study.contrasts import MIN_PEOPLE, Contrast, NothingToClassify
+from adwf.study.aims import Aim, NothingToClassify
 from adwf.study.features import OTHER
 
 LEFT_OUT_COLUMNS = ["contrast", "participant_id", "diagnosis", "reason"]
@@ -31,18 +31,10 @@ def lacking(present: pd.DataFrame) -> list[str | None]:
     return [f"no data for {names}" if names else None for names in absent]
 
 
-def choose_visits(frame: pd.DataFrame, usable: pd.Series, visits: str) -> pd.Series:
-    """Each person's earliest usable visit, or all the usable ones that have their first diagnosis."""
-    people, usable = frame["participant_id"], usable & frame["diagnosis"].notna()
-    if visits == "all":
-        return usable & (frame["diagnosis"] == frame["diagnosis"].groupby(people).transform("first"))
-    return usable & (usable.groupby(people).cumsum() == 1)
-
-
 def choose_participants(
     frame: pd.DataFrame,
     family_of: dict[str, str],
-    contrast: Contrast,
+    contrast: Aim,
     visits: str,
     barred: pd.Series,
     notes: list[str],
@@ -51,7 +43,8 @@ def choose_participants(
 
     `barred` says why a visit may not be used.
     """
-    people, in_groups = frame["participant_id"], frame["diagnosis"].isin(contrast.labels)
+    people, in_groups = frame["participant_id"], contrast.members(frame)
+    limits, barred = barred.dropna().unique(), barred.fillna(contrast.barred(frame))
     in_contrast = in_groups & barred.isna()
     observed = frame[list(family_of)].notna()
     # Columns that hardly anyone has must not count against the people who have the rest of the family.
@@ -63,20 +56,17 @@ def choose_participants(
     coverage = present[in_contrast].groupby(people).any().mean().sort_values(ascending=False, kind="stable")
 
     def choose(families: list[str]) -> pd.Series:
-        return choose_visits(frame, present[families].all(axis=1) & barred.isna(), visits) & in_contrast
+        return contrast.choose(frame, present[families].all(axis=1) & barred.isna(), visits)
 
     needed: list[str] = []
     for family in coverage.index[coverage >= _RARE_FAMILY * coverage.iloc[0]]:
-        if min(_group_sizes(frame, choose([*needed, family]), contrast)) >= MIN_PEOPLE:
+        if not contrast.shortage(frame[choose([*needed, family])]):
             needed.append(family)
     if not needed:
-        sizes = _group_sizes(frame, choose([coverage.index[0]]), contrast)
-        cause = f"{contrast.positive} has {sizes[0]} and {contrast.reference} has {sizes[1]} people with data"
-        cause += f" once some visits are left out ({listing(barred.dropna().unique())})" * bool(
-            barred.count()
-        )
-        remedy = f"Each class needs at least {MIN_PEOPLE} for the folds"
-        raise NothingToClassify(f"contrast {contrast.name}", cause, remedy)
+        shortage = contrast.shortage(frame[choose(list(coverage.index[:1]))])
+        assert shortage
+        cause = shortage.cause + f" once some visits are left out ({listing(limits)})" * bool(len(limits))
+        raise type(shortage)(shortage.source, cause, shortage.remedy)
     chosen = choose(needed)
     if rare := [_in_words(family) for family in present if family not in needed]:
         notes.append(
@@ -88,23 +78,22 @@ def choose_participants(
     left_out = _left_out(frame, in_groups, chosen, present[needed], barred).assign(contrast=contrast.name)
     if len(left_out):
         counts = left_out["diagnosis"].value_counts().items()
-        by_group = joined(f"{counted(n, 'person', 'people')} of the group {label}" for label, n in counts)
-        notes.append(f"The contrast {contrast.name} leaves out {by_group}. left_out.tsv says why.")
-    return frame[chosen].reset_index(drop=True), columns, left_out[LEFT_OUT_COLUMNS]
+        by_group = [f"{counted(n, 'person', 'people')} of the group {label}" for label, n in counts]
+        who = (
+            joined(by_group)
+            if left_out["diagnosis"].notna().all()
+            else counted(len(left_out), "person", "people")
+        )
+        what = "contrast" if contrast.reference else "prediction of"
+        notes.append(f"The {what} {contrast.name} leaves out {who}. left_out.tsv says why.")
+    return frame[chosen], columns, left_out[LEFT_OUT_COLUMNS]
 
 
-def _group_sizes(frame: pd.DataFrame, chosen: pd.Series, contrast: Contrast) -> tuple[int, int]:
-    people, positive = frame["participant_id"], frame["diagnosis"].isin(contrast.positive_labels)
-    return people[chosen & positive].nunique(), people[chosen & ~positive].nunique()
-
-
-def _trusted_columns(
-    visits: pd.DataFrame, columns: list[str], contrast: Contrast, notes: list[str]
-) -> list[str]:
+def _trusted_columns(visits: pd.DataFrame, columns: list[str], contrast: Aim, notes: list[str]) -> list[str]:
     """The columns whose gaps can be imputed. A filled gap is recognisable, so it must not mark a group."""
     people = visits["participant_id"]
     has_gap = visits[columns].isna().groupby(people).any()
-    positive = visits["diagnosis"].isin(contrast.positive_labels).groupby(people).first()
+    positive = pd.Series(contrast.outcome(visits).strata() == 1, visits.index).groupby(people).first()
     gaps = list(zip(has_gap[positive].sum(), has_gap[~positive].sum(), strict=True))
     n_positive, n_reference = positive.sum(), (~positive).sum()
     p_value = {(a, b): fisher_exact([[a, n_positive - a], [b, n_reference - b]]).pvalue for a, b in set(gaps)}
@@ -113,7 +102,7 @@ def _trusted_columns(
     telling = ~sparse & np.array([p_value[pair] < 0.05 for pair in gaps])
     reasons = {
         "most people lack them": sparse,
-        "they are missing more often in one group, which would give away the diagnosis": telling,
+        "they are missing more often in one group, which would give away the outcome": telling,
     }
     for reason, dropped in reasons.items():
         if dropped.any():
@@ -136,6 +125,6 @@ def _left_out(
     # The reason is that of the visit that came closest to being usable.
     merit = present.sum(axis=1) - (1 + present.shape[1]) * barred.notna()
     closest = merit[absent].groupby(people[absent]).idxmax()
-    found = zip(barred.loc[closest], lacking(present.loc[closest]), strict=True)
+    found = zip(barred.loc[closest].fillna(""), lacking(present.loc[closest]), strict=True)
     reasons = [ban or gap or "an earlier visit has another diagnosis" for ban, gap in found]
-    return frame.loc[closest, ["participant_id", "diagnosis"]].assign(reason=reasons)
+    return frame.loc[closest].reindex(columns=["participant_id", "diagnosis"]).assign(reason=reasons)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,43 +11,56 @@ import pandas as pd
 from adwf.cohort import Cohort, load_cohort, read_table
 from adwf.cohort.assemble import visit_names
 from adwf.cohort.labels import order_labels
-from adwf.cohort.matrix import covariate_matrix, feature_matrix
+from adwf.cohort.matrix import covariate_matrix, feature_matrix, names_in
 from adwf.cohort.screening import CORRUPT
 from adwf.derivatives.model import Model
 from adwf.errors import InputError
 from adwf.files import StrPath
 from adwf.phrases import counted, joined, listing, span
 from adwf.study.contrasts import contrast_of
-from adwf.study.design import names_in
+from adwf.study.external import validate
 from adwf.study.familiarity import out_of_range, trained_on
 from adwf.study.models import measurement_methods
-from adwf.study.people import choose_visits, families_present, lacking
-from adwf.study.performance import error_columns, metric_columns, probability_columns
+from adwf.study.norms import unlike_notes, z_scores, z_table
+from adwf.study.people import families_present, lacking
 
 _CHECK_UNITS = "Check these values, and that their units are those of the training table"
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """`table` has a row a visit. `validation` has one row, if anyone has a label of the model's contrast."""
+    """`table` has a row a visit. `validation` has one row, if anyone's true outcome is known.
+
+    `z_scores` has the visits that can be compared with the model's controls, under the index of `table`.
+    `cautions` are those of the `notes` that concern every person.
+    """
 
     table: pd.DataFrame
     validation: pd.DataFrame | None
     notes: list[str]
+    z_scores: pd.DataFrame | None
+    cautions: list[str]
 
 
 def load_for_model(model: Model, tables: Sequence[StrPath], label: str | None = None) -> Cohort:
     """New tables under the study's label and column names, as far as they have those columns."""
     written = {column.casefold() for table in tables for column in read_table(table)}
     columns = {name: column for name, column in model.columns.items() if column.casefold() in written}
+    if model.outcome == "score":  # a score stays a column of its own
+        label = label or (model.label if model.label.casefold() in written else None)
+        return load_cohort(tables, columns=columns | ({model.positive: label} if label else {}))
     if label is None:
         known = model.label == "diagnosis_baseline" or model.label.casefold() in written
         label = model.label if known else "diagnosis"
-    return load_cohort(tables, label=label, columns=columns)
+    return load_cohort(tables, label=label, columns=columns)  # FOLLOW
 
 
 def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Prediction:
     """The probabilities assume the share `prevalence` of patients, by default that in training."""
+    if prevalence is not None and model.outcome != "groups":
+        raise InputError(
+            "--prevalence", f"this model predicts a {model.outcome}, not a group", "Leave it out"
+        )
     if prevalence is not None and not 0 < prevalence < 1:
         raise InputError("--prevalence", f"{prevalence:g} is no share", "Give a number between 0 and 1")
     frame, spellings = _under_models_names(model, cohort)
@@ -73,20 +87,18 @@ def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Pr
     scores, harmonised = np.full(len(frame), np.nan), np.zeros(len(frame), bool)
     batch = names_in(frame[usable], model.batch)
     scores[usable], harmonised[usable] = model.score(features[usable], covariates[usable], batch)
-    calibration = model.calibration
-    probabilities = calibration.probabilities(scores, prevalence) if calibration else np.nan * scores
-    prevalence = (prevalence or calibration.prevalence) if calibration else np.nan
     table = frame[["participant_id", "session_id"]].assign(
-        label=frame.get("diagnosis"),
-        predicted=np.where(usable, np.where(scores > 0, model.positive, model.reference), np.array(None)),
-        score=scores,
+        **_predicted(model, frame, scores),
         harmonised=np.where(harmonised, "true", "false") if model.batch else None,
         note=[
-            f"far outside the training range: {listing(values.columns[cells])}" if cells.any() else why
-            for cells, why in zip(strange.to_numpy(), lacking(present), strict=True)
+            f"far outside the training range: {listing(values.columns[cells])}"
+            if cells.any()
+            else why or other
+            for cells, why, other in zip(
+                strange.to_numpy(), lacking(present), _misfits(model, frame), strict=True
+            )
         ],
-        probability=probabilities,
-        prevalence=prevalence,
+        **_probabilities(model, scores, prevalence),
     )
 
     notes = [
@@ -96,6 +108,7 @@ def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Pr
     ]
     if model.where:
         notes.append(f"The model was trained only on visits with {joined(model.where)}. Others may differ.")
+    cautions = list(notes)
     if refused.any():
         visits = counted(int(refused.sum()), "visit")
         notes.append(f"No prediction for {visits}: {_unseen(model, values, strange)}. {_CHECK_UNITS}.")
@@ -104,8 +117,52 @@ def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Pr
     if model.batch and (left := (usable & ~harmonised).sum()):
         notes.append(f"{left} visits are not harmonised: their {model.batch} is new and has under ten rows.")
     seen = trained_on(model, frame, features, notes)
-    validation = _validate(model, frame, scores, probabilities, seen, notes) if "diagnosis" in frame else None
-    return Prediction(table, validation, notes)
+    validation = validate(model, frame, scores, table.get("probability", scores), seen, notes)
+    return Prediction(table, validation, notes, _against_controls(model, frame[~refused], notes), cautions)
+
+
+def _predicted(model: Model, frame: pd.DataFrame, scores: np.ndarray) -> dict[str, Any]:
+    if model.outcome == "score":
+        return {"label": frame.get(model.positive), "predicted": scores}
+    if model.outcome == "conversion":
+        return {"label": frame.get("diagnosis"), "score": scores}
+    groups = np.where(scores > 0, model.positive, model.reference)
+    predicted = np.where(np.isnan(scores), np.array(None), groups)
+    return {"label": frame.get("diagnosis"), "predicted": predicted, "score": scores}
+
+
+def _probabilities(model: Model, scores: np.ndarray, prevalence: float | None) -> dict[str, Any]:
+    if model.risk:
+        return {"probability": model.risk.probabilities(scores), "horizon": model.risk.horizon}
+    if calibration := model.calibration:
+        probabilities = calibration.probabilities(scores, prevalence)
+        return {"probability": probabilities, "prevalence": prevalence or calibration.prevalence}
+    return {"probability": np.nan, "prevalence": np.nan} if model.outcome == "groups" else {}
+
+
+def _misfits(model: Model, frame: pd.DataFrame) -> list[str | None]:
+    """A risk of conversion holds for people who have the diagnosis that it starts from."""
+    if model.outcome != "conversion" or "diagnosis" not in frame:
+        return [None] * len(frame)
+    starts = contrast_of(model.positive, model.reference, order_labels(frame["diagnosis"])).reference_labels
+    others = frame["diagnosis"].notna() & ~frame["diagnosis"].isin(starts)
+    return [f"the model is for people with {model.reference}" if other else None for other in others]
+
+
+def _against_controls(model: Model, visits: pd.DataFrame, notes: list[str]) -> pd.DataFrame | None:
+    if not (controls := model.controls):
+        return None
+    if absent := [name for name in controls.covariates if name not in visits]:
+        notes.append(f"Some z-scores are n/a, because the tables do not give {joined(absent)}.")
+    notes += unlike_notes(controls, visits)
+    table = z_table(
+        visits[["participant_id", "session_id"]], z_scores(controls, visits, model.features), controls.columns
+    )
+    if controls.batch:
+        batches = names_in(visits.reindex(columns=[controls.batch]), controls.batch)
+        known = pd.Series(np.isin(np.asarray(batches), controls.norm.batches), visits.index)
+        table.insert(2, "known_batch", known.map({True: "true", False: "false"}))
+    return table
 
 
 def _under_models_names(model: Model, cohort: Cohort) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -150,34 +207,3 @@ def _codes(frame: pd.DataFrame, column: str, levels: list[str]) -> pd.Series:
         cause = f"it holds {found}, and the model was trained on {known}"
         raise InputError(f"column {column!r}", cause, "Code it the same way")
     return frame[column].map({level: code for code, level in enumerate(levels)}).astype(float)
-
-
-def _validate(
-    model: Model,
-    frame: pd.DataFrame,
-    scores: np.ndarray,
-    probabilities: np.ndarray,
-    seen: np.ndarray,
-    notes: list[str],
-) -> pd.DataFrame | None:
-    labels = order_labels(frame["diagnosis"])
-    contrast = contrast_of(model.positive, model.reference, labels)
-    if others := [label for label in labels if label not in contrast.labels]:
-        notes.append(f"{listing(others)}: not a group of {contrast.name}, so not in the validation.")
-    chosen = choose_visits(frame, pd.Series(~np.isnan(scores)), model.visits)
-    rows = np.flatnonzero(chosen & frame["diagnosis"].isin(contrast.labels))
-    if not len(rows):
-        return None
-    outcome = contrast.outcome(frame["diagnosis"].iloc[rows])
-    person = pd.factorize(frame["participant_id"].iloc[rows])[0]
-    if known := len(np.unique(person[seen[rows]])):
-        notes.append(f"{known} of these people trained the model, so this is NOT an external validation.")
-    scored = [(np.arange(len(rows)), scores[rows])]
-    estimates = outcome.estimates(scored, person) | outcome.pair_estimates(scored, person)
-    head = {"contrast": contrast.name, "feature_set": model.feature_set, "classifier": model.classifier}
-    people, chances = outcome.people(person), [(np.arange(len(rows)), probabilities[rows])]
-    figures = metric_columns(estimates, people, 1.0) | probability_columns(
-        chances, outcome.positive, person, 1.0
-    )
-    figures |= error_columns(estimates, people, 1.0)
-    return pd.DataFrame([head | figures | {"n_in_training": known}])

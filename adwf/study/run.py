@@ -1,5 +1,6 @@
 """Running a study on a cohort, into a folder."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
@@ -17,8 +18,11 @@ from adwf.errors import InputError
 from adwf.files import StrPath, read_tsv
 from adwf.learn.parallel import Progress, run_tasks
 from adwf.phrases import Say
+from adwf.study.aims import NothingToClassify
 from adwf.study.columns import describe_columns
+from adwf.study.descriptions import Descriptions, plan_descriptions
 from adwf.study.design import Design, design_study
+from adwf.study.features import choose_features
 from adwf.study.models import fitted_models
 from adwf.study.permutations import digest
 from adwf.study.record import describe
@@ -53,6 +57,7 @@ def run_study(
     """
     cohort, files = cohort.screened(), GroupFiles(Path(out_dir))
     design = design_study(cohort, study, estimator)
+    described = plan_descriptions(cohort, design.study, design.features, design, design.notes)
     voxelwise = _voxelwise(design, maps) if study.voxelwise else None
     for note in design.notes:
         say(note)
@@ -73,14 +78,16 @@ def run_study(
             say(f"{schedule.resumed:,} permutations are done already.")
         if advice := schedule.advice(nprocs):
             say(advice)
-        run_tasks(schedule.tasks, nprocs, progress)
+        run_tasks(schedule.tasks + described.tasks(), nprocs, progress)
         texts: dict[str, str | bytes] = {}
         texts |= cohort_texts(cohort, design.features.roles, files, design.described_visits(cohort))
         texts |= files.table_texts(
-            {"columns": design.columns(cohort)} | study_tables(cohort, design, schedule.findings)
+            {"columns": design.columns(cohort)}
+            | study_tables(cohort, design, schedule.findings)
+            | described.tables()
         )
         for comparison, found in zip(design.comparisons, schedule.findings, strict=True):
-            for model in fitted_models(design, comparison, found):
+            for model in fitted_models(design, comparison, found, described.norms):
                 texts[names[model.positive, model.reference, model.feature_set, model.classifier]] = (
                     model.text()
                 )
@@ -88,7 +95,7 @@ def run_study(
             say("Comparing the groups voxel by voxel.")
             table, images = voxelwise.run(nprocs, progress)
             texts |= files.table_texts({"voxelwise": table}) | images
-        files.finish(texts, describe(design, fingerprint), asdict(design.study), overwrite)
+        files.finish(texts, describe(design, described, fingerprint), asdict(design.study), overwrite)
         return read_tsv(files.table("results"))
 
 
@@ -117,11 +124,20 @@ def _cohort_digest(cohort: Cohort) -> str:
 def record_stop(
     cohort: Cohort, study: Study, files: GroupFiles, obstacle: InputError, overwrite: bool
 ) -> None:
-    """Write the cohort's tables, and in place of results the reason why there are none."""
-    roles = cohort.roles
+    """Write the cohort's tables, and in place of results the reason why there are none.
+
+    A cohort that is merely too small or of one group still gets its yearly change and z-scores.
+    """
+    roles, notes, described = cohort.roles, list[str](), Descriptions()
+    if isinstance(obstacle, NothingToClassify):
+        with suppress(InputError):
+            described = plan_descriptions(cohort, study, choose_features(cohort, study, []), None, notes)
+    run_tasks(described.tasks(), 1)
     texts = cohort_texts(cohort, roles, files)
-    texts |= files.table_texts({"columns": describe_columns(cohort, roles, [], (), ())})
-    files.finish(texts, RunRecord("stopped", str(obstacle)), asdict(study), overwrite)
+    texts |= files.table_texts({"columns": describe_columns(cohort, roles, [], (), ())} | described.tables())
+    run = RunRecord("stopped", str(obstacle), notes=notes, methods=" ".join(described.methods()))
+    run.controls = described.controls
+    files.finish(texts, run, asdict(study), overwrite)
 
 
 def run_permutation_task(

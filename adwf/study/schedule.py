@@ -14,7 +14,8 @@ from adwf.learn.preparation import Preparation
 from adwf.learn.recipe import AUTO, ELIMINATING
 from adwf.learn.validation import HeldOut, fit_everyone, run_folds
 from adwf.phrases import duration
-from adwf.study.design import DEFAULT_FOLDS, Comparison, Design
+from adwf.study.design import Comparison, Design
+from adwf.study.folds import DEFAULT_FOLDS
 from adwf.study.permutations import PermutationStore
 from adwf.study.settings import BASELINE, COMBINED
 from adwf.study.timing import fold_seconds

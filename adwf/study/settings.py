@@ -12,7 +12,7 @@ from msgspec import Meta
 from adwf.derivatives.formats import format_version, migrate
 from adwf.errors import InputError
 from adwf.files import StrPath
-from adwf.learn.recipe import Recipe
+from adwf.learn.recipe import AUTO, Recipe
 from adwf.options import option
 
 # Raise it whenever a change alters a study's figures: stored permutations and results are then redone.
@@ -22,6 +22,7 @@ COMBINED, BASELINE = "combined", "baseline"
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "data").glob("*.toml"))}
 USUAL_BASELINE = ("age", "sex", "site")
 USUAL_COVARIATES = ("age", "sex", "education", "icv", "site")
+USUAL_HORIZON = 36
 VOXEL_PERMUTATIONS = 999
 _LARGEST_COST = 1e6
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="})
@@ -34,16 +35,31 @@ class Study(Recipe):
 
     name: str = option("default", "Shown in the report. A file's study is named after the file")
     description: str = option("", "What the study is for")
+    outcome: Literal["groups", "score", "conversion"] = option(
+        "groups",
+        "What to predict: which of two `groups` a person is in, the `score` in the column that `label` "
+        "names, or how soon their `conversion` to a later diagnosis comes",
+        "--outcome",
+    )
+    horizon: Annotated[int, Meta(ge=1, le=1200)] | None = option(
+        None,
+        f"For conversion, the month by which the risk is given. By default {USUAL_HORIZON}, or the nearest "
+        "that the follow-up allows",
+        "--horizon",
+        "MONTHS",
+    )
     label: str = option(
         "diagnosis",
-        "The column with the groups. `diagnosis_baseline` is each person's first",
+        "The column with the groups, or with the score. `diagnosis_baseline` is each person's first "
+        "diagnosis",
         "--label",
         "COLUMN",
     )
     contrasts: tuple[str, ...] = option(
         (),
         "Two groups to tell apart, such as `AD:CN`, with the positive class first. `+` pools groups, as in "
-        "`0.5+1+2:0`. By default, every pair whose labels show which group is the patients",
+        "`0.5+1+2:0`. By default, every pair whose labels show which group is the patients. For conversion, "
+        "`AD:MCI` means from MCI to AD, and is the default",
         "--contrast",
         "PATIENT:REFERENCE",
     )
@@ -160,6 +176,24 @@ class Study(Recipe):
         }
         for key, values in tidy.items():
             object.__setattr__(self, key, tuple(dict.fromkeys(values)))
+        self._require_fitting_outcome()
+
+    def _require_fitting_outcome(self) -> None:
+        """Each option that is given must mean something for the outcome."""
+        groups, conversion = self.outcome == "groups", self.outcome == "conversion"
+        unfit = {
+            "--horizon": self.horizon and not conversion,
+            "--contrast": self.contrasts and self.outcome == "score",
+            "more than one --contrast": len(self.contrasts) > 1 and conversion,
+            "--visits all": self.visits == "all" and conversion,
+            "a --classifier other than auto": self.classifiers != (AUTO,) and not groups,
+            "--audit-leakage": self.audit_leakage and not groups,
+            "--voxelwise": self.voxelwise and not groups,
+        }
+        if given := [name for name, found in unfit.items() if found]:
+            raise InputError(
+                f"--outcome {self.outcome}", f"it does not go with {given[0]}", "Change one of the two"
+            )
 
     def resolved(self, n_contrasts: int) -> Self:
         """With the defaults filled in that depend on the scheme and on the table."""
@@ -171,7 +205,7 @@ class Study(Recipe):
         """The keys that say how to read the tables, as `load_cohort` and `collect_cohort` take them."""
         columns = self.columns | ({"participant_id": self.id_column} if self.id_column else {})
         return {
-            "label": self.label,
+            "label": "diagnosis" if self.outcome == "score" else self.label,
             "columns": columns,
             "id_endings": self.id_endings,
             "visit_order": self.visit_order,

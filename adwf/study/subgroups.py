@@ -6,17 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from adwf.learn import metrics
 from adwf.learn.calibration import brier
+from adwf.learn.metrics import CROSS_VALIDATED, Scored
+from adwf.learn.outcomes import TwoGroups
 from adwf.learn.validation import HeldOut, scored
 from adwf.study.design import Comparison
-from adwf.study.performance import metric_columns
+from adwf.study.performance import Performance
 
 
 def subgroup_rows(
     comparison: Comparison, held_out: list[HeldOut], paired: list[HeldOut]
 ) -> Iterator[dict[str, Any]]:
-    """A fold holds too few of a subgroup, so their AUC is over a whole repeat of the `paired` folds."""
+    """A fold holds too few of a subgroup, so their AUC or C-index is over a whole repeat of the `paired`
+    folds.
+    """
     visits, outcome, person = comparison.visits, comparison.outcome, comparison.everything.sample.person
     probabilities = [(each.fold.rows, each.probabilities) for each in held_out]
     repeats = [_as_one(list(folds)) for _, folds in groupby(paired, lambda each: each.fold.repeat)]
@@ -24,13 +27,13 @@ def subgroup_rows(
         for level in sorted(visits[variable].dropna().unique()):
             member = (visits[variable] == level).to_numpy()
             if scores := _among(member, scored(held_out)):
-                estimates = metrics.accuracies(scores, outcome.positive, person) | {
-                    "auc": metrics.auc(_among(member, repeats), outcome.positive, person),
-                    "brier": brier(_among(member, probabilities), outcome.positive, person),
-                }
-                people = outcome.take(member).people(person[member])
-                figures = metric_columns(estimates, people, metrics.CROSS_VALIDATED)
-                yield {"variable": [variable], "level": level} | figures
+                chances = _among(member, probabilities)
+                found = Performance(
+                    outcome, person, scores, _among(member, repeats), chances, CROSS_VALIDATED
+                )
+                if isinstance(outcome, TwoGroups):
+                    found.estimates["brier"] = brier(chances, outcome.positive, person)
+                yield {"variable": [variable], "level": level} | found.metric_columns(member)
 
 
 def _as_one(folds: list[HeldOut]) -> tuple[np.ndarray, np.ndarray]:
@@ -38,5 +41,5 @@ def _as_one(folds: list[HeldOut]) -> tuple[np.ndarray, np.ndarray]:
     return rows, np.concatenate([each.common_scores for each in folds])
 
 
-def _among(member: np.ndarray, folds: metrics.Scored) -> metrics.Scored:
+def _among(member: np.ndarray, folds: Scored) -> Scored:
     return [(rows[member[rows]], values[member[rows]]) for rows, values in folds if member[rows].any()]

@@ -16,6 +16,7 @@ from adwf.study.settings import Study, study_of
 _NO_BEARING = {"name", "description", "used_features"}
 _MAY_GROW = ("permutations", "voxelwise")
 _COMPARED_COLUMNS = 20
+_KEYS = ["participant_id", "session_id", "diagnosis"]
 
 
 class WouldReplace(InputError):
@@ -48,9 +49,7 @@ def require_successor(files: GroupFiles, cohort: Cohort, design: Design, estimat
     run = files.finished()
     if run and run.fingerprint.get("Estimator") != estimator:
         raise would_replace(files, "it holds the results of another estimator")
-    old = pd.DataFrame(
-        files.rows("features", ["participant_id", "session_id", "diagnosis", *earlier.used_features])
-    )
+    old = pd.DataFrame(files.rows("features", [*_KEYS, *earlier.used_features]))
     if old.empty:
         return
     new = cohort.frame.fillna({"session_id": ""})
@@ -60,7 +59,11 @@ def require_successor(files: GroupFiles, cohort: Cohort, design: Design, estimat
     known |= {(person, "") for person, _ in known}
     if lost := [" ".join(visit).strip() for visit in _visits(old) if visit not in known]:
         raise would_replace(files, f"its results take in visits that this run lacks ({listing(lost, 5)})")
-    if lost := [column for column in old.columns[3:] if column not in design.features.family_of]:
+    if lost := [
+        column
+        for column in old.columns.difference(_KEYS, sort=False)
+        if column not in design.features.family_of
+    ]:
         raise would_replace(files, f"its results take in features that this run lacks ({listing(lost, 5)})")
     # A dataset is recognised by its output folder, and its values change when its scans are processed again.
     if not cohort.collected and not _same_people(files, new, list(design.features.family_of)):
@@ -77,16 +80,18 @@ def _same_people(files: GroupFiles, new: pd.DataFrame, features: list[str]) -> b
     """Whether most labels and values are as they were. Corrections change a few."""
     rows = {visit: row for row, visit in enumerate(_visits(new))}
     sampled = features[:: len(features) // _COMPARED_COLUMNS + 1]
-    stored = pd.DataFrame(files.rows("features", ["participant_id", "session_id", "diagnosis", *sampled]))
+    stored = pd.DataFrame(files.rows("features", [*_KEYS, *sampled]))
     stored = stored[[visit in rows for visit in _visits(stored)]].replace("", None)
     if stored.empty:
         return True
     now = new.iloc[[rows[visit] for visit in _visits(stored.fillna({"session_id": ""}))]]
     labels = [
-        a == b for a, b in zip(stored["diagnosis"], now["diagnosis"], strict=True) if isinstance(a, str)
+        a == b
+        for a, b in zip(stored.get("diagnosis", ()), now.get("diagnosis", ()), strict=False)
+        if isinstance(a, str)
     ]
     agree = [np.zeros(0, bool)]
-    for column in stored.columns[3:]:
+    for column in stored.columns.difference(_KEYS):
         before, after = numbers_in(stored[column]), numbers_in(now[column])
         if before is not None and after is not None:
             agree.append(np.isclose(before, after, rtol=1e-3, atol=0)[np.isfinite(before + after)])

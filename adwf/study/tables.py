@@ -14,16 +14,18 @@ from adwf.cohort import Cohort
 from adwf.learn import metrics
 from adwf.learn.calibration import calibration_bins
 from adwf.learn.learners import Explained
-from adwf.learn.metrics import Estimate
+from adwf.learn.outcomes import TimeToEvent, TwoGroups
 from adwf.learn.permutation import corrected_p_values, holm, p_values
+from adwf.learn.risk_curves import curves_by_risk, risk_bins
 from adwf.learn.roc import roc_curve
 from adwf.learn.validation import HeldOut, scored
 from adwf.measures import Measure
+from adwf.study.conversion import Conversion
 from adwf.study.covariates import FeatureSet
 from adwf.study.design import Comparison, Design
 from adwf.study.differences import differences_table
 from adwf.study.flow import flow_table
-from adwf.study.performance import error_columns, metric_columns, probability_columns
+from adwf.study.performance import Performance
 from adwf.study.schedule import Findings
 from adwf.study.settings import BASELINE, COMBINED
 from adwf.study.subgroups import subgroup_rows
@@ -54,62 +56,63 @@ class _Result:
         keys = self.comparison.contrast.name, self.feature_set, self.classifier
         return pd.DataFrame(dict(zip(_KEYS, keys, strict=True)) | columns)
 
-    def _pairs(self) -> tuple[metrics.Scored, np.ndarray, bool]:
-        return scored(self.paired or self.held_out), self.subject.sample.person, self.uneven_folds
-
     @cached_property
-    def estimates(self) -> dict[str, Estimate]:
-        outcome, person = self.comparison.outcome, self.subject.sample.person
-        return outcome.estimates(scored(self.held_out), person) | outcome.pair_estimates(*self._pairs())
-
-    def _people(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.comparison.outcome.positive, self.subject.sample.person
-
-    @cached_property
-    def _probabilities(self) -> metrics.Scored:
-        return [(each.fold.rows, each.probabilities) for each in self.held_out]
-
-    @property
-    def calibrated(self) -> bool:
-        return all(each.calibration for each in self.held_out)
+    def performance(self) -> Performance:
+        return Performance(
+            self.comparison.outcome,
+            self.subject.sample.person,
+            scored(self.held_out),
+            scored(self.paired or self.held_out),
+            [(each.fold.rows, each.probabilities) for each in self.held_out],
+            metrics.CROSS_VALIDATED,
+            self.uneven_folds,
+        )
 
     def result(self) -> pd.DataFrame:
-        people = self.subject.sample.people
         return self.table(
-            **metric_columns(self.estimates, people, metrics.CROSS_VALIDATED),
+            **self.performance.metric_columns(),
             positive=[self.comparison.contrast.positive],
-            reference=self.comparison.contrast.reference,
+            reference=self.comparison.contrast.reference or None,
             n_features=len(self.subject.columns),
             best_dimension=len(self.final.trained.columns) if self.final else np.nan,
             median_dimension=np.median([fold.size for fold in self.held_out]),
-            prevalence=people[1] / people.sum(),
-            **probability_columns(self._probabilities, *self._people(), metrics.CROSS_VALIDATED),
-            **error_columns(self.estimates, people, metrics.CROSS_VALIDATED),
+            **self.performance.further_columns(),
         )
 
     def predictions(self, folds: list[HeldOut]) -> pd.DataFrame:
         rows, scores = map(np.concatenate, zip(*scored(folds), strict=True))
         harmonised = np.concatenate([each.harmonised for each in folds])
         sizes = [len(each.scores) for each in folds]
-        return self.table(
+        table = self.table(
             repeat=np.repeat([each.fold.repeat + 1 for each in folds], sizes),
             fold=np.repeat([each.fold.index + 1 for each in folds], sizes),
             participant_id=self.comparison.visits["participant_id"].to_numpy()[rows],
             session_id=self.comparison.visits["session_id"].to_numpy()[rows],
             **self.comparison.outcome.predictions(rows, scores),
             harmonised=None if self.subject.sample.batch is None else np.where(harmonised, "true", "false"),
+        )
+        if not self.comparison.outcome.calibrates:
+            return table
+        return table.assign(
             probability=np.concatenate([each.probabilities for each in folds]),
             prevalence=np.repeat(
                 [each.calibration.prevalence if each.calibration else np.nan for each in folds], sizes
             ),
         )
 
-    def roc(self) -> pd.DataFrame:
+    def curves(self) -> dict[str, pd.DataFrame]:
+        """The tables that this outcome's figures are drawn from."""
+        outcome, person = self.comparison.outcome, self.subject.sample.person
         scores = [(each.fold.rows, each.common_scores) for each in self.paired or self.held_out]
-        return self.table(**roc_curve(scores, *self._people()))
-
-    def calibration(self) -> pd.DataFrame:
-        return self.table(**calibration_bins(self._probabilities, *self._people()))
+        probabilities, found = self.performance.probabilities, {}
+        if isinstance(outcome, TwoGroups):
+            found["roc"] = roc_curve(scores, outcome.positive, person)
+            if all(each.calibration for each in self.held_out):
+                found["calibration"] = calibration_bins(probabilities, outcome.positive, person)
+        elif isinstance(outcome, TimeToEvent):
+            found["survival"] = curves_by_risk(scores, outcome)
+            found["calibration"] = risk_bins(probabilities, outcome)
+        return {name: self.table(**columns) for name, columns in found.items()}
 
     def subgroups(self) -> Iterator[pd.DataFrame]:
         for row in subgroup_rows(self.comparison, self.held_out, self.paired or self.held_out):
@@ -154,8 +157,6 @@ def study_tables(cohort: Cohort, design: Design, findings: list[Findings]) -> di
         "results": [cell.result() for cell in cells],
         "predictions": [cell.predictions(cell.held_out) for cell in cells],
         "auc_predictions": [cell.predictions(cell.paired) for cell in cells if cell.paired],
-        "roc": [cell.roc() for cell in cells],
-        "calibration": [cell.calibration() for cell in cells if cell.calibrated],
         "subgroups": [part for cell in cells if cell.feature_set == COMBINED for part in cell.subgroups()],
         "differences": [differences_table(each, design.features.roles) for each in design.comparisons],
         "flow": [flow_table(cohort, comparison) for comparison in design.comparisons],
@@ -163,6 +164,11 @@ def study_tables(cohort: Cohort, design: Design, findings: list[Findings]) -> di
         "top_features": [cell.top_features(design.features.roles.known) for cell in cells if cell.final],
         "left_out": [comparison.left_out for comparison in design.comparisons],
     }
+    for cell in cells:
+        for name, curve in cell.curves().items():
+            parts.setdefault(name, []).append(curve)
+    if isinstance(aim := design.comparisons[0].contrast, Conversion):
+        parts["conversion"] = [aim.labels(design.comparisons[0].visits)]
     tables = {name: pd.concat(pieces, ignore_index=True) for name, pieces in parts.items() if pieces}
     if "top_features" in tables:
         tables["recurring_regions"] = _recurring_regions(tables["top_features"])
@@ -170,7 +176,7 @@ def study_tables(cohort: Cohort, design: Design, findings: list[Findings]) -> di
 
     results = tables["results"].assign(tested_statistic=np.nan, permutations=design.study.permutations)
     for name in ("p_corrected", "p_value"):
-        results.insert(results.columns.get_loc("auc") + 1, name, np.nan)
+        results.insert(results.columns.get_loc([*cells[0].performance.estimates][-1]) + 1, name, np.nan)
     combined = results["feature_set"] == COMBINED
     if design.study.permutations:
         statistics = [
@@ -213,17 +219,13 @@ def _paired_comparisons(cells: list[_Result]) -> pd.DataFrame:
         combined = by_set.pop(COMBINED)
         sets = combined.comparison.sets
         others = [name for name in by_set if name == BASELINE or sets[name].columns != sets[COMBINED].columns]
-        for metric in (combined.comparison.outcome.metric, "auc"):
-            tests = [
-                metrics.paired_difference(
-                    combined.estimates[metric], by_set[n].estimates[metric].at_least_chance()
-                )
-                for n in others
-            ]
+        ours = combined.performance.estimates
+        for metric in dict.fromkeys([combined.comparison.outcome.metric, *ours.keys() & {"auc", "mae"}]):
+            theirs = [by_set[name].performance.estimates[metric] for name in others]
+            tests = [metrics.paired_difference(ours[metric], each.at_least_chance()) for each in theirs]
             corrected = holm(np.array([test[-1] for test in tests]))
-            for name, test, p in zip(others, tests, corrected, strict=True):
-                below = "true" if by_set[name].estimates[metric].value < 0.5 else "false"
-                rows.append((*keys, COMBINED, name, metric, *test, p, below))
+            for name, test, p, other in zip(others, tests, corrected, theirs, strict=True):
+                rows.append((*keys, COMBINED, name, metric, *test, p, str(other.below_chance).lower()))
     return pd.DataFrame(rows, columns=_COMPARISON_COLUMNS.split())
 
 

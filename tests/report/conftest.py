@@ -6,7 +6,7 @@ from adwf.anatomy.regions import DESIKAN_REGIONS
 from adwf.cohort import load_cohort
 from adwf.files import write_tsv
 from adwf.report import write_group_report
-from adwf.report.group.brains import tract_labels
+from adwf.report.brain_views import tract_labels
 from adwf.simulate import PhantomSpec, simulate_scan
 from adwf.simulate.freesurfer import write_subject
 from adwf.simulate.tables import simulate_table

@@ -9,15 +9,8 @@ from hypothesis import strategies as st
 from matplotlib.colors import to_rgb
 from skimage.color import deltaE_cie76, rgb2lab
 
-from adwf.report.group.brains import (
-    CORTEX_REGIONS,
-    SLICES_MM,
-    Painting,
-    draw_cortex,
-    draw_tracts,
-    tract_labels,
-    tract_slices,
-)
+from adwf.report.brain_views import CORTEX_LABELS, SLICES_MM, tract_labels, tract_slices
+from adwf.report.group.brains import Painting, draw_cortex, draw_tracts
 from adwf.report.participant.canvas import Canvas
 from adwf.report.participant.charts import round_limits
 from adwf.report.participant.motion import motion_chart
@@ -134,7 +127,7 @@ def test_a_tract_has_the_colour_of_its_value():
 
 
 def test_every_cortical_region_shows_and_is_where_an_anatomist_expects_it():
-    regions = sorted(CORTEX_REGIONS)
+    regions = sorted(CORTEX_LABELS)
     numbers = {region: str(index) for index, region in enumerate(regions)}
     places = tags(draw_cortex(Painting("Thickness", dict.fromkeys(regions, -0.5), numbers), 1))
     assert {str(index) for index in range(68)} <= places.keys()

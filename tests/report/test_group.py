@@ -13,8 +13,8 @@ from adwf.cohort.outliers import with_outliers
 from adwf.errors import InputError
 from adwf.files import read_json, read_tsv, write_json, write_tsv
 from adwf.report import names, write_group_report
+from adwf.report.brain_views import CORTEX_LABELS, tract_labels
 from adwf.report.group.answer import answer_blocks
-from adwf.report.group.brains import CORTEX_REGIONS, tract_labels
 from adwf.report.group.folder import GroupFolder
 from adwf.simulate.tables import simulate_table
 from tests.report.pages import FORMULA, HOSTILE, figure, soup, tables, words
@@ -234,5 +234,5 @@ def test_regions_have_readable_names(name, readable):
 
 
 def test_no_two_regions_share_a_name():
-    regions = [*tract_labels(), *CORTEX_REGIONS]
+    regions = [*tract_labels(), *CORTEX_LABELS]
     assert len(set(map(names.region, regions))) == len(regions)

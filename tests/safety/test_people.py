@@ -32,7 +32,7 @@ def twice(first, second):
 def test_a_visit_in_an_identifier_is_that_persons(clinic, names):
     visits = clinic.design(twice(*names.split())).comparisons[0].visits
     pd.testing.assert_frame_equal(
-        visits[["participant_id", *REGIONS]], people(REGIONS).drop(columns="diagnosis")
+        visits[["participant_id", *REGIONS]].reset_index(drop=True), people(REGIONS).drop(columns="diagnosis")
     )
 
 

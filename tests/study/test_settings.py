@@ -54,6 +54,11 @@ def test_a_flag_and_a_nodes_input_set_the_same_key(option):
         if v != option.default
     )
     words = [option.flag] if option.kind is bool else [option.flag, str(value)]
+    needs = {"outcome": "conversion"} if option.name == "horizon" else {}
+    words += [f"--{key}={needed}" for key, needed in needs.items()]
     by_flag = study_from(parse_arguments(["classify", __file__, "--out", "out", *words]))
     assert getattr(by_flag, option.name) == ((value,) if option.several else value)
-    assert load_study(**{option.name: Classify(**{option.name: value}).optional(option.name)}) == by_flag
+    assert (
+        load_study(**{option.name: Classify(**{option.name: value}).optional(option.name)}, **needs)
+        == by_flag
+    )

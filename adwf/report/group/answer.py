@@ -53,7 +53,8 @@ def _significant(p: str | None) -> bool:
 
 def below_chance(folder: GroupFolder) -> str:
     """The end of a caption, wherever a baseline shows that lies clearly under 0.5."""
-    scores = (number(row[m]) for row in folder.rows("results", feature_set="baseline") for m in names.METRICS)
+    baselines = folder.rows("results", feature_set="baseline") if folder.outcome != "score" else ()
+    scores = (number(row[metric]) for row in baselines for metric in folder.words.metrics)
     return any(score < 0.45 for score in scores) * (
         " A baseline under 0.5 is an artefact and means chance: where the groups are alike, holding people "
         "out tips the training set the other way."
@@ -62,7 +63,7 @@ def below_chance(folder: GroupFolder) -> str:
 
 def answer_blocks(folder: GroupFolder) -> Iterator[Block]:
     if folder.run.status != "done":
-        yield Paragraph(f"No classification was run, because of {folder.run.reason}", "problem")
+        yield Paragraph(f"Nothing was predicted, because of {folder.run.reason}", "problem")
     else:
         answers = list(_answers(folder))
         yield _table(folder, answers)
@@ -84,15 +85,15 @@ def _answers(folder: GroupFolder) -> Iterator[_Answer]:
 def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
     several = len(folder.classifiers) > 1
     covariates = [name for contrast in folder.run.contrasts for name in contrast.baseline]
-    rows = []
+    rows, (_, (second, second_label)) = [], folder.words.metrics.items()
     for answer in answers:
         combined = answer.combined
-        row: dict[str, str | Cell] = {"Contrast": Cell(answer.title, mark="name")}
+        row: dict[str, str | Cell] = {folder.subject: Cell(answer.title, mark="name")}
         if several:
             row["Classifier"] = names.classifier(combined["classifier"])
-        row["People"] = f"{combined['n_positive']} + {combined['n_reference']}"
+        row["People"] = folder.words.people.format(**combined)
         row[f"{folder.metric_label} (95% interval)"] = Cell(estimate(combined, folder.metric), mark="strong")
-        row["AUC (95% interval)"] = estimate(combined, "auc")
+        row[f"{second_label} (95% interval)"] = estimate(combined, second)
         row["p against chance"] = p_value(combined["p_corrected"])
         if covariates:
             row["Baseline"] = fixed(answer.baseline.get(folder.metric))
@@ -101,17 +102,22 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
             row["p against baseline"] = p_value(answer.gain.get("p_value", ""))
         rows.append(row | {"Reading": answer.verdict()})
     caption = "All the features together, scored on people whom the model had not seen. "
-    caption += "" if several else f"The classifier is {names.classifier_phrase(folder.classifiers[0])}. "
+    caption += folder.worded(folder.words.explanation, answers[0].combined["contrast"])
+    if folder.words.model:
+        caption += f"The model is {folder.words.model}. "
+    elif not several:
+        caption += f"The classifier is {names.classifier_phrase(folder.classifiers[0])}. "
     if covariates:
         caption += (
             f"The baseline knows {joined(map(names.covariate, covariates))} alone; the test against it "
             "is uncorrected. "
         )
     if any(answer.gain.get("against_chance") == "true" for answer in answers):
-        caption += "A baseline below 0.5 counts as 0.5 in the gain. "
-    caption += (
-        f"The p against chance is corrected for contrasts and classifiers. The level is {SIGNIFICANCE}."
+        caption += f"A baseline below {folder.words.chance:g} counts as {folder.words.chance:g} in the gain. "
+    caption += "The p against chance is corrected for contrasts and classifiers. " * (
+        folder.outcome == "groups"
     )
+    caption += f"The level is {SIGNIFICANCE}."
     return Table.of(
         caption + below_chance(folder), rows, "results.tsv, comparisons.tsv", labels=1 + several, remarks=1
     )
@@ -127,14 +133,16 @@ def _forest(folder: GroupFolder, answers: list[_Answer]) -> Figure:
     series = {folder.set_label("combined"): ([answer.combined for answer in answers], _COMBINED, -0.15)}
     if any(answer.baseline for answer in answers):
         series["Baseline"] = [answer.baseline for answer in answers], _BASELINE, 0.2
-    axes.axvline(0.5, **CHANCE)
+    axes.axvline(folder.words.chance, **CHANCE)
     for results, style, shift in series.values():
         value, low, high = ([number(each.get(folder.metric + end)) for each in results] for end in _BOUNDS)
         rows = [index + shift for index in range(len(results))]
         axes.hlines(rows, low, high, style["color"])
         axes.plot(value, rows, linestyle="", **style)
-    axes.set(xlim=(0, 1.01), xlabel=folder.metric_label)
+    axes.set(xlim=(min(0, axes.get_xlim()[0]), 1.01), xlabel=folder.metric_label)
     name_rows(axes, titles)
     plot.legend({name: Line2D([], [], **style) for name, (_, style, _) in series.items()})
     caption = "With 95% intervals. The dashed line is chance." + below_chance(folder)
-    return Figure("answer", f"{folder.metric_label} per contrast", caption, plot)
+    return Figure(
+        "answer", folder.metric_label + " per contrast" * (folder.outcome == "groups"), caption, plot
+    )

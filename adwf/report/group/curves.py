@@ -27,7 +27,7 @@ Styles = dict[str, dict[str, Any]]
 
 def curve_figures(folder: GroupFolder) -> Iterator[Figure]:
     styles = _styles(list(grouped(folder.rows("results"), "feature_set")))
-    for classifier in folder.classifiers:
+    for classifier in folder.classifiers if folder.outcome == "groups" else ():
         yield _roc(folder, classifier, styles)
     for classifiers in folder.alike_classifiers("curves"):
         yield _dimensions(folder, classifiers, styles)
@@ -122,13 +122,16 @@ def _permutations(folder: GroupFolder, classifier: str) -> Figure:
     plot, panels = contrast_panels(folder, key, 0.62, xlabel=folder.metric_label, ylabel="Permutations")
     for contrast, rows in grouped(folder.rows("permutations", classifier=classifier), "contrast").items():
         axes, result = panels[contrast], folder.combined(contrast, classifier)
-        counts, _ = np.histogram(numbers(rows, folder.metric), _BINS)
-        axes.stairs(counts, _BINS, fill=True, color=SKY)
+        null = numbers(rows, folder.metric)
+        lowest = min(0, *null, number(result["tested_statistic"]))  # R2 has no floor
+        bins = np.linspace(lowest, 1, 81) if lowest else _BINS
+        counts, _ = np.histogram(null, bins)
+        axes.stairs(counts, bins, fill=True, color=SKY)
         axes.axvline(number(result["tested_statistic"]), ymax=0.82, color=VERMILION, linewidth=2)
         plain, corrected = p_equals(result["p_value"]), p_equals(result["p_corrected"])
         remark = f"{fixed(result['tested_statistic'])}: {plain}, corrected {corrected}"
         axes.text(1, 1.13 * counts.max(), remark, ha="right", size=9)
-        axes.set(xlim=(0, 1.02), ylim=(0, 1.3 * counts.max()))
+        axes.set(xlim=(1.05 * lowest, 1.02), ylim=(0, 1.3 * counts.max()))
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     caption = (
         f"The whole nested procedure on the combined features, with {folder.run.study['permutations']:,} "

@@ -13,11 +13,12 @@ from adwf.files import Row, number
 from adwf.measures import FAMILIES
 from adwf.phrases import counted, joined
 from adwf.report import names
-from adwf.report.group.brains import CORTEX_REGIONS, Painting, draw_cortex, draw_tracts, tract_labels
+from adwf.report.brain_views import CORTEX_LABELS, tract_labels
+from adwf.report.group.brains import Painting, draw_cortex, draw_tracts
 from adwf.report.group.folder import GroupFolder
 from adwf.report.page import Block, Cell, Figure, Paragraph, Table
 from adwf.report.plots import Plot, name_rows
-from adwf.report.rows import estimate, grouped, p_value, significant_digits
+from adwf.report.rows import estimate, fixed, grouped, p_value, significant_digits
 from adwf.report.style import BLUE, GREY, VERMILION, WHITE
 
 _IN_FOREST, _IN_TABLE = 20, 1000
@@ -29,15 +30,16 @@ def difference_blocks(folder: GroupFolder) -> Iterator[Block]:
         if not tested:
             continue
         rows, title = sorted(tested, key=lambda row: -abs(number(row["d"]))), folder.contrasts[contrast.name]
-        patients, stem = folder.group(contrast.positive), folder.figure_stem(contrast.name)
+        stem, words = folder.figure_stem(contrast.name), folder.words
         terms = [names.covariate(name) for name in (*contrast.adjusted, *filter(None, [contrast.batch]))]
-        meaning = f"d is {patients} minus {folder.group(contrast.reference)}, in standard deviations"
+        meaning = folder.worded(words.d_meaning, contrast.name)
         meaning += f", adjusted for {joined(terms)}." if terms else "."
         found = [number(row["d"]) > 0 for row in rows if is_significant(row)]
+        lower, higher = (folder.worded(text, contrast.name) for text in (words.lower, words.higher))
         yield Paragraph(title, "heading")
         yield Paragraph(
-            f"Of {counted(len(rows), 'feature')}, {_are(found.count(False))} lower in {patients} and "
-            f"{_are(found.count(True))} higher, at a false discovery rate of {SIGNIFICANCE:.0%} "
+            f"Of {counted(len(rows), 'feature')}, {_are(found.count(False))} {lower} and "
+            f"{_are(found.count(True))} {higher}, at a false discovery rate of {SIGNIFICANCE:.0%} "
             f"(q ≤ {SIGNIFICANCE})."
         )
         caption = f"{meaning} Lines are 95% intervals."
@@ -46,9 +48,9 @@ def difference_blocks(folder: GroupFolder) -> Iterator[Block]:
         brains = list(_brains(folder, rows, meaning, title, stem))
         yield Figure(
             f"differences_{stem}",
-            f"The largest group differences, {title}",
+            f"The largest {words.d_heading.lower()}, {title}",
             caption,
-            _forest(folder, rows[:_IN_FOREST], patients, ranked=bool(brains)),
+            _forest(folder, rows[:_IN_FOREST], ranked=bool(brains)),
         )
         yield from brains
         shown = "every feature" if len(rows) <= _IN_TABLE else f"the {_IN_TABLE:,} largest differences"
@@ -66,16 +68,26 @@ def is_significant(row: Row) -> bool:
 
 def _cells(folder: GroupFolder, row: Row, positive: str, reference: str) -> dict[str, str | Cell]:
     cells: dict[str, str | Cell] = {"Feature": folder.feature(row)}
-    for side, group in (("positive", positive), ("reference", reference)):
-        mean, deviation = significant_digits(row[f"mean_{side}"], row[f"sd_{side}"])
-        cells[f"{folder.group(group)}: mean (SD)"] = f"{mean} ({deviation})"
+    sides = {
+        "groups": {"_positive": folder.group(positive), "_reference": folder.group(reference)},
+        "conversion": {"_positive": "Converted", "_reference": "Censored"},
+    }
+    for side, group in sides.get(folder.outcome, {"": "Everyone"}).items():
+        mean, deviation = significant_digits(row[f"mean{side}"], row[f"sd{side}"])
+        cells[f"{group}: mean (SD)"] = f"{mean} ({deviation})"
+    if "r" in row:
+        cells["Partial correlation"] = Cell(fixed(row["r"]), number(row["r"]))
+    if "hazard_ratio" in row:
+        cells["Hazard ratio (95% interval)"] = Cell(estimate(row, "hazard_ratio"), number(row["d"]))
     cells["d (95% interval)"] = Cell(
         estimate(row, "d"), number(row["d"]), mark="strong" * is_significant(row)
     )
     return cells | {name: Cell(p_value(row[name]), number(row[name])) for name in ("p", "q")}
 
 
-def draw_differences(axes: Axes, rows: Sequence[Row | None], patients: str) -> dict[str, Line2D]:
+def draw_differences(
+    folder: GroupFolder, contrast: str, axes: Axes, rows: Sequence[Row | None]
+) -> dict[str, Line2D]:
     """A dot and a line at each height, counted from 0. Returns the key."""
     axes.axvline(0, color=GREY, linewidth=0.8)
     for height, row in enumerate(rows):
@@ -92,17 +104,18 @@ def draw_differences(axes: Axes, rows: Sequence[Row | None], patients: str) -> d
                 mfc=colour if is_significant(row) else WHITE,
                 ms=5,
             )
-    axes.set_xlabel("Group difference, d")
+    axes.set_xlabel(folder.words.d_label)
+    lower, higher = (folder.worded(text, contrast) for text in (folder.words.lower, folder.words.higher))
     return {
-        f"Lower in {patients}": Line2D([], [], color=BLUE, marker="o"),
-        f"Higher in {patients}": Line2D([], [], color=VERMILION, marker="o"),
+        f"L{lower[1:]}": Line2D([], [], color=BLUE, marker="o"),
+        f"H{higher[1:]}": Line2D([], [], color=VERMILION, marker="o"),
         f"Not significant (q > {SIGNIFICANCE})": Line2D([], [], color=GREY, marker="o", mfc=WHITE),
     }
 
 
-def _forest(folder: GroupFolder, rows: list[Row], patients: str, ranked: bool) -> Plot:
+def _forest(folder: GroupFolder, rows: list[Row], ranked: bool) -> Plot:
     plot, (axes,) = Plot.of_panels(1, 1, 0.6 + 0.22 * len(rows))
-    plot.legend(draw_differences(axes, rows, patients), 3)
+    plot.legend(draw_differences(folder, rows[0]["contrast"], axes, rows), 3)
     name_rows(axes, [folder.feature(row) + f"  [{rank}]" * ranked for rank, row in enumerate(rows, 1)], 72)
     for height, row in enumerate(rows):
         axes.text(
@@ -143,10 +156,10 @@ def _brains(folder: GroupFolder, rows: list[Row], meaning: str, title: str, stem
             f"white_matter_{stem}",
             f"White matter, {title}",
             caption + note,
-            draw_tracts(tracts, reach(tracts)),
+            draw_tracts(tracts, reach(tracts), folder.words.d_label),
         )
     cortex, atlases = (
-        _paintings(folder, rows, "cortex", CORTEX_REGIONS),
+        _paintings(folder, rows, "cortex", CORTEX_LABELS),
         set(folder.provenance.get("cortical_atlas", ())),
     )
     if cortex and atlases <= {DESIKAN, DKT}:
@@ -159,5 +172,5 @@ def _brains(folder: GroupFolder, rows: list[Row], meaning: str, title: str, stem
             f"cortex_{stem}",
             f"Cortical thickness, {title}",
             caption + note,
-            draw_cortex(cortex[0], reach(cortex)),
+            draw_cortex(cortex[0], reach(cortex), folder.words.d_label),
         )

@@ -8,8 +8,10 @@ from matplotlib.lines import Line2D
 
 from adwf.files import Row, number
 from adwf.report import names
+from adwf.report.group.conversion import conversion_blocks
 from adwf.report.group.curves import contrast_panels
 from adwf.report.group.folder import GroupFolder
+from adwf.report.group.scores import prediction_figure
 from adwf.report.page import Block, Cell, Figure, Table
 from adwf.report.plots import CHANCE
 from adwf.report.rows import estimate, fixed, grouped, numbers
@@ -18,9 +20,22 @@ from adwf.report.style import BLUE
 
 def error_blocks(folder: GroupFolder) -> Iterator[Block]:
     results = folder.rows("results", feature_set="combined")
-    if "brier" not in results[0]:  # results of an earlier release
-        return
     labels = 1 + (len(folder.classifiers) > 1)
+    if folder.outcome == "score":
+        yield prediction_figure(folder)
+    elif folder.outcome == "conversion":
+        yield from conversion_blocks(folder)
+    elif "brier" in results[0]:  # results of the first release have none
+        yield from _group_tables(folder, results, labels)
+    for classifier in folder.classifiers:
+        if folder.rows("calibration", classifier=classifier):
+            yield _calibration(folder, classifier)
+    rows = [_subgroup(folder, row) for row in folder.rows("subgroups")]
+    caption = "Performance by sex and by site, with 95% intervals"
+    yield Table.of(caption, rows, "subgroups.tsv", labels=labels + 1, folded=len(rows) > 16)
+
+
+def _group_tables(folder: GroupFolder, results: list[Row], labels: int) -> Iterator[Block]:
     caption = "The confusion matrix, in people. The counts are means over the repeats of the validation."
     yield Table.of(
         caption,
@@ -34,16 +49,10 @@ def error_blocks(folder: GroupFolder) -> Iterator[Block]:
         "beside it. A calibration slope under 1 means that the probabilities are too sure."
     )
     yield Table.of(caption, (_figures(folder, row) for row in results), "results.tsv", labels=labels)
-    for classifier in folder.classifiers:
-        if folder.rows("calibration", classifier=classifier):
-            yield _calibration(folder, classifier)
-    rows = [_subgroup(folder, row) for row in folder.rows("subgroups")]
-    caption = "Performance by sex and by site, with 95% intervals"
-    yield Table.of(caption, rows, "subgroups.tsv", labels=labels + 1, folded=len(rows) > 16)
 
 
 def _keys(folder: GroupFolder, row: Row) -> dict[str, Any]:
-    keys = {"Contrast": Cell(folder.contrasts[row["contrast"]], mark="name")}
+    keys = {folder.subject: Cell(folder.contrasts[row["contrast"]], mark="name")}
     return keys | ({"Classifier": names.classifier(row["classifier"])} if len(folder.classifiers) > 1 else {})
 
 
@@ -79,9 +88,13 @@ def _figures(folder: GroupFolder, row: Row) -> dict[str, str]:
 
 def _subgroup(folder: GroupFolder, row: Row) -> dict[str, str]:
     level = names.SEXES.get(row["level"]) if row["variable"] == "sex" else None
-    return _keys(folder, row) | {
+    cells = _keys(folder, row) | {
         "Subgroup": level or f"{names.variable(row['variable'])} {row['level']}",
-        "People": f"{row['n_positive']} + {row['n_reference']}",
+        "People": folder.words.people.format(**row),
+    }
+    if folder.outcome != "groups":
+        return cells | {label: estimate(row, metric) for metric, label in folder.words.metrics.items()}
+    return cells | {
         "Sensitivity": estimate(row, "sensitivity"),
         "Specificity": estimate(row, "specificity"),
         "AUC": estimate(row, "auc"),
@@ -92,8 +105,9 @@ def _subgroup(folder: GroupFolder, row: Row) -> dict[str, str]:
 def _calibration(folder: GroupFolder, classifier: str) -> Figure:
     key = {"Held-out people, with 95% intervals": Line2D([], [], color=BLUE, marker="o")}
     key["Perfect calibration"] = Line2D([], [], **CHANCE)
+    whom = "of patients" if folder.outcome == "groups" else "who converted"
     plot, panels = contrast_panels(
-        folder, key, 0.98, xlabel="Predicted probability", ylabel="Observed share of patients"
+        folder, key, 0.98, xlabel="Predicted probability", ylabel=f"Observed share {whom}"
     )
     bins = folder.rows("calibration", classifier=classifier, feature_set="combined")
     for contrast, rows in grouped(bins, "contrast").items():

@@ -17,7 +17,7 @@ def feature_blocks(folder: GroupFolder) -> Iterator[Block]:
     yield Paragraph(
         "These are the ten heaviest features of the model that was fitted on everyone. A weight says what "
         "a feature adds to the others. It is no group difference: among correlated features it is "
-        "unstable, and may even have the other sign. Trust none where the contrast is not above chance."
+        "unstable, and may even have the other sign. Trust none where the result is not above chance."
     )
     for contrast, title in folder.contrasts.items():
         for classifiers in folder.alike_classifiers("top_features", contrast=contrast):
@@ -83,8 +83,8 @@ def _bars(folder: GroupFolder, rows: list[Row]) -> Plot:
     name_rows(axes, [""] * len(rows))
     name_rows([*left, axes][0], [folder.feature(row) for row in rows], 60)
     for beside in left:
-        patients = folder.group(folder.rows("results", contrast=rows[0]["contrast"])[0]["positive"])
-        plot.legend(draw_differences(beside, [differences.get(row["feature"]) for row in rows], patients), 3)
+        own = [differences.get(row["feature"]) for row in rows]
+        plot.legend(draw_differences(folder, rows[0]["contrast"], beside, own), 3)
     for index, row in enumerate(rows):
         axes.text(
             1.02, index, f"{number(row['frequency']):.0%}", va="center", transform=axes.get_yaxis_transform()

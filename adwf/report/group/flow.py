@@ -42,7 +42,8 @@ def _draw(folder: GroupFolder, axes: Axes, stages: dict[str, list[Row]], columns
     spine = 0.45 if columns == 1 else 1.5 * unit
     box(spine, 0.9, f"{people(stages['start'][0])} in the tables")
     axes.plot([spine, spine], [0.9, 0.27], **_LINE)
-    for x, row in zip((spine - 0.9 * unit, spine + 1.1 * unit), stages["analysed"], strict=True):
+    places = (spine - 0.9 * unit, spine + 1.1 * unit) if stages["analysed"][1:] else (spine,)
+    for x, row in zip(places, stages["analysed"], strict=True):
         axes.plot([spine, x, x], [0.27, 0.27, 0.11], **_LINE)
         box(x, 0.11, f"{shortened(folder.group(row['who']), 18)}\n{people(row)}")
     if left_out := stages.get("left out"):

@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from adwf.derivatives.group import GroupFiles
+from adwf.derivatives.group import GroupFiles, is_simulated
 from adwf.derivatives.participant import DwiFiles, report_file
 from adwf.derivatives.records import FeaturesRecord, ScanRecord
 from adwf.derivatives.run import RunRecord
 from adwf.errors import InputError
 from adwf.files import Row
 from adwf.report import names
+from adwf.report.group.outcomes import WORDS
+from adwf.report.labels import feature_name, group_name
 from adwf.report.page import Cell
 from adwf.report.rows import grouped
 
@@ -27,7 +29,10 @@ class GroupFolder:
                 raise InputError(path, f"it has no {record.name}", remedy)
         self.run, self.cohort = RunRecord.read(self.files.run), FeaturesRecord.read(self.files.features)
         self.provenance, self.metric = self.cohort.provenance, self.run.metric
-        self.metric_label = names.METRICS[self.metric]
+        self.outcome = self.run.study.get("outcome", "groups")
+        self.words = WORDS[self.outcome]
+        self.subject = "Contrast" if self.outcome == "groups" else "Outcome"
+        self.metric_label = self.words.metrics.get(self.metric, "")
         self._tables: dict[str, list[Row]] = {}
 
     def set_label(self, name: str) -> str:
@@ -55,7 +60,7 @@ class GroupFolder:
         """The contrasts and feature sets whose results are those of `combined`, as with a single family."""
         rows = self.files.rows("results")
         combined = [row for row in rows if row["feature_set"] == "combined"]
-        same = ("contrast", "n_features", "auc", "balanced_accuracy", "median_dimension")
+        same = ("contrast", "n_features", *self.words.metrics, "median_dimension")
         return {
             (row["contrast"], row["feature_set"])
             for row in rows
@@ -68,16 +73,10 @@ class GroupFolder:
 
     def feature(self, row: Row) -> str:
         """The name of the feature in a row of differences.tsv or top_features.tsv."""
-        if not row["family"]:
-            return names.region(row["feature"])
-        region = names.region(row["region"]) if row["region"] not in ("", row["feature"]) else ""
-        return ": ".join(filter(None, (self.set_label(row["family"]), names.within_sentence(region))))
+        return feature_name(row["feature"], row["family"] and self.set_label(row["family"]), row["region"])
 
     def group(self, label: str) -> str:
-        """A bare number goes with the name of its column, as in CDR 0.5."""
-        column = self.provenance.get("Label", "diagnosis")
-        coded = re.fullmatch(r"[\d.+]+", label) and not column.startswith("diagnosis")
-        return f"{names.VARIABLES.get(column.lower(), column)} {label}" if coded else label
+        return group_name(label, self.provenance.get("Label", "diagnosis"))
 
     def titled(self, title: str, *classifiers: str) -> str:
         """With the classifiers' names, where the study has several."""
@@ -101,7 +100,17 @@ class GroupFolder:
     @cached_property
     def contrasts(self) -> dict[str, str]:
         """Each contrast's title, by its name."""
-        return {each.name: f"{self.group(each.positive)} vs {each.reference}" for each in self.run.contrasts}
+        return {each.name: self.worded(self.words.title, each.name, bare=True) for each in self.run.contrasts}
+
+    def worded(self, text: str, contrast: str, bare: bool = False) -> str:
+        """With the contrast's groups in their places. If `bare`, only the first names the label's column."""
+        record = next(each for each in self.run.contrasts if each.name == contrast)
+        sides = {"positive": record.positive, "reference": record.reference}
+        if self.outcome == "score":
+            sides["positive"] = names.VARIABLES.get(record.positive) or self.run.study["label"]
+        for side in sorted(sides, key=lambda side: text.find(f"{{{side}}}"))[: 1 if bare else 2]:
+            sides[side] = self.group(sides[side])
+        return text.format(horizon=record.horizon, **sides)
 
     @cached_property
     def classifiers(self) -> list[str]:
@@ -129,11 +138,8 @@ class GroupFolder:
 
     @cached_property
     def simulated(self) -> bool:
-        return (
-            "Simulated" in self.provenance
-            or any(row.get("scanner", "").startswith("Simulated") for row in self.visits)
-            or any("simulated" in name.lower() for name in self.table_names)
-        )
+        scanners = (row.get("scanner", "") for row in self.visits)
+        return is_simulated(self.provenance) or any(name.startswith("Simulated") for name in scanners)
 
     def person(self, participant: str, text: str = "") -> Cell:
         """With a link to the participant's report, if there is one."""

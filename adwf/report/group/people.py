@@ -23,9 +23,8 @@ _BRANCHES = {"all": "the visit", "dwi": "diffusion", "anat": "anatomy"}
 def people_blocks(folder: GroupFolder) -> Iterator[Block]:
     if folder.rows("flow"):
         yield flow_figure(folder)
-    yield _group_table(
-        folder, "demographics", "Each person at their earliest visit with a diagnosis: mean (SD), or counts."
-    )
+    visit = "earliest visit with a diagnosis" if folder.outcome == "groups" else "first analysed visit"
+    yield _group_table(folder, "demographics", f"Each person at their {visit}: mean (SD), or counts.")
     if tests := folder.rows("score_tests"):
         if folder.rows("clinical_scores"):
             yield _score_plots(folder, grouped(tests, "score"))
@@ -51,10 +50,12 @@ def _group_table(folder: GroupFolder, table: str, caption: str) -> Table:
         ]
         for row in rows
     ]
+    header = ["", *map(folder.group, groups), "Test", "Statistic", "p"]
+    shown = slice(None if groups[1:] else 2)  # one group has no test
     return Table(
         caption,
-        ["", *map(folder.group, groups), "Test", "Statistic", "p"],
-        cells,
+        header[shown],
+        [row[shown] for row in cells],
         f"{table}.tsv",
         len(groups) + 2,
     )
@@ -120,6 +121,6 @@ def exclusion_blocks(folder: GroupFolder) -> Iterator[Block]:
     for rows in grouped(left_out, "participant_id", "diagnosis", "reason").values():
         contrasts = ", ".join(folder.contrasts[row["contrast"]] for row in rows)
         people.append((rows[0], {"Diagnosis": rows[0]["diagnosis"], "Contrasts": contrasts}))
-    yield listed("left_out", "People who belong to a contrast's groups and were not classified.", people)
+    yield listed("left_out", "People whom the question concerns, but who could not take part.", people)
     if not excluded and not left_out:
         yield Paragraph("No visit was excluded.")

@@ -8,11 +8,13 @@ from adwf.measures import FAMILIES
 from adwf.phrases import counted, joined
 from adwf.report import methods
 from adwf.report.group.answer import answer_blocks
+from adwf.report.group.change import change_blocks
 from adwf.report.group.curves import curve_figures
 from adwf.report.group.differences import difference_blocks
 from adwf.report.group.errors import error_blocks
 from adwf.report.group.features import feature_blocks
 from adwf.report.group.folder import GroupFolder
+from adwf.report.group.norms import norm_blocks
 from adwf.report.group.people import exclusion_blocks, people_blocks
 from adwf.report.group.quality import quality_blocks
 from adwf.report.group.reading import reading_blocks
@@ -32,8 +34,12 @@ def write_group_report(group_dir: StrPath) -> Path:
         "People": people_blocks(folder),
         "Results": results_blocks(folder) if done else (),
         "Curves and tests": curve_figures(folder) if done else (),
-        "Errors and probabilities": error_blocks(folder) if done else (),
-        "Group differences": difference_blocks(folder),
+        "Errors" if folder.outcome == "score" else "Errors and probabilities": error_blocks(folder)
+        if done
+        else (),
+        folder.words.d_heading: difference_blocks(folder),
+        "Change over time": change_blocks(folder),
+        "Against the controls": norm_blocks(folder),
         "Voxel by voxel": voxelwise_blocks(folder),
         "Top features": feature_blocks(folder) if folder.rows("top_features") else (),
         "Leakage audit": leakage_blocks(folder),

@@ -11,14 +11,15 @@ from adwf.report.group.answer import below_chance
 from adwf.report.group.folder import GroupFolder
 from adwf.report.page import Block, Cell, Figure, Paragraph, Table
 from adwf.report.plots import Plot, name_columns, name_rows
-from adwf.report.rows import estimate, fixed, grouped, interval, p_value
+from adwf.report.rows import decimals_for, estimate, fixed, grouped, interval, p_value
 from adwf.report.style import BLUE, INK, WHITE
 
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#f5f8fb", BLUE])
 
 
 def _keys(folder: GroupFolder, row: Row) -> dict[str, str]:
-    return {"Contrast": folder.contrasts[row["contrast"]], "Classifier": names.classifier(row["classifier"])}
+    keys = {folder.subject: folder.contrasts[row["contrast"]]}
+    return keys | ({"Classifier": names.classifier(row["classifier"])} if folder.outcome == "groups" else {})
 
 
 def results_blocks(folder: GroupFolder) -> Iterator[Block]:
@@ -32,7 +33,9 @@ def results_blocks(folder: GroupFolder) -> Iterator[Block]:
             yield Table.of(caption, rows, "results.tsv", folded=classifier != folder.classifiers[0])
     caption = "The combined features against each other set, on the same people and folds"
     differences = (_difference(folder, row) for row in folder.rows("comparisons"))
-    yield Table.of(caption, differences, "comparisons.tsv", labels=4, folded=True)
+    yield Table.of(
+        caption, differences, "comparisons.tsv", labels=3 + (folder.outcome == "groups"), folded=True
+    )
 
 
 def _result(folder: GroupFolder, row: Row) -> dict[str, Cell]:
@@ -41,21 +44,26 @@ def _result(folder: GroupFolder, row: Row) -> dict[str, Cell]:
     cells = {
         "Set": folder.set_label(row["feature_set"]),
         "Features used": "" if row["feature_set"] == "baseline" else used,
-        "Accuracy": fixed(row["accuracy"]),
-        f"Sensitivity to {folder.group(row['positive'])}": fixed(row["sensitivity"]),
-        "Specificity": fixed(row["specificity"]),
-    } | {label: estimate(row, metric) for metric, label in names.METRICS.items()}
+    }
+    if folder.outcome == "groups":
+        cells["Accuracy"] = fixed(row["accuracy"])
+        cells[f"Sensitivity to {folder.group(row['positive'])}"] = fixed(row["sensitivity"])
+        cells["Specificity"] = fixed(row["specificity"])
+    cells |= {label: estimate(row, metric) for metric, label in folder.words.metrics.items()}
     return {
         key: Cell(text, mark="strong" * (row["feature_set"] == "combined")) for key, text in cells.items()
     }
 
 
 def _difference(folder: GroupFolder, row: Row) -> dict[str, str]:
-    remark = " (below 0.5, so taken as 0.5)" * (row["against_chance"] == "true")
+    remark = f" (below {folder.words.chance:g}, so taken as {folder.words.chance:g})" * (
+        row["against_chance"] == "true"
+    )
+    decimals = decimals_for(number(row["high"]) - number(row["low"]), 2) if row["metric"] == "mae" else 2
     return _keys(folder, row) | {
         "Against": folder.set_label(row["against"]) + remark,
-        "Metric": names.METRICS[row["metric"]],
-        "Difference (95% interval)": interval(row["difference"], row["low"], row["high"], "+"),
+        "Metric": folder.words.metrics[row["metric"]],
+        "Difference (95% interval)": interval(row["difference"], row["low"], row["high"], "+", decimals),
         "p": p_value(row["p_value"]),
         "p corrected": p_value(row["p_corrected"]),
     }
@@ -70,16 +78,18 @@ def _grid(folder: GroupFolder) -> Figure:
     for row in results:
         line, column = lines.index(tuple(_keys(folder, row).values())), sets.index(row["feature_set"])
         score = scores[line, column] = number(row[folder.metric])
-        axes.text(column, line, fixed(score), ha="center", va="center", color=WHITE if score > 0.87 else INK)
+        dark = 1 - score < 0.26 * (1 - folder.words.chance)
+        axes.text(column, line, fixed(score), ha="center", va="center", color=WHITE if dark else INK)
     edges = (np.arange(size + 1) - 0.5 for size in scores.T.shape)
-    axes.pcolormesh(*edges, scores, cmap=_SHADES, vmin=0.5, vmax=1, edgecolors=WHITE)
+    axes.pcolormesh(*edges, scores, cmap=_SHADES, vmin=folder.words.chance, vmax=1, edgecolors=WHITE)
     name_rows(axes, [", ".join(keys) if len(folder.classifiers) > 1 else keys[0] for keys in lines], 40)
     name_columns(axes, list(map(folder.set_label, sets)), 110, size=8.5)
     axes.tick_params(labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
     axes.grid(False)
     caption = (
-        "Darker is higher; 0.5 is chance. The best of many cells flatters: only the combined set is tested."
+        f"Darker is higher; {folder.words.chance:g} is chance. The best of many cells flatters: only the "
+        "combined set is tested."
     )
     if "ad" in sets:
         caption += " AxD is the axial diffusivity."

@@ -10,7 +10,8 @@ from adwf.diffusion.images import load
 from adwf.diffusion.settings import Atlas
 from adwf.files import Row, number
 from adwf.report import names
-from adwf.report.group.brains import SLICES_MM, draw_strips, strip_of, template_greys
+from adwf.report.brain_views import SLICES_MM, strip_of, template_greys
+from adwf.report.group.brains import draw_strips
 from adwf.report.group.folder import GroupFolder
 from adwf.report.page import Block, Cell, Figure, Table
 from adwf.report.rows import fixed, p_value

@@ -1,0 +1,39 @@
+"""The folder beside a table of predictions, with a page for each person and everyone's z-scores."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from adwf.derivatives.ledger import Ledger
+from adwf.errors import InputError
+from adwf.files import tsv_text
+
+
+class PeopleFiles:
+    """`pages` has each person's file name. It is safe on every system, and differs in more than letter case."""
+
+    def __init__(self, predictions: Path, people: Iterable[str]) -> None:
+        self.path = predictions.with_name(f"{predictions.stem}_people")
+        self.z_scores = self.path / "zscores.tsv"
+        self.pages: dict[str, str] = {}
+        taken: dict[str, int] = {}
+        for person in dict.fromkeys(people):
+            stem = re.sub(r"[^A-Za-z0-9_-]+", "-", person)[:80].strip("-") or "person"
+            repeats = taken[stem.lower()] = taken.get(stem.lower(), 0) + 1
+            self.pages[person] = f"{stem}{f'.{repeats}' * (repeats > 1)}.html"
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(self.path, "the people's pages need a folder of this name", "Give another --out")
+        self._ledger = Ledger(self.path / ".adwf-files")
+
+    def require_free(self) -> None:
+        self._ledger.require_free([self.z_scores.name, *self.pages.values()])
+
+    def replace(self, z_scores: pd.DataFrame | None, pages: Iterable[tuple[str, str]]) -> None:
+        """An earlier run's pages go, since they would pass for this one's."""
+        texts = {self.pages[person]: page for person, page in pages}
+        if z_scores is not None:
+            texts[self.z_scores.name] = tsv_text(z_scores)
+        outdated = (name for name in self._ledger.names if name not in texts and self._ledger.is_free(name))
+        self._ledger.replace(texts, outdated)

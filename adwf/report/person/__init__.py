@@ -1,0 +1,1 @@
+"""The page of one new person: a saved model's prediction, and their z-scores."""

@@ -1,0 +1,156 @@
+"""change.tsv: each feature's yearly change in each group, and how the groups differ in it."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from adwf.cohort.clocks import HOW_TO_TELL_TIME
+from adwf.cohort.labels import order_labels
+from adwf.cohort.matrix import categories_in, covariate_matrix, feature_matrix
+from adwf.learn.mixed import mixed_slopes
+from adwf.learn.parallel import TimedCall
+from adwf.phrases import joined, listing
+from adwf.study.aims import EVERYONE, person_numbers
+from adwf.study.contrasts import MIN_PEOPLE, MOST_GROUPS
+from adwf.study.differences import q_values
+from adwf.study.features import Features
+from adwf.tables.headings import METHOD_COLUMNS
+
+# A change in one of these between a person's visits would pass for a change in the brain.
+_EQUIPMENT = ("site", "scanner", "protocol", "field_strength", *METHOD_COLUMNS)
+_FEATURES_A_TASK = 50
+_SECONDS_A_FEATURE, _SECONDS_A_VALUE = 0.004, 1e-7
+
+
+@dataclass
+class Change:
+    """The visits, in the order of their people, with their `years` since the first. `groups` are in order."""
+
+    visits: pd.DataFrame
+    years: np.ndarray
+    groups: list[str]
+    columns: list[str]
+    features: Features
+    lasting: list[str]  # covariates that take their value at the person's first visit
+    equipment: list[str]
+    _found: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+
+    def tasks(self) -> list[TimedCall]:
+        visits, lasting = self.visits, self.visits.groupby("participant_id")[self.lasting].transform("first")
+        terms = visits[["participant_id"]].join([lasting, visits[self.equipment].fillna("").astype(str)])
+        names = [*self.lasting, *self.equipment]
+        levels = categories_in(terms, self.lasting) | {c: sorted(set(terms[c])) for c in self.equipment}
+        covariates, sources = covariate_matrix(terms, names, levels)
+        group = pd.Categorical(visits["diagnosis"], self.groups).codes.astype(np.intp)
+        tasks = []
+        for start in range(0, len(self.columns), _FEATURES_A_TASK):
+            columns = self.columns[start : start + _FEATURES_A_TASK]
+            adjusts = ~np.equal.outer(np.array(sources, object), columns).astype(bool)
+            adjusts[[name == "icv" for name in sources]] &= np.isin(columns, self.features.roles.volumes)
+            model = self.years, group, person_numbers(visits), covariates, adjusts
+            seconds = len(columns) * (
+                _SECONDS_A_FEATURE + _SECONDS_A_VALUE * len(visits) * (10 + len(sources))
+            )
+            call = partial(mixed_slopes, feature_matrix(visits, columns), *model)
+            tasks.append(TimedCall(call, seconds, partial(self._found.__setitem__, start)))
+        return tasks
+
+    def table(self) -> pd.DataFrame:
+        """Once the `tasks` have run. A row for each group, then one for each pair, the later minus the
+        earlier.
+        """
+        slopes, covariance = (
+            np.concatenate(each) for each in zip(*map(self._found.get, sorted(self._found)), strict=True)
+        )
+        values = pd.DataFrame(feature_matrix(self.visits, self.columns), self.visits.index)
+        by_person = values.groupby([self.visits["diagnosis"], self.visits["participant_id"]])
+        counts = by_person.count()
+        people = (counts > 1).groupby(level=0).sum().loc[self.groups].to_numpy().T
+        visits = counts.groupby(level=0).sum().loc[self.groups].to_numpy().T
+        first = by_person.first().groupby(level=0).mean().loc[self.groups].to_numpy().T
+        slopes[people < MIN_PEOPLE] = np.nan
+        freedom = np.maximum(people.sum(axis=1) - len(self.groups), 1)
+        known = [self.features.roles.known.get(column) for column in self.columns]
+        indices = range(len(self.groups))
+        parts = []
+        for own in [*([each] for each in indices), *([b, a] for a, b in combinations(indices, 2))]:
+            signs = np.array([1, -1])[: len(own)]
+            change, error = slopes[:, own] @ signs, np.sqrt(covariance[:, own][:, :, own] @ signs @ signs)
+            half, p = stdtrit(freedom, 0.975) * error, 2 * stdtr(freedom, -np.abs(change / error))
+            start = first[:, own[0]] if len(own) == 1 else np.nan * change
+            part = {
+                "feature": self.columns,
+                "family": [measure and measure.family.name for measure in known],
+                "region": [measure and measure.region for measure in known],
+                "group": ":".join(self.groups[index] for index in own),
+                "people": people[:, own].sum(axis=1),
+                "visits": visits[:, own].sum(axis=1),
+                "first_mean": start,
+                "slope": change,
+                "slope_low": change - half,
+                "slope_high": change + half,
+                "percent": 100 * change / np.where((values > 0).sum() == values.count(), start, np.nan),
+                "p": p,
+                "q": q_values(p),
+            }
+            parts.append(pd.DataFrame(part).dropna(subset="slope"))
+        return pd.concat(parts, ignore_index=True)
+
+    def methods(self) -> str:
+        terms = ["head size (for volumes)" if name == "icv" else name for name in self.lasting]
+        terms = [
+            f"{name} at the first visit" if name == "age" else name for name in [*terms, *self.equipment]
+        ]
+        return (
+            "Each feature's yearly change was estimated by a linear mixed model (Laird and Ware 1982), "
+            "fitted by restricted maximum likelihood, with an intercept and a slope for each group and for "
+            "each person"
+            + (f", and with {joined(terms)} as covariates" if terms else "")
+            + ". People belonged to the group of their first diagnosis."
+        )
+
+
+def plan_change(
+    visits: pd.DataFrame, months: pd.Series, features: Features, also: list[str], notes: list[str]
+) -> Change | None:
+    """None unless enough people were measured more than once. `also` are columns that are no features."""
+    people = visits["participant_id"]
+    if people[people.duplicated()].nunique() < MIN_PEOPLE:
+        return None
+    candidates = visits[[*features.family_of, *also]].select_dtypes("number")
+    by_person = candidates.groupby(people)
+    repeated, moved = (by_person.count() > 1).sum(), (by_person.max() > by_person.min()).sum()
+    # A value that was given once for the person stands on each of their rows, and was not measured again.
+    columns = [c for c in candidates.columns[(moved >= MIN_PEOPLE) & (3 * moved > repeated)] if c != "age"]
+    if columns and months.isna().all():
+        notes.append(
+            f"There is no change.tsv, because nothing tells the time between visits. {HOW_TO_TELL_TIME}."
+        )
+    labels = visits["diagnosis"].groupby(people).transform("first") if "diagnosis" in visits else EVERYONE
+    visits = visits.assign(diagnosis=labels)
+    months = months.loc[visits.index].mask(~people.duplicated(keep=False), 0)
+    measured = visits[columns].notna().any(axis=1) & months.notna() & visits["diagnosis"].notna()
+    visits = visits[measured].sort_values("participant_id", kind="stable")
+    sizes = visits[visits["participant_id"].duplicated()].groupby("diagnosis")["participant_id"].nunique()
+    groups = order_labels(sizes.index[sizes >= MIN_PEOPLE])
+    if not 0 < len(groups) <= MOST_GROUPS:
+        return None
+    if small := order_labels(set(visits["diagnosis"]) - set(groups)):
+        notes.append(
+            f"change.tsv leaves out {listing(small)}: under {MIN_PEOPLE} of them were measured twice."
+        )
+    visits = visits[visits["diagnosis"].isin(groups)]
+    people, months = visits["participant_id"], months.loc[visits.index]
+    equipment = [c for c in _EQUIPMENT if c in visits and visits[c].groupby(people).nunique().max() > 1]
+    lasting = [c for c in features.adjusted if c in features.covariates and c not in equipment]
+    lasting = [
+        c
+        for c in lasting
+        if visits[c].nunique() > 1 and (c != "icv" or set(columns) & set(features.roles.volumes))
+    ]
+    years = (months - months.groupby(people).transform("min")).to_numpy() / 12
+    return Change(visits, years, groups, columns, features, lasting, equipment)
