@@ -61,12 +61,12 @@ RUN curl --fail --silent --show-error --location --remote-name \
     && rm fslinstaller.py \
     && test -x "${FSLDIR}/bin/eddy_cpu"
 
-# Unpacked whole: the usual lists of files to leave out drop the hippocampal atlas.
+# Unpacked whole: the usual lists of files to leave out drop the hippocampal atlas. An archive's top folder
+# is `freesurfer` or `./freesurfer`, so no number of leading components can be stripped from all.
 ENV FREESURFER_HOME=/opt/freesurfer
-RUN mkdir "${FREESURFER_HOME}" \
-    && curl --fail --silent --show-error --location \
+RUN curl --fail --silent --show-error --location \
         "https://surfer.nmr.mgh.harvard.edu/pub/dist/freesurfer/${FREESURFER_VERSION}/freesurfer-linux-ubuntu22_amd64-${FREESURFER_VERSION}.tar.gz" \
-        | tar --extract --gzip --no-same-owner --strip-components=1 --directory "${FREESURFER_HOME}" \
+        | tar --extract --gzip --no-same-owner --no-overwrite-dir --directory "${FREESURFER_HOME%/freesurfer}" \
     && chmod -R a+rX "${FREESURFER_HOME}" \
     && test -x "${FREESURFER_HOME}/bin/segment_subregions" \
     && test -d "${FREESURFER_HOME}/average/HippoSF/atlas"
