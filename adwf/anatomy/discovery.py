@@ -25,6 +25,11 @@ def is_subject(folder: Path) -> bool:
     return (folder / "stats").is_dir() or (folder / "mri").is_dir()
 
 
+def is_longitudinal_base(folder: Path) -> bool:
+    """FreeSurfer's or FastSurfer's average of a person's visits, which is no visit itself."""
+    return any((folder / name).exists() for name in ("base-tps", "base-tps.fastsurfer"))
+
+
 def find_subjects(
     subjects_dir: Path, t1_files: Mapping[VisitName, Sequence[Path]]
 ) -> tuple[Folders, list[str]]:
@@ -49,8 +54,8 @@ def find_subjects(
     found: Folders = {}
     strangers = []
     for folder in folders:
-        if folder.name in bases or (folder / "base-tps").exists():
-            continue  # a longitudinal template is an average of visits
+        if folder.name in bases or is_longitudinal_base(folder):
+            continue
         nested = folder.name.startswith("ses-")
         name = f"{folder.parent.name}_{folder.name}" if nested else folder.name.partition(".long.")[0]
         written, session = _NAME.fullmatch(name).groups()  # type: ignore[union-attr]

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
@@ -16,9 +16,12 @@ from adwf.errors import InputError
 CLASSIC_GB = 4.0
 SYNTHSEG_GB = 32.0
 
+_REPORTED_SHARE = 0.9  # a machine reports less memory than it was sold with
 _RUNTIMES = {"MCRv80": "R2012b", "MCRv84": "R2014b", "MCRv97": "R2019b"}
 # FreeSurfer's scripts quote no argument.
 _SAFE_PATH = re.compile(r"[\w/.+:=@%,-]+")
+# They search their whole command line for these, and then end without working.
+_TAKEN_FOR_FLAG = re.compile(r"-(version|help)")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class FreeSurfer:
     version: str
     license_file: Path
     synthseg: bool
+    available_gb: float
 
     @property
     def release(self) -> tuple[int, ...]:
@@ -36,7 +40,22 @@ class FreeSurfer:
 
     @property
     def mem_gb(self) -> float:
-        return SYNTHSEG_GB if self.synthseg else CLASSIC_GB
+        return min(SYNTHSEG_GB if self.synthseg else CLASSIC_GB, self.available_gb)
+
+    @property
+    def has_classic_stream(self) -> bool:
+        """It begins with talairach_avi, which FreeSurfer 8.2 no longer ships."""
+        return self.release < (8,) or (self.home / "bin" / "talairach_avi").exists()
+
+    def recon_problem(self) -> InputError | None:
+        """Why recon-all cannot run in the chosen stream, if it cannot. The subfields need neither stream."""
+        if not self.synthseg and not self.has_classic_stream:
+            cause = f"FS_V8_XOPTS=0 asks for the classic stream, which FreeSurfer {self.version} lacks"
+            return InputError("FreeSurfer", cause, "Unset FS_V8_XOPTS, or use FreeSurfer 8.1 or earlier")
+        if self.synthseg and not _suffices(self.available_gb, SYNTHSEG_GB):
+            other = "set FS_V8_XOPTS=0" if self.has_classic_stream else "use FreeSurfer 8.1 or earlier"
+            return _lack_of_memory(SYNTHSEG_GB, self.available_gb, f", or {other}")
+        return None
 
     @property
     def _has_python_subfields(self) -> bool:
@@ -77,7 +96,7 @@ class FreeSurfer:
         mni = self.home / "mni"
         perl = [path.parent for path in sorted(mni.glob("*/perl5/**/MNI"))]
         defaults = {"MNI_DIR": mni, "MINC_BIN_DIR": mni / "bin", "MINC_LIB_DIR": mni / "lib"}
-        defaults |= {"MNI_DATAPATH": mni / "data", **({"PERL5LIB": perl[0]} if perl else {})}
+        defaults |= {"MNI_DATAPATH": mni / "data"}
         decided = {
             "FREESURFER_HOME": self.home,
             "FREESURFER": self.home,
@@ -87,6 +106,7 @@ class FreeSurfer:
             "PATH": os.pathsep.join(
                 [str(self.home / "bin"), str(mni / "bin"), os.environ.get("PATH", os.defpath)]
             ),
+            "PERL5LIB": os.pathsep.join(filter(None, [*map(str, perl[:1]), os.environ.get("PERL5LIB")])),
             "OMP_NUM_THREADS": threads,
             "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": threads,
         }
@@ -95,6 +115,23 @@ class FreeSurfer:
 
 def _thread_flags(threads: int) -> list[str]:
     return ["-openmp", str(threads), "-itkthreads", str(threads)] if threads > 1 else []
+
+
+def _suffices(available_gb: float, needed_gb: float) -> bool:
+    return available_gb >= _REPORTED_SHARE * needed_gb
+
+
+def _lack_of_memory(needed_gb: float, available_gb: float, other_remedy: str = "") -> InputError:
+    cause = f"it needs {needed_gb:g} GB of memory and has {available_gb:.1f}"
+    return InputError("FreeSurfer", cause, f"Give it more with --mem-gb{other_remedy}")
+
+
+def require_plain_name(name: str | Path, remedy: str) -> None:
+    """Refuse a path or a subject's name that FreeSurfer's scripts would misread."""
+    if not _SAFE_PATH.fullmatch(str(name)):
+        raise InputError(name, "FreeSurfer cannot work in a path with spaces or special characters", remedy)
+    if flag := _TAKEN_FOR_FLAG.search(str(name)):
+        raise InputError(name, f"FreeSurfer would take the {flag[0]} in this name for a flag", remedy)
 
 
 def find_freesurfer(settings: AnatSettings, mem_gb: float | None = None) -> FreeSurfer:
@@ -113,17 +150,14 @@ def find_freesurfer(settings: AnatSettings, mem_gb: float | None = None) -> Free
         cause = f"it names {f'FreeSurfer {version}' if version else 'no release'}"
         raise InputError(home / "build-stamp.txt", cause, "Install a release of FreeSurfer 6, 7 or 8")
     for folder in (home, settings.subjects_dir.resolve()):
-        if not _SAFE_PATH.fullmatch(str(folder)):
-            cause = "FreeSurfer cannot work in a path with spaces or special characters"
-            raise InputError(folder, cause, "Choose a folder whose path has none")
+        require_plain_name(folder, "Choose a folder whose path has none")
     mem_gb = psutil.virtual_memory().total / 2**30 if mem_gb is None else mem_gb
+    found = FreeSurfer(home, version, _find_license(home, version, settings.license_file), False, mem_gb)
+    if not _suffices(mem_gb, CLASSIC_GB):
+        raise _lack_of_memory(CLASSIC_GB, mem_gb)
     choice = os.environ.get("FS_V8_XOPTS")
-    synthseg = version[0] == "8" and (choice != "0" if choice else mem_gb >= SYNTHSEG_GB)
-    found = FreeSurfer(home, version, _find_license(home, version, settings.license_file), synthseg)
-    if mem_gb < found.mem_gb:
-        remedy = "Give it more with --mem-gb" + (", or set FS_V8_XOPTS=0" if synthseg else "")
-        raise InputError("FreeSurfer", f"it needs {found.mem_gb:g} GB of memory and has {mem_gb:.1f}", remedy)
-    return found
+    synthseg = choice != "0" if choice else _suffices(mem_gb, SYNTHSEG_GB) or not found.has_classic_stream
+    return replace(found, synthseg=synthseg and version[0] == "8")
 
 
 def _check_programs(home: Path) -> None:

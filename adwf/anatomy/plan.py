@@ -48,6 +48,11 @@ class _Planner:
         except InputError as problem:
             return problem
 
+    @cached_property
+    def recon_all(self) -> FreeSurfer | InputError:
+        found = self.freesurfer
+        return (isinstance(found, FreeSurfer) and found.recon_problem()) or found
+
     def remark(self, job: AnatJob, sentence: str) -> None:
         self.remarks.setdefault(sentence, []).append(job.subject_id)
 
@@ -64,20 +69,22 @@ class _Planner:
             return replace(job, action="skip", reason=f"{found.folder}: {found.reason}.")
         if found.needs in ("nothing", "subfields"):
             return self._finished(job, found, source)
-        if isinstance(self.freesurfer, InputError) or not (job.t1_files or found.needs == "resume"):
+        if isinstance(freesurfer := self.recon_all, InputError) or not (
+            job.t1_files or found.needs == "resume"
+        ):
             return self._cannot_run(job, found, source)
         from adwf.anatomy import images, run  # they import nibabel, which reading never needs
 
-        run.check_resumable(found, self.freesurfer, job.t1_files)
+        run.check_runnable(job.subject_id, found, freesurfer, job.t1_files)
         if found.needs == "start" and len(images.matching_images(job.t1_files)) < len(job.t1_files):
             self.remark(job, "T1 images on another grid than the visit's first are not used")
-        self.remark(job, f"FreeSurfer {self.freesurfer.version} will run recon-all, for hours a visit")
-        if self.freesurfer.release >= (8,) and not self.freesurfer.synthseg:
+        self.remark(job, f"FreeSurfer {freesurfer.version} will run recon-all, for hours a visit")
+        if freesurfer.release >= (8,) and not freesurfer.synthseg:
             why = f"The default stream needs {SYNTHSEG_GB:g} GB and no FS_V8_XOPTS=0"
             self.remark(job, f"{why}. FreeSurfer 8 will use its classic stream")
-        if problem := self.freesurfer.subfield_problem():
+        if problem := freesurfer.subfield_problem():
             self.remark(job, f"Subfields are skipped: {problem}")
-        return self._run(job, source, self.freesurfer)
+        return self._run(job, source, freesurfer)
 
     def _run(self, job: AnatJob, source: Path | None, freesurfer: FreeSurfer) -> AnatJob:
         sources = (*job.t1_files, *(subject_sources(source) if source else ()))
@@ -101,10 +108,10 @@ class _Planner:
         if source:
             require_thickness_files(source)
         if found.reason:
-            remedy = str(self.freesurfer) if job.t1_files else "Add its T1 image to the dataset"
+            remedy = str(self.recon_all) if job.t1_files else "Add its T1 image to the dataset"
             raise InputError(found.folder, found.reason, remedy)
-        self.remark(job, f"Thickness and subfields are skipped. {str(self.freesurfer).rstrip('.')}")
-        return replace(job, action="skip", reason=str(self.freesurfer))
+        self.remark(job, f"Thickness and subfields are skipped. {str(self.recon_all).rstrip('.')}")
+        return replace(job, action="skip", reason=str(self.recon_all))
 
 
 def plan_anatomy(

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from adwf.anatomy import images, state
-from adwf.anatomy.install import FreeSurfer, find_freesurfer
+from adwf.anatomy.install import FreeSurfer, find_freesurfer, require_plain_name
+from adwf.anatomy.locks import locks, start_watching
 from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import require_thickness_files, stamped_version, subject_sources
 from adwf.derivatives.records import SubjectRecord
@@ -17,6 +18,7 @@ from adwf.errors import InputError
 
 # Besides the stats. FreeSurfer 6 segments subfields by way of recon-all, which wants an imported image.
 _COPIED_FOR_SUBFIELDS = (*state.SUBFIELD_INPUTS, state.IMPORTED, "scripts/build-stamp.txt")
+_RELABEL = "Give the participant or the session another label"
 
 
 class FreeSurferError(RuntimeError):
@@ -38,7 +40,7 @@ def reconstruct(
     if found.needs == "start" and not t1_files:
         require_thickness_files(source or own)
     freesurfer = find_freesurfer(settings, mem_gb)
-    check_resumable(found, freesurfer, t1_files)
+    check_runnable(subject_id, found, freesurfer, t1_files)
     _link_fsaverage(freesurfer, own.parent)
     staging = own.parent / ".adwf" / f"{subject_id}.staging"
     try:
@@ -69,6 +71,7 @@ def add_subfields(
         return found.folder
     if freesurfer.subfield_problem():
         return found.folder
+    require_plain_name(subject_id, _RELABEL)
     if found.folder != own:
         names = [
             *_COPIED_FOR_SUBFIELDS,
@@ -84,16 +87,27 @@ def add_subfields(
     return own
 
 
-def check_resumable(found: state.State, freesurfer: FreeSurfer, t1_files: Sequence[Path]) -> None:
-    """Half of one release's stream and half of another's is neither, so such a subject starts again."""
-    if _of_another_release(found, freesurfer) and not t1_files:
+def check_runnable(
+    subject_id: str, found: state.State, freesurfer: FreeSurfer, t1_files: Sequence[Path]
+) -> None:
+    require_plain_name(subject_id, _RELABEL)
+    if problem := freesurfer.recon_problem():
+        raise problem
+    if _must_start_again(found, freesurfer) and not t1_files:
         remedy = "Finish it with the release that began it, or add its T1 image to the dataset"
-        raise InputError(found.folder, f"another FreeSurfer than {freesurfer.version} began it", remedy)
+        raise InputError(
+            found.folder, f"FreeSurfer {freesurfer.version} cannot go on as it was begun", remedy
+        )
 
 
-def _of_another_release(found: state.State, freesurfer: FreeSurfer) -> bool:
+def _must_start_again(found: state.State, freesurfer: FreeSurfer) -> bool:
+    """Half of one release or stream and half of another is neither."""
+    if found.needs != "resume":
+        return False
     began = stamped_version(found.folder / "scripts" / "build-stamp.txt")
-    return found.needs == "resume" and began not in (None, freesurfer.version)
+    record = state.read_record(found.folder)
+    stream_is_gone = record is not None and record.synth_seg is False and not freesurfer.has_classic_stream
+    return stream_is_gone or began not in (None, freesurfer.version)
 
 
 def _assess(own: Path, t1_files: Sequence[Path], source: Path | None) -> state.State:
@@ -107,7 +121,7 @@ def _begin(
     found: state.State, own: Path, t1_files: Sequence[Path], freesurfer: FreeSurfer, staging: Path
 ) -> list[Path]:
     """Make `own` ready for recon-all. Returns the images to import, if it starts afresh."""
-    if found.needs == "resume" and not _of_another_release(found, freesurfer):
+    if found.needs == "resume" and not _must_start_again(found, freesurfer):
         if found.folder != own:
             names = [str(path.relative_to(found.folder)) for path in found.folder.rglob("*")]
             _copy(found.folder, own, names, SubjectRecord(synth_seg=freesurfer.synthseg))
@@ -149,7 +163,7 @@ def _copy(source: Path, own: Path, names: Sequence[str], record: SubjectRecord) 
     for name in files:
         (partial / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / name, partial / name)
-    for lock in state.locks(partial):
+    for lock in locks(partial):
         lock.unlink()
     _set_aside(own)
     record.write(state.record_file(own))
@@ -168,21 +182,25 @@ def _link_fsaverage(freesurfer: FreeSurfer, subjects_dir: Path) -> None:
 
 
 def _run(command: list[str], freesurfer: FreeSurfer, own: Path, threads: int) -> None:
-    for lock in state.locks(own):  # `assess` found none of them live
+    for lock in locks(own):  # `assess` found none of them live
         lock.unlink(missing_ok=True)
     (log := own.parent / "logs" / f"{own.name}.log").parent.mkdir(exist_ok=True)
     with log.open("ab") as output:
-        ended = subprocess.run(
+        program = subprocess.Popen(
             command,
             env=freesurfer.environment(own.parent, threads),
             cwd=own.parent,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
-            check=False,
         )
-    if ended.returncode:
+    with start_watching(own, program.pid), program:
+        try:
+            program.wait()
+        finally:
+            program.kill()  # if this process is interrupted
+    if program.returncode:
         lines = log.read_bytes()[-4000:].decode(errors="replace").strip().splitlines() or [""]
         said = next((line for line in reversed(lines) if line.startswith("ERROR")), lines[-1])
         name = Path(command[0]).name
-        raise FreeSurferError(f"{name} ended with status {ended.returncode} ({said.strip()}). See {log}")
+        raise FreeSurferError(f"{name} ended with status {program.returncode} ({said.strip()}). See {log}")

@@ -1,17 +1,13 @@
 """How far FreeSurfer got with a subject, judged from its files, and what is left to do."""
 
 import gzip
-import re
-import socket
-import time
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import psutil
-
+from adwf.anatomy.locks import is_live, locks
 from adwf.anatomy.subject import read_subfield_volumes, subfield_files, subject_sources, thickness_files
 from adwf.derivatives.fingerprint import file_digest
 from adwf.derivatives.records import SubjectRecord
@@ -19,8 +15,6 @@ from adwf.errors import InputError
 
 SUBFIELD_INPUTS = ("mri/norm.mgz", "mri/aseg.mgz", "mri/wmparc.mgz", "mri/transforms/talairach.xfm")
 IMPORTED = "mri/orig/001.mgz"
-# A process on another machine cannot be asked. No step of recon-all leaves its log alone this long.
-QUIET_HOURS = 24
 
 _OUTPUTS = ("stats/aseg.stats", "stats/lh.aparc.stats", "stats/rh.aparc.stats", *SUBFIELD_INPUTS[:3])
 
@@ -38,29 +32,8 @@ class State:
     reason: str = ""
 
 
-def locks(subject: Path) -> list[Path]:
-    return sorted((subject / "scripts").glob("IsRunning*"))
-
-
-def _is_live(lock: Path) -> bool:
-    try:
-        fields = dict(re.findall(r"^(HOST|PROCESSID) (\S+)", lock.read_text(errors="replace"), re.MULTILINE))
-        if fields.get("HOST") == socket.gethostname() and fields.get("PROCESSID", "").isdecimal():
-            process = psutil.Process(int(fields["PROCESSID"]))
-            # A process younger than the lock has only inherited the number.
-            return (
-                process.status() != psutil.STATUS_ZOMBIE and process.create_time() < lock.stat().st_mtime + 60
-            )
-        touched = max(path.stat().st_mtime for path in [lock, *lock.parent.glob("*.log")])
-    except (psutil.NoSuchProcess, FileNotFoundError):
-        return False
-    except (psutil.AccessDenied, PermissionError):
-        return True
-    return time.time() - touched < QUIET_HOURS * 3600
-
-
 def _waiting(subject: Path) -> State | None:
-    for lock in filter(_is_live, locks(subject)):
+    for lock in filter(is_live, locks(subject)):
         reason = f"another process may be at work on it. If none is, delete {lock}"
         return State("wait", subject, reason)
     return None

@@ -1,7 +1,7 @@
 """Stand-ins for FreeSurfer's programs. They segment nothing, but hold callers to the real ones' contracts.
 
 The arguments, locks and markers follow scripts/recon-all (6.0, 7.1 to 7.4, 8), HippoSF/segmentHA_T1.sh and
-subregions/segment_subregions in FreeSurfer's source. STAND_IN_FAULT makes a run fail, lie or get killed.
+subregions/segment_subregions in FreeSurfer's source. STAND_IN_FAULT makes a run fail, lie, hang or die.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import shutil
 import socket
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 RUNTIMES = {"6.0": "MCRv80", "7.1": "MCRv84", "7.2": "MCRv84"}
@@ -24,8 +25,10 @@ def install(home, version, runtime=True):
         *["segmentHA_T1.sh"] * (version >= "7"),
         *["segment_subregions"] * (version >= "7.3"),
     ]
-    for folder in ("bin", "subjects/fsaverage", "average/HippoSF/atlas"):
+    for folder in ("bin", "subjects/fsaverage", "average/HippoSF/atlas", "mni/share/perl5/MNI"):
         (home / folder).mkdir(parents=True)
+    if version < "8.2":
+        (home / "bin/talairach_avi").touch()
     if runtime and version[:3] in RUNTIMES:
         (home / RUNTIMES[version[:3]]).mkdir()
     for program in programs:
@@ -73,6 +76,10 @@ def segment(subject, needs):
 
 
 def recon_all():
+    if "-help" in " ".join(sys.argv[1:]):
+        sys.exit("USAGE: recon-all")
+    if "-version" in " ".join(sys.argv[1:]):
+        return print(version)
     parser = argparse.ArgumentParser(allow_abbrev=False)
     for flag in ("-all", "-cw256", "-hippocampal-subfields-T1"):
         parser.add_argument(flag, action="store_true")
@@ -123,6 +130,12 @@ def reconstruct(subject, args):
     require((subject / "mri/orig/001.mgz").exists(), "no run data found")
     if fault.startswith("killed"):
         os._exit(137)  # no handler runs, so the lock stays
+    if fault == "hangs":
+        time.sleep(600)
+    first_library = Path(os.environ.get("PERL5LIB", "").split(":")[0])
+    require((first_library / "MNI").is_dir(), "Can't locate MNI/Startup.pm in @INC")
+    synthmorph = version >= "8" and os.environ.get("FS_V8_XOPTS") != "0"
+    require(synthmorph or (home / "bin/talairach_avi").exists(), "cannot run talairach_avi")
     require(fault != "error", "talairach_afd: Talairach Transform: ***FAILED***")
     if fault != "no outputs":
         for name in ("norm.mgz", "aseg.mgz", "wmparc.mgz", "transforms/talairach.xfm"):
@@ -156,8 +169,9 @@ if __name__ == "__main__":
     version, program = (home / "version").read_text(), Path(sys.argv[0]).name
     require(os.environ["FREESURFER"] == str(home) and str(home / "bin") in os.get_exec_path(), "not set up")
     require(not any(" " in word for word in sys.argv), "arguments are not quoted")
+    settings = {"v8": os.environ.get("FS_V8_XOPTS"), "perl": os.environ.get("PERL5LIB")}
     with (home / "calls.jsonl").open("a") as log:
-        print(json.dumps({"argv": [program, *sys.argv[1:]], "v8": os.environ.get("FS_V8_XOPTS")}), file=log)
+        print(json.dumps({"argv": [program, *sys.argv[1:]], **settings}), file=log)
     {"recon-all": recon_all, "segmentHA_T1.sh": segment_ha, "segment_subregions": segment_subregions}[
         program
     ]()

@@ -158,6 +158,12 @@ def test_folders_find_their_visits(tmp_path):
     assert list(planned(tmp_path, [], {}, participants=["b"], sessions=["2"])[0]) == ["sub-b_ses-2"]
 
 
+@pytest.mark.parametrize("marker", ["base-tps", "base-tps.fastsurfer"])
+def test_a_longitudinal_base_is_no_visit(tmp_path, marker):
+    (write_subject(tmp_path / "fs/sub-a", seed=0) / marker).write_text("sub-a_ses-1\nsub-a_ses-2\n")
+    assert list(planned(tmp_path, ["sub-a_ses-1", "sub-a_ses-2"], {})[0]) == ["sub-a_ses-1", "sub-a_ses-2"]
+
+
 def test_a_folder_without_a_session_is_given_to_none_of_several(tmp_path):
     visits = {
         ("sub-a", s): [write_t1(tmp_path / "bids/sub-a" / s / "anat/T1w.nii")] for s in ("ses-1", "ses-2")

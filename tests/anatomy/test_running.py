@@ -186,6 +186,48 @@ def test_freesurfer_8_takes_the_stream_that_fits_and_keeps_it(lab):
     assert [call["v8"] for call in stand_in.calls(lab.home)[:2]] == ["0", "0"]
 
 
+def test_a_machine_sold_with_32_gb_takes_the_default_stream(lab):
+    assert lab.install("8.1.0").plan(mem_gb=31.2).mem_gb == 31.2 and "classic" not in lab.notes
+    lab.run(mem_gb=31.2)
+    assert stand_in.calls(lab.home)[0]["v8"] == "1"
+
+
+def test_a_release_without_the_classic_stream_is_never_sent_down_it(lab):
+    assert lab.install("8.2.0").plan(mem_gb=16).action == "skip"
+    assert "needs 32 GB" in lab.notes and "FS_V8_XOPTS" not in lab.notes
+    with pytest.raises(InputError, match="needs 32 GB"):
+        lab.run(mem_gb=16)
+    lab.monkeypatch.setenv("FS_V8_XOPTS", "0")
+    assert lab.plan(mem_gb=64).action == "skip" and "Unset FS_V8_XOPTS" in lab.notes
+    lab.monkeypatch.delenv("FS_V8_XOPTS")
+    with pytest.raises(run.FreeSurferError):
+        lab.run("subfields", mem_gb=31.2)
+    lab.run(mem_gb=16)  # the subfields need neither stream
+    assert lab.calls == [FIRST, SUBREGIONS, SUBREGIONS]
+
+
+def test_a_subject_begun_in_a_stream_that_is_gone_starts_again(lab):
+    (program := lab.install("8.2.0").home / "bin/talairach_avi").touch()
+    lab.fail("killed")
+    program.unlink()
+    lab.run(mem_gb=64)
+    assert lab.calls == [FIRST, FIRST, SUBREGIONS]
+
+
+def test_mnis_perl_modules_come_before_the_users(lab):
+    lab.monkeypatch.setenv("PERL5LIB", "/home/me/perl5")
+    lab.install().run()
+    assert stand_in.calls(lab.home)[0]["perl"] == f"{lab.home}/mni/share/perl5:/home/me/perl5"
+
+
+@pytest.mark.parametrize("word", ["-version", "-help"])
+def test_a_name_that_recon_all_would_take_for_a_flag_is_said_before_any_work(lab, word):
+    (job,), _ = plan_anatomy({(f"sub{word}1", None): lab.install().t1}, lab.settings, mem_gb=8)
+    assert job.action == "refuse" and f"{word} in this name" in job.reason
+    lab.settings = replace(lab.settings, subjects_dir=lab.folder / f"second{word}")
+    assert lab.plan().action == "skip" and f"{word} in this name" in lab.notes and lab.calls == []
+
+
 def test_what_is_missing_is_said_before_any_work(lab):
     def skipped(because, **options):
         return lab.plan(**options).action == "skip" and because in lab.notes
