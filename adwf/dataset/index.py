@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from adwf.dataset.dicom import CONVERT, DICOM_ENDINGS, refuse_dicom
 from adwf.dataset.names import (
     IMAGE_EXTENSIONS,
     LABEL,
@@ -104,6 +105,13 @@ def index_dataset(bids_dir: StrPath, selection: Selection = Selection()) -> Data
     return dataset
 
 
+def refuse_dicom_only(dataset: Dataset, selection: Selection) -> None:
+    """Raise InputError if the folder has DICOM files where it should have images."""
+    is_whole = selection == Selection() or not dataset.participants
+    if is_whole and not any(visit.scans or visit.t1_files for visit in dataset.visits):
+        refuse_dicom(dataset.root)
+
+
 def is_selected(name: str | None, labels: Sequence[str]) -> bool:
     """Whether `sub-X` or `ses-X` is among the labels."""
     return not labels or (name is not None and name.partition("-")[2] in labels)
@@ -145,6 +153,9 @@ def _read_visit(visit: Visit, above: list[Folder], dataset: Dataset) -> Visit:
         dataset.notes += [
             f"{folder.path / name} is passed over: its name is not a BIDS name." for name in strays
         ]
+        names = (*folder.other_names, *(file.path.name for file in folder.files))
+        if any(name.lower().endswith(DICOM_ENDINGS) for name in names):
+            dataset.notes.append(f"The DICOM files in {folder.path} are passed over. {CONVERT}.")
 
     def images(datatype: str) -> Iterator[BidsFile]:
         for file in folders[datatype].files if datatype in folders else ():

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from adwf.anatomy.settings import AnatSettings, own_subjects_dir
-from adwf.dataset.index import Dataset, Selection, index_dataset, is_selected
+from adwf.dataset.index import Dataset, Selection, index_dataset, is_selected, refuse_dicom_only
 from adwf.derivatives.participant import AnatFiles, DwiFiles, Outputs
 from adwf.derivatives.records import ScanRecord
 from adwf.errors import InputError
@@ -20,6 +20,8 @@ def audit_derivatives(
     """
     dataset, anat = index_dataset(bids_dir, selection), anat or AnatSettings(own_subjects_dir(out_dir))
     people = [f.name for f in out_dir.glob("sub-*/") if is_selected(f.name, selection.participants)]
+    if not people:
+        refuse_dicom_only(dataset, selection)
     anatomy = stored_outputs(AnatFiles, out_dir, people, selection.sessions)
     stale = [f"{outputs.stem} (anatomy)" for outputs, _ in changed_anatomy(anatomy, dataset, anat)]
     notes = (
