@@ -76,13 +76,14 @@ class ScanFamily(Family):
 
 @dataclass(frozen=True)
 class AnatomyFamily(Family):
-    """A value for each region of each hemisphere, stored as `quantity` in the table `desc-<table>`.
+    """Values that are stored as `quantity` in the table `desc-<table>`. Its `keys` columns name the region.
 
-    Every person's chart spans at least the `usual` values.
+    A family with `usual` values is charted for every person, over at least that span.
     """
 
     table: str = ""
     quantity: str = ""
+    keys: tuple[str, ...] = ("hemisphere", "name")
     usual: tuple[float, ...] = ()
 
     modality = "anat"
@@ -90,13 +91,6 @@ class AnatomyFamily(Family):
     @property
     def port(self) -> str:
         return f"{self.table}_file"
-
-
-@dataclass(frozen=True)
-class TabledFamily(Family):
-    """Measures of anatomy that come only in other programs' tables."""
-
-    modality = "anat"
 
 
 class Measure(NamedTuple):
@@ -187,7 +181,7 @@ FAMILIES: dict[str, Family] = {
             quantity="volume",
             usual=(0, 800),
         ),
-        TabledFamily(
+        AnatomyFamily(
             "volume",
             "Volumes",
             "volume of a brain structure",
@@ -195,6 +189,23 @@ FAMILIES: dict[str, Family] = {
             grows_with_head=True,
             methods=("freesurfer_version",),
             decimals=1,
+            table="volumes",
+            quantity="volume",
+            keys=("name",),
+        ),
+        # A family of its own, so that these smaller volumes never share a column with FreeSurfer's.
+        AnatomyFamily(
+            "hippodeep",
+            "Hippocampus",
+            "hippocampal volume by hippodeep",
+            "mm³",
+            (0, 10_000),
+            grows_with_head=True,
+            members=("lh_Hippocampus", "rh_Hippocampus"),
+            methods=("hippodeep_version",),
+            decimals=0,
+            table="hippodeep",
+            quantity="volume",
         ),
         # Cohorts ship these in several units and transformed, so no range holds.
         Family(
@@ -246,4 +257,5 @@ QUALITY = {
     "coverage": QualityFigure("Atlas covered (share)", "Covered", -1, 0.05),
     "whole_brain_fa": QualityFigure("Whole-brain FA", "Brain FA", 0, 0.02, decimals=3),
     "whole_brain_md": QualityFigure("Whole-brain MD (10⁻³ mm²/s)", "Brain MD", 0, 1e-4, shown_factor=1000),
+    "euler_number": QualityFigure("Euler number of the surfaces", "Euler number", -1, 60, decimals=0),
 }

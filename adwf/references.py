@@ -47,6 +47,8 @@ _REFERENCES = {
     "elimination two-compartment model for diffusion tensor imaging. NeuroImage 103, 323-333.",
     "Abraham et al. 2014": "Abraham A, et al. (2014). Machine learning for neuroimaging with scikit-learn. "
     "Frontiers in Neuroinformatics 8, 14.",
+    "Thyreau et al. 2018": "Thyreau B, Sato K, Fukuda H, Taki Y (2018). Segmentation of the hippocampus by "
+    "transferring algorithmic knowledge for large cohort processing. Medical Image Analysis 43, 214-228.",
     "Veraart et al. 2016": "Veraart J, et al. (2016). Denoising of diffusion MRI using random matrix theory. "
     "NeuroImage 142, 394-406.",
     "Yushkevich et al. 2016": "Yushkevich PA, et al. (2016). Fast automatic segmentation of hippocampal "

@@ -15,3 +15,9 @@ def real_data():
     if not folder:
         pytest.skip("ADWF_TEST_DATA does not name the folder of real scans and tables")
     return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def no_hippodeep(monkeypatch):
+    """A real copy must not measure the placeholder images. The test that wants it has read the variable."""
+    monkeypatch.delenv("HIPPODEEP_HOME", raising=False)

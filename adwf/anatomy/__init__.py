@@ -1,1 +1,1 @@
-"""FreeSurfer's files to features."""
+"""T1 images, and FreeSurfer's files, to features."""

@@ -77,7 +77,7 @@ def _watch(subject: Path, pid: int) -> None:
                     text.write("" if _WATCHED in text.read() else _WATCHED)
                 os.utime(lock)
                 next_beat = time.monotonic() + _HEARTBEAT_SECONDS
-        time.sleep(0.2)
+        time.sleep(0.05)
     for lock in _held_by(subject, pid):
         lock.unlink(missing_ok=True)
 

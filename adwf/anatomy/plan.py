@@ -1,5 +1,6 @@
 """What to do for each visit's anatomy, decided before any work begins."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Literal
 
 from adwf.anatomy import state
 from adwf.anatomy.discovery import find_subjects
+from adwf.anatomy.hippodeep import HOW_TO_GET, HippodeepCopy, find_hippodeep
 from adwf.anatomy.install import CLASSIC_GB, SYNTHSEG_GB, FreeSurfer, find_freesurfer
 from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import require_thickness_files, subfield_files, subject_sources
@@ -18,16 +20,20 @@ from adwf.phrases import listing
 
 @dataclass(frozen=True)
 class AnatJob:
-    """`read` a finished subject from `source_dir`, `run` FreeSurfer, or `skip` or `refuse` for a `reason`."""
+    """`read` a finished subject from `source_dir`, `run` FreeSurfer, or `skip` or `refuse` for a `reason`.
+
+    Or `segment` the T1 images with `hippodeep`. A `reason` then says why FreeSurfer's subject is of no use.
+    """
 
     participant_id: str
     session_id: str | None
-    action: Literal["read", "run", "skip", "refuse"] = "skip"
+    action: Literal["read", "run", "segment", "skip", "refuse"] = "skip"
     reason: str = ""
     source_dir: Path | None = None
     t1_files: tuple[Path, ...] = ()
     sources: tuple[Path, ...] = ()
     mem_gb: float = CLASSIC_GB
+    hippodeep: HippodeepCopy | None = None
 
     @property
     def subject_id(self) -> str:
@@ -53,6 +59,16 @@ class _Planner:
         found = self.freesurfer
         return (isinstance(found, FreeSurfer) and found.recon_problem()) or found
 
+    @cached_property
+    def hippodeep(self) -> HippodeepCopy | str:
+        """Or a sentence on how to get it."""
+        if not (named := self.settings.hippodeep_dir or os.environ.get("HIPPODEEP_HOME")):
+            return f"For the hippocampus alone, in seconds, {HOW_TO_GET}"
+        try:
+            return find_hippodeep(Path(named))
+        except InputError as problem:
+            return f"HIPPODEEP_HOME is of no use. {str(problem).rstrip('.')}"
+
     def remark(self, job: AnatJob, sentence: str) -> None:
         self.remarks.setdefault(sentence, []).append(job.subject_id)
 
@@ -69,6 +85,11 @@ class _Planner:
             return replace(job, action="skip", reason=f"{found.folder}: {found.reason}.")
         if found.needs in ("nothing", "subfields"):
             return self._finished(job, found, source)
+        # The variable alone may have been set for other work, so it displaces nothing of FreeSurfer's.
+        nothing_else = isinstance(self.recon_all, InputError) and not source and not found.reason
+        wanted = job.t1_files and (self.settings.hippodeep_dir or nothing_else)
+        if wanted and isinstance(self.hippodeep, HippodeepCopy):
+            return replace(job, action="segment", reason=found.reason, hippodeep=self.hippodeep)
         if isinstance(freesurfer := self.recon_all, InputError) or not (
             job.t1_files or found.needs == "resume"
         ):
@@ -110,8 +131,9 @@ class _Planner:
         if found.reason:
             remedy = str(self.recon_all) if job.t1_files else "Add its T1 image to the dataset"
             raise InputError(found.folder, found.reason, remedy)
-        self.remark(job, f"Thickness and subfields are skipped. {str(self.recon_all).rstrip('.')}")
-        return replace(job, action="skip", reason=str(self.recon_all))
+        reason = f"{self.recon_all} {self.hippodeep}"
+        self.remark(job, f"Anatomy is skipped. {reason}")
+        return replace(job, action="skip", reason=f"{reason}.")
 
 
 def plan_anatomy(
@@ -125,6 +147,8 @@ def plan_anatomy(
 
     `t1_files` has every visit of the dataset, as (`sub-X`, `ses-Y` or None), with or without images.
     """
+    if settings.hippodeep_dir:
+        find_hippodeep(settings.hippodeep_dir)  # it would fail every visit alike
     found, notes = find_subjects(settings.existing_dir, t1_files) if settings.existing_dir else ({}, [])
     people = {f"sub-{label.removeprefix('sub-')}" for label in participants or ()}
     labels = {f"ses-{label.removeprefix('ses-')}" for label in sessions or ()}

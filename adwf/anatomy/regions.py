@@ -27,6 +27,21 @@ SUBFIELDS = (*SPLIT_SUBFIELDS, "parasubiculum", "HATA", "fimbria", FISSURE, "Hip
 WHOLE_HIPPOCAMPUS = "Whole_hippocampus"
 SUBFIELD_VOLUMES = (*SUBFIELDS, WHOLE_HIPPOCAMPUS)
 
+# Of aseg.stats, as FreeSurfer 7 spells them. The rest is tiny, or means something else in FreeSurfer 8:
+# CSF, BrainSegVol and SupraTentorialVol take in the fluid around the brain, and the choroid plexus is 0.
+_PAIRED_STRUCTURES = (
+    "Hippocampus", "Amygdala", "Lateral-Ventricle", "Inf-Lat-Vent", "Thalamus", "Caudate", "Putamen",
+    "Pallidum", "Accumbens-area", "VentralDC", "Cerebellum-Cortex", "Cerebellum-White-Matter",
+)  # fmt: skip
+VOLUMES = (
+    *(f"{side}-{name}" for name in _PAIRED_STRUCTURES for side in ("Left", "Right")),
+    "3rd-Ventricle", "4th-Ventricle", "Brain-Stem", "WM-hypointensities",
+    "CC_Anterior", "CC_Mid_Anterior", "CC_Central", "CC_Mid_Posterior", "CC_Posterior",
+    "lhCortexVol", "rhCortexVol", "CortexVol",
+    "lhCerebralWhiteMatterVol", "rhCerebralWhiteMatterVol", "CerebralWhiteMatterVol",
+    "SubCortGrayVol", "TotalGrayVol", "BrainSegVolNotVent",
+)  # fmt: skip
+
 _COLOUR_TABLE_SPELLINGS = {"gc_dg": "gc_ml_dg", "hp_tail": "hippocampal_tail"}
 
 
@@ -53,3 +68,21 @@ def subfield_parts(names: Iterable[str]) -> dict[str, list[str]]:
 def subfield_atlas(names: Iterable[str]) -> str:
     """Which generation of the subfield atlas wrote these names."""
     return "FreeSurfer 7+" if "ca1_head" in map(_plain, names) else "FreeSurfer 6"
+
+
+def volume_spellings(name: str) -> list[str]:
+    """Today's name, then any that FreeSurfer 5 or 6 had for it."""
+    earlier = name.replace("Thalamus", "Thalamus-Proper").replace("CerebralWhite", "CorticalWhite")
+    return list(dict.fromkeys([name, earlier]))
+
+
+def volume_names(names: Iterable[str], any_case: bool = False) -> dict[str, str]:
+    """For each of `VOLUMES` that is among `names`, how it is written there."""
+
+    def key(name: str) -> str:
+        bare = re.sub(r"^X(?=\d)|[-._ ]", "", name)  # R puts an X before a leading digit
+        return bare.lower() if any_case else bare
+
+    written = {key(name): name for name in names}
+    spellings = ((name, key(each)) for name in VOLUMES for each in volume_spellings(name))
+    return {name: written[spelling] for name, spelling in spellings if spelling in written}

@@ -8,13 +8,16 @@ from pathlib import Path
 from adwf.anatomy import regions
 from adwf.errors import InputError
 
-_MEASURE = re.compile(r"# Measure (\S+), .*, (\d+\.?\d*), \S+\s*")
+_MEASURE = re.compile(r"# Measure \S+, ([\w-]+).*, (\d+\.?\d*), \S+\s*")
 _REMEDY = "Copy the file again, or let FreeSurfer finish this subject"
 
 
 @dataclass(frozen=True)
 class Stats:
-    """A `.stats` file: the first word of each comment with the rest, the measures, and one column."""
+    """A `.stats` file: the first word of each comment with the rest, the measures, and one column.
+
+    A measure goes by its second name, as in `asegstats2table`.
+    """
 
     header: dict[str, str]
     measures: dict[str, float]

@@ -1,13 +1,14 @@
-"""A finished FreeSurfer subject to its thickness and subfield tables. Needs no FreeSurfer, and no markers."""
+"""A finished FreeSurfer subject to its tables. Needs no FreeSurfer, and no markers."""
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from adwf.anatomy import stats
-from adwf.anatomy.regions import HEMISPHERES
+from adwf.anatomy.regions import HEMISPHERES, volume_names
 from adwf.errors import InputError
 from adwf.files import MISSING, StrPath, write_text
 from adwf.measures import AnatomyFamily, families_of
@@ -16,12 +17,12 @@ from adwf.measures import AnatomyFamily, families_of
 _PARCELLATIONS = ("aparc", "aparc.DKTatlas.mapped")
 _SUBFIELD_FILE = re.compile(r"[lr]h\.hippoSfVolumes-?(.*)\.txt|hipposubfields\.[lr]h\.(.+)\.stats")
 
-Regional = dict[tuple[str, str], float]
+Regional = dict[tuple[str, ...], float]
 
 
 @dataclass(frozen=True)
 class Morphometry:
-    """The values of each family that a subject has, by hemisphere and name, and a summary for the sidecar."""
+    """The values of each family that a subject has, by the family's keys, and a summary for the sidecar."""
 
     values: dict[str, Regional]
     summary: dict[str, Any]
@@ -98,12 +99,12 @@ def read_subject(subject_dir: StrPath) -> Morphometry:
     subfields, subfield_atlas = read_subfield_volumes(subject_dir)
     if subfields is None and _subfield_runs(subject_dir):
         notes.append("Subfields exist for one side only, and are not used.")
-    summary = {
+    summary: dict[str, Any] = {
         "FreeSurferVersion": _version(subject_dir, left),
         "Stream": _stream(subject_dir, aseg),
         "Atlas": atlas,
         "SubfieldAtlas": subfield_atlas,
-        "IntracranialVolume": measures.get("EstimatedTotalIntraCranialVol", measures.get("IntraCranialVol")),
+        "IntracranialVolume": measures.get("eTIV", measures.get("ICV")),
         "HippocampusVolume": {
             "lh": aseg.values.get("Left-Hippocampus"),
             "rh": aseg.values.get("Right-Hippocampus"),
@@ -112,7 +113,12 @@ def read_subject(subject_dir: StrPath) -> Morphometry:
     }
     if "Simulated" in left.header:
         summary["Simulated"] = True
-    return Morphometry({"thickness": thickness} | ({"subfield": subfields} if subfields else {}), summary)
+    if (holes := aseg.measures.get("SurfaceHoles")) is not None:
+        summary["Quality"] = {"euler_number": 4 - 2 * holes}  # each of the two surfaces has 2 - 2 x its holes
+    listed = aseg.measures | aseg.values
+    volumes: Regional = {(name,): listed[written] for name, written in volume_names(listed).items()}
+    families = {"thickness": thickness, "subfield": subfields, "volume": volumes}
+    return Morphometry({name: values for name, values in families.items() if values}, summary)
 
 
 def read_subfield_volumes(subject_dir: Path) -> tuple[Regional | None, str | None]:
@@ -150,7 +156,7 @@ def _version(subject_dir: Path, cortex: stats.Stats) -> str:
 def _stream(subject_dir: Path, aseg: stats.Stats) -> str:
     ways = {
         "FastSurfer": (subject_dir / "stats" / f"lh.{_PARCELLATIONS[1]}.stats").exists(),
-        "SynthSeg": "SegmentedTotalIntraCranialVol" in aseg.measures,  # the default from FreeSurfer 8
+        "SynthSeg": "sTIV" in aseg.measures,  # the default from FreeSurfer 8
         "longitudinal": ".long." in subject_dir.name,
     }
     return " ".join(name for name, used in ways.items() if used) or "classic"
@@ -159,10 +165,14 @@ def _stream(subject_dir: Path, aseg: stats.Stats) -> str:
 def extract_subject(subject_dir: StrPath, out_dir: StrPath) -> dict[str, Any]:
     """Write a table for each family that the subject has. Returns the outputs of `init_anat_wf`, by port."""
     found = read_subject(subject_dir)
-    outputs: dict[str, Any] = {"summary": found.summary}
-    for family in families_of(AnatomyFamily):
-        if values := found.values.get(family.name):
-            rows = [f"{s}\t{name}\t{MISSING if v != v else f'{v:.10g}'}\n" for (s, name), v in values.items()]
-            text = f"hemisphere\tname\t{family.quantity}\n{''.join(rows)}"
-            outputs[family.port] = str(write_text(Path(out_dir, f"{family.table}.tsv"), text))
-    return outputs
+    return {"summary": found.summary} | write_tables(found.values, out_dir)
+
+
+def write_tables(values: Mapping[str, Mapping[Any, float]], out_dir: StrPath) -> dict[str, str]:
+    """The values of each family, by its keys. Returns the files by their ports."""
+    files = {}
+    for family in (each for each in families_of(AnatomyFamily) if each.name in values):
+        rows = [(*keys, MISSING if v != v else f"{v:.13g}") for keys, v in values[family.name].items()]
+        text = "".join("\t".join(row) + "\n" for row in [(*family.keys, family.quantity), *rows])
+        files[family.port] = str(write_text(Path(out_dir, f"{family.table}.tsv"), text))
+    return files

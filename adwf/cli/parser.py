@@ -12,7 +12,7 @@ from adwf.study.settings import SHIPPED, Study
 
 _BRANCHES = ("dwi", "anat")
 _OVERVIEW = """\
-From a BIDS dataset to diffusion maps, FreeSurfer features, validated classifiers and reports.
+From a BIDS dataset to diffusion maps, measures of anatomy, validated classifiers and reports.
 For research, not diagnosis.
 
 other commands, each with its own --help:
@@ -153,6 +153,8 @@ def _add_inputs(group: Any) -> None:
     subjects = "finished FreeSurfer subjects; only read, and no install needed"
     _add(group, "--fs-subjects-dir DIR", subjects, values.folder)
     _add(group, "--fs-license-file FILE", "FreeSurfer's licence, for running recon-all", values.file)
+    copy = "your copy of hippodeep, to measure the hippocampus in seconds in place of running recon-all"
+    _add(group, "--hippodeep DIR", copy, values.folder)
     clinical = "tables to join, besides participants.tsv, sessions.tsv and phenotype/"
     _add(group, "--clinical TABLE", clinical, values.file, **_SEVERAL)
     _add_exclude(group)

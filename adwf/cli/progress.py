@@ -11,7 +11,13 @@ from adwf.phrases import duration
 from adwf.run.jobs import Job
 
 # Stand-ins until a job of the kind has been timed.
-_TYPICAL_SECONDS = {"diffusion": 10.0, "anatomy": 0.01, "FreeSurfer": 6 * 3600.0, "report": 1.0}
+_TYPICAL_SECONDS = {
+    "diffusion": 10.0,
+    "anatomy": 0.01,
+    "hippodeep": 8.0,
+    "FreeSurfer": 6 * 3600.0,
+    "report": 1.0,
+}
 
 
 class _Bar(tqdm):
@@ -68,7 +74,9 @@ class JobProgress(_Bar):
             done = self._count - self._left.total()
             remaining = f"about {duration(self._seconds_left())} left" if done < self._count else "none left"
             status = f"[{done}/{self._count}] {job}: {duration(seconds)}; {remaining}"
-            self.show(done / self._count, status, 0 if job.kind in ("diffusion", "FreeSurfer") else 5)
+            self.show(
+                done / self._count, status, 0 if job.kind in ("diffusion", "hippodeep", "FreeSurfer") else 5
+            )
 
     def _seconds_left(self) -> float:
         """By the lower median, since a process's first job also loads or compiles the code."""

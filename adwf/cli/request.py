@@ -27,7 +27,8 @@ def selection_from(args: Namespace) -> Selection:
 def anat_settings(args: Namespace, out_dir: Path) -> AnatSettings | None:
     if "anat" not in args.modalities:
         return None
-    return AnatSettings(own_subjects_dir(out_dir), args.fs_subjects_dir, args.fs_license_file)
+    given = args.fs_subjects_dir, args.fs_license_file
+    return AnatSettings(own_subjects_dir(out_dir), *given, hippodeep_dir=args.hippodeep)
 
 
 def study_from(args: Namespace) -> Study:

@@ -9,13 +9,15 @@ import numpy as np
 
 from adwf.cohort.exclusions import Exclusions
 from adwf.cohort.methods import describe_methods
+from adwf.cohort.volumes import COPIED
 from adwf.derivatives.participant import AnatFiles, DwiFiles, Values, VisitName, stored_visits
-from adwf.derivatives.records import ScanRecord, StatusRecord
+from adwf.derivatives.records import AnatomyRecord, ScanRecord, StatusRecord
 from adwf.measures import FAMILIES, QUALITY, Measure
+from adwf.tables.headings import HIPPODEEP_HEAD
 
 QUALITY_COLUMNS = (
     "participant_id", "session_id", "scan", "status", "reason", "flags", "outliers", "scanner", "protocol",
-    "distortion_correction", *QUALITY, "registration_ok",
+    "distortion_correction", *QUALITY, "registration_ok", "modality",
 )  # fmt: skip
 _MUST_AGREE = ("engine", "fit_method", "neighborhood", "denoise", "unring", "preprocessed", "atlas", "space")
 _ALSO_AGREE = {
@@ -84,7 +86,7 @@ class Collected:
             if finished:
                 self.rows[visit] = {}
         keys = {"participant_id": visit[0], "session_id": visit[1]}
-        self.scans += [keys | {"scan": files.stem} | scan for files, scan in scans.items()]
+        self.scans += [keys | {"scan": files.stem, "modality": "dwi"} | scan for files, scan in scans.items()]
 
     def _means(self, records: dict[DwiFiles, ScanRecord]) -> dict[str, float]:
         """Each measure's mean over the scans that have it."""
@@ -108,14 +110,26 @@ class Collected:
             self.excluded.append((*visit, "anat", f"{record.status}: {record.reason}"))
             return
         row = self.rows.setdefault(visit, {})
+        scan = _describe_anatomy(record)
         if reason := self.exclusions.reason(*visit, files.stem, "anat"):
-            self.excluded.append((*visit, "anat", reason))
+            scan.update(status="excluded", reason=reason)
+        if record.quality or record.hippodeep_version:
+            self.scans.append(
+                {"participant_id": visit[0], "session_id": visit[1], "scan": f"{files.stem}_T1w"} | scan
+            )
+        if scan["status"] != "used":
+            self.excluded.append((*visit, "anat", reason or f"failed: {record.failure}"))
             return
         self.simulated |= record.simulated
         if record.fingerprint:
-            self.unlisted["anatomy's algorithm version"][str(record.fingerprint.algorithm)].append(files.stem)
+            setting = f"{'hippodeep' if record.hippodeep_version else 'anatomy'}'s algorithm version"
+            self.unlisted[setting][str(record.fingerprint.algorithm)].append(files.stem)
         row |= describe_methods(record) | {"icv": record.intracranial_volume}
-        row["Left-Hippocampus"], row["Right-Hippocampus"] = map(record.hippocampus_volume.get, ("lh", "rh"))
+        if record.hippodeep_version:
+            self.unlisted["copy of hippodeep"][record.hippodeep_version].append(files.stem)
+            row[HIPPODEEP_HEAD] = record.intracranial_volume
+        else:
+            row |= dict(zip(COPIED, map(record.hippocampus_volume.get, ("lh", "rh")), strict=True))
         row |= self._columns(files.values(record))
 
     def _columns(self, values: Values) -> dict[str, float]:
@@ -134,3 +148,16 @@ def _describe(record: ScanRecord | StatusRecord) -> dict[str, Any]:
     protocol = {"scanner": record.protocol.scanner or None, "protocol": record.protocol.name}
     described = {"status": "used", "flags": ", ".join(record.flags) or None}
     return described | {"distortion_correction": record.distortion_correction} | protocol | record.quality
+
+
+def _describe_anatomy(record: AnatomyRecord) -> dict[str, Any]:
+    """The program stands for the protocol, because only its own figures can be compared."""
+    version = describe_methods(record).get("freesurfer_version")
+    return {
+        "modality": "anat",
+        "status": "failed" if record.failure else "used",
+        "reason": record.failure or None,
+        "flags": ", ".join(record.flags) or None,
+        "protocol": f"FreeSurfer {version}" if version else "hippodeep",
+        **record.quality,
+    }

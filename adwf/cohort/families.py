@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-from adwf.anatomy.regions import DESIKAN_REGIONS, HEMISPHERES, SUBFIELD_VOLUMES
+from adwf.anatomy.regions import DESIKAN_REGIONS, HEMISPHERES, SUBFIELD_VOLUMES, VOLUMES
 from adwf.cohort.kinds import why_named_out, words
 from adwf.cohort.labels import severity
 from adwf.diffusion.settings import Atlas
@@ -62,7 +62,7 @@ def _is_known(region: str) -> bool:
 @cache
 def _known_regions() -> set[str]:
     sided = [f"{side}_{name}" for side in HEMISPHERES for name in (*DESIKAN_REGIONS, *SUBFIELD_VOLUMES)]
-    return set(map(plain, [*sided, *(row["name"] for row in read_rows(Atlas.names_file))]))
+    return set(map(plain, [*sided, *VOLUMES, *(row["name"] for row in read_rows(Atlas.names_file))]))
 
 
 def by_family(measures: Mapping[str, Measure]) -> dict[str, list[str]]:

@@ -17,6 +17,7 @@ from adwf.cohort.exclusions import read_exclusions
 from adwf.cohort.identifiers import exact_key, session_label
 from adwf.cohort.outliers import flag_notes, with_outliers
 from adwf.cohort.source import Source
+from adwf.cohort.volumes import COPIED, COPY
 from adwf.derivatives.participant import VisitName
 from adwf.errors import InputError, gathered
 from adwf.files import StrPath
@@ -93,7 +94,11 @@ def collect_cohort(
     settings = {setting: next(iter(values)) for setting, values in found.diffusion.items()}
     provenance = {"Diffusion": settings, "Simulated": found.simulated}
     cohort = assembly.finish(frame, quality, {key: value for key, value in provenance.items() if value})
-    return replace(cohort, collected=True)
+    if "hippodeep_version" not in cohort.frame:
+        idle = (quality["protocol"] == "hippodeep") & (quality["status"] == "used")
+        quality = quality.astype({"reason": object})
+        quality.loc[idle, ["status", "reason"]] = "unused", "the cohort's volumes are FreeSurfer's"
+    return replace(cohort, quality=quality, collected=True)
 
 
 def check_tables(
@@ -154,4 +159,5 @@ def _dataset_source(
         dates=[bids_tables.scan_date(bids_dir, visit) for visit in visits],
         values=values,
         measures=measures,
+        withheld={name: COPY for name in COPIED if name in values},
     )

@@ -37,6 +37,8 @@ def keep_one_cortical_atlas(
 
 
 def describe_methods(record: AnatomyRecord) -> dict[str, str | None]:
+    if record.hippodeep_version:
+        return {"hippodeep_version": record.hippodeep_version}
     stream = "" if record.stream == "classic" else f" {record.stream}"
     return {
         "freesurfer_version": record.freesurfer_version + stream,
@@ -54,7 +56,7 @@ def mixed_subject_notes(summaries: Iterable[Mapping[str, Any]]) -> list[str]:
 
 def mixed_version_notes(frame: pd.DataFrame) -> list[str]:
     titles = {"freesurfer_version": "FreeSurfer versions", "subfield_atlas": "subfield atlases"}
-    titles["cortical_atlas"] = "cortical atlases"
+    titles |= {"cortical_atlas": "cortical atlases", "hippodeep_version": "copies of hippodeep"}
     return [
         f"The cohort mixes {title} ({_counted(frame[column].value_counts())}), whose values differ "
         f"systematically. The {column} column says who has which."

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from adwf.cohort import adni, apoe, assays, clinical, markers, screening, ucsf
+from adwf.cohort import adni, apoe, assays, clinical, markers, screening, ucsf, volumes
 from adwf.cohort.families import guess_measures
 from adwf.cohort.group_tables import read_group_table, thickness_by_region
 from adwf.cohort.identifiers import split_identifier, visit_key, visit_month
@@ -44,6 +44,7 @@ def read_source(
     _read_known(source, table, found)
     markers.read_markers(source, table, {c: m for c, m in named.items() if c not in source.renamed}, assay)
     ucsf.read_measures(source, table)
+    volumes.read_volumes(source, table, but={label, *declared})
     _read_others(source, table, label, declared)
     screening.reject_missing_codes(source)
     if from_adni:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from adwf.cohort.families import by_family, guess_measures
 from adwf.cohort.kinds import IDENTIFIER, flag_or_code, why_named_out, why_no_measurement
+from adwf.cohort.volumes import COPY
 from adwf.measures import Measure
 from adwf.tables import headings, values
 
@@ -62,6 +63,7 @@ def column_roles(
     covariates = [column for column in _COVARIATES if column in frame and frame[column].notna().any()]
     withheld = {"participant_id": IDENTIFIER, "session_id": IDENTIFIER, **(aside or {})}
     withheld |= dict.fromkeys(headings.METHOD_COLUMNS, "a record of the method")
+    withheld[headings.HIPPODEEP_HEAD] = "a record of the method"
     person = pd.factorize(frame.get("participant_id", frame.index))[0]
     group = pd.factorize(frame["diagnosis"])[0] if "diagnosis" in frame else np.full(len(frame), -1)
     for column in frame:
@@ -75,5 +77,6 @@ def column_roles(
     measures = [column for column in numeric if column not in taken]
     volumes = [column for column, measure in known.items() if measure.family.grows_with_head]
     volumes += filter(_VOLUME.fullmatch, measures)
+    volumes += [column for column, why in withheld.items() if why == COPY and column in numeric]
     withheld = {column: why for column, why in withheld.items() if column in frame}
     return Roles(known, by_family(known), measures, covariates, withheld, volumes)

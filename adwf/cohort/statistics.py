@@ -17,7 +17,7 @@ SIGNIFICANCE = 0.05
 MAX_GROUPS = 20
 
 _DRAWS = 9999
-_QUALITY_MEASURES = ["mean_motion_mm", "dropout_percent", "snr"]
+_QUALITY_MEASURES = ["mean_motion_mm", "dropout_percent", "snr", "euler_number"]
 _ACQUISITION = (
     "scan_failed",
     "site",

@@ -230,19 +230,30 @@ class AnatFiles(Outputs[AnatomyRecord]):
     _suffix = "morph"
     _record = AnatomyRecord
     _endings = rf"desc-({'|'.join(each.table for each in families_of(AnatomyFamily))})_morph\.tsv"
-    _endings += r"|morph\.withdrawn"
+    _endings += r"|morph\.withdrawn|([A-Za-z0-9]+-[^_]+_)*desc-(hippodeep_dseg|T1wcrop_morph)\.nii\.gz"
 
     def table(self, family: AnatomyFamily) -> Path:
         return self.file(f"desc-{family.table}_morph.tsv")
 
+    def images(self, t1_file: str | Path) -> tuple[Path, Path]:
+        """hippodeep's segmentation of one T1 image, and the part of that image around it."""
+        entities = Path(t1_file).name.rpartition("_T1w")[0]
+        endings = "desc-hippodeep_dseg.nii.gz", "desc-T1wcrop_morph.nii.gz"
+        segmentation, crop = (self.folder / f"{entities}_{ending}" for ending in endings)
+        return segmentation, crop
+
     def values(self, record: AnatomyRecord) -> Values:
-        """Regions are named `<hemisphere>_<name>`."""
+        """A region's name joins its keys, as in `<hemisphere>_<name>`."""
         found = {}
+        if record.before_volumes and all(record.hippocampus_volume.values()):
+            sides = {"Left-Hippocampus": "lh", "Right-Hippocampus": "rh"}
+            found["volume"] = {name: number(record.hippocampus_volume[side]) for name, side in sides.items()}
         for family in families_of(AnatomyFamily):
             if self.table(family).name in record.files:
                 with _table(self.table(family)) as rows:
                     found[family.name] = {
-                        f"{row['hemisphere']}_{row['name']}": number(row[family.quantity]) for row in rows
+                        "_".join(row[key] for key in family.keys): number(row[family.quantity])
+                        for row in rows
                     }
         return found
 

@@ -117,25 +117,32 @@ class ScanRecord(Acquisition, kw_only=True):
 
 
 class AnatomyRecord(Record, kw_only=True):
-    """The sidecar of a visit's anatomy. `source` leads from the dataset to a subject that the user gave."""
+    """The sidecar of a visit's anatomy. `source` leads from the dataset to a subject that the user gave.
+
+    It has the version of FreeSurfer or that of hippodeep, whose `sources` are T1 images. `flags` and
+    `failure` are as for a scan. One from `before_volumes` has no table of volumes, and no Euler number.
+    """
 
     kind = "anatomy"
 
-    freesurfer_version: str = msgspec.field(name="FreeSurferVersion")
-    stream: str
-    atlas: str
+    freesurfer_version: str = msgspec.field(name="FreeSurferVersion", default="")
+    hippodeep_version: str = ""
+    stream: str = ""
+    atlas: str = ""
     subfield_atlas: str | None
     intracranial_volume: float | None
     hippocampus_volume: dict[str, float | None]
     notes: list[str]
+    flags: dict[str, str] = {}
+    failure: str = ""
+    quality: dict[str, float] = {}
+    before_volumes: bool = False
     simulated: bool = False
     source: str = ""
+    sources: list[str] = []
     versions: dict[str, str] = {}
     fingerprint: Fingerprint | None = None
     files: list[str] = []
-
-    failure: ClassVar[str] = ""
-    flags: ClassVar[dict[str, str]] = {}
 
 
 class StatusRecord(Record):

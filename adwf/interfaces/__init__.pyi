@@ -1,5 +1,6 @@
 from .anatomy import CorticalThickness as CorticalThickness
 from .anatomy import HippocampalSubfields as HippocampalSubfields
+from .anatomy import StructureVolumes as StructureVolumes
 from .classification import Classify as Classify
 from .correction import BrainMask as BrainMask
 from .correction import CorrectSeries as CorrectSeries
@@ -11,6 +12,7 @@ from .dipy import DipyRegistration as DipyRegistration
 from .dipy import DipyTensorFit as DipyTensorFit
 from .freesurfer import ReconAll as ReconAll
 from .freesurfer import SegmentSubfields as SegmentSubfields
+from .hippodeep import Hippodeep as Hippodeep
 from .maps import LDH as LDH
 from .maps import FreeWater as FreeWater
 from .maps import TensorFit as TensorFit

@@ -33,3 +33,10 @@ class HippocampalSubfields(_ReadSubject):
 
     class output_spec(TraitedSpec):
         subfields_file = File(exists=True, desc="hemisphere, name and volume in mm3")
+
+
+class StructureVolumes(_ReadSubject):
+    """The hippocampus, amygdala, ventricles and other volumes of aseg.stats; undefined without that file."""
+
+    class output_spec(TraitedSpec):
+        volumes_file = File(exists=True, desc="name and volume in mm3")

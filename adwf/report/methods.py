@@ -1,7 +1,7 @@
 """The methods of the participant level in sentences, from the settings that the outputs record."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from adwf.anatomy.regions import DESIKAN, DKT
@@ -139,7 +139,11 @@ def tally(counts: Mapping[str, int], unit: str = "scan") -> str:
 
 
 def anatomy_methods(
-    versions: Mapping[str, int], atlases: Iterable[str], subfield_atlases: Mapping[str, int]
+    versions: Mapping[str, int],
+    atlases: Iterable[str],
+    subfield_atlases: Mapping[str, int],
+    *,
+    families: Collection[str],
 ) -> str:
     """Each mapping counts visits. Tables from elsewhere may give no version."""
     cited = {DESIKAN: f"the {DESIKAN} atlas (Desikan et al. 2006)", DKT: f"the {DKT} atlas"}
@@ -152,4 +156,13 @@ def anatomy_methods(
             "the volumes of the hippocampal subfields (Iglesias et al. 2015; atlas of "
             f"{tally(subfield_atlases, 'visit')}), each with its head and body summed"
         )
-    return f"The outputs of {program} (Fischl 2012) gave {', and '.join(measures)}." if measures else ""
+    if "volume" in families:
+        measures.append("the volumes of the structures in its whole-brain segmentation")
+    sentences = [f"The outputs of {program} (Fischl 2012) gave {', and '.join(measures)}."] * bool(measures)
+    if "hippodeep" in families:
+        sentences.append(
+            "Hippocampal volumes and head size were measured on the raw T1-weighted images with hippodeep "
+            "(Thyreau et al. 2018). Empty or implausible segmentations were left out, and the others of a "
+            "visit were averaged."
+        )
+    return " ".join(sentences)

@@ -4,13 +4,13 @@ import filecmp
 import tempfile
 from pathlib import Path
 
-from adwf.dataset.index import Dataset, Selection, index_dataset
+from adwf.dataset.index import Dataset, Selection, Visit, index_dataset
 from adwf.derivatives.description import DESCRIPTION, dataset_name, is_derivative, recorded_source
 from adwf.derivatives.fingerprint import cached_digests, file_digest
-from adwf.derivatives.participant import DwiFiles
-from adwf.derivatives.records import ScanRecord
+from adwf.derivatives.participant import AnatFiles, DwiFiles
+from adwf.derivatives.records import AnatomyRecord, ScanRecord
 from adwf.errors import InputError
-from adwf.run.sources import has_these_inputs, stored_outputs
+from adwf.run.sources import has_these_images, has_these_inputs, stored_outputs
 
 _SCANS_COMPARED = 20
 
@@ -45,6 +45,8 @@ def require_same_dataset(bids_dir: Path, out_dir: Path) -> None:
 def _made_a_result(dataset: Dataset, out_dir: Path) -> bool:
     """Whether an earlier run saw one of its images, or one of its scans has a result's very inputs."""
     for visit in dataset.visits:
+        if _was_segmented(visit, out_dir):
+            return True
         for scan in (scan for scan in visit.scans if scan.path.exists()):
             outputs = DwiFiles.of(out_dir, visit.name, scan.stem)
             if not (record := ScanRecord.read_if_whole(outputs.sidecar)):
@@ -59,11 +61,21 @@ def _made_a_result(dataset: Dataset, out_dir: Path) -> bool:
     return False
 
 
+def _was_segmented(visit: Visit, out_dir: Path) -> bool:
+    record = AnatomyRecord.read_if_whole(AnatFiles.of(out_dir, visit.name, visit.stem).sidecar)
+    if not (record and record.hippodeep_version and all(path.exists() for path in visit.t1_files)):
+        return False
+    with tempfile.TemporaryDirectory() as elsewhere:
+        return has_these_images(AnatFiles.of(Path(elsewhere), visit.name, visit.stem), record, visit.t1_files)
+
+
 def _holds_other_people(dataset: Dataset, place: Path, out_dir: Path, shared: list[str]) -> bool:
     """Given that none of its scans made a stored result."""
     images = [path for v in dataset.visits for path in (*v.t1_files, *(scan.path for scan in v.scans))]
     if not place.is_dir():
         scanned = any(each.sidecar.exists() for each in stored_outputs(DwiFiles, out_dir, shared))
+        anatomy = (AnatomyRecord.read_if_whole(e.sidecar) for e in stored_outputs(AnatFiles, out_dir, shared))
+        scanned |= any(record.hippodeep_version for record in anatomy if record)
         return scanned and any(path.exists() for path in images)
     if not images and not any(any((place / person).rglob("*.nii*")) for person in shared):
         images = [dataset.root / "participants.tsv"]

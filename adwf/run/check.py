@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from adwf.anatomy.hippocampus import check_t1
 from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import read_subject
 from adwf.cohort import Cohort, load_cohort
@@ -22,7 +23,7 @@ from adwf.measures import AnatomyFamily, families_of
 from adwf.phrases import counted, listing
 from adwf.run.plan import Plan, Request, plan_dataset
 from adwf.run.resources import available_memory_gb
-from adwf.run.tasks import AnatTask
+from adwf.run.tasks import AnatTask, HippodeepTask
 from adwf.study.columns import describe_columns
 from adwf.study.features import choose_features
 from adwf.study.questions import ask_early
@@ -70,9 +71,12 @@ class DatasetCheck:
             self.problems += [ending] if ending.status == "refused" else []
         summaries = []
         for task in plan.tasks:
-            assert isinstance(task, AnatTask)
             usable = self._usable[task.outputs.stem]
-            if task.job.action == "read" and task.job.source_dir:
+            if isinstance(task, HippodeepTask):
+                for path in task.t1_files:
+                    with gathered(self.problems):
+                        check_t1(path)
+            elif isinstance(task, AnatTask) and task.job.action == "read" and task.job.source_dir:
                 with gathered(self.problems):
                     subject = read_subject(task.job.source_dir)
                     usable.update(

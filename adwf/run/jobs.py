@@ -2,16 +2,19 @@
 
 import math
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from adwf.run.tasks import AnatTask, DwiTask, Task
+from adwf.run.tasks import AnatTask, DwiTask, HippodeepTask, Task
 
 _PROCESS_GB = 0.8
 _BYTES_PER_SAMPLE = 10
+_PYTORCH_GB = 0.4
+_HIPPODEEP_BYTES_PER_VOXEL = 45
 
 
 @dataclass(frozen=True)
 class Job:
-    """`kind` is diffusion, anatomy (reading FreeSurfer's files), FreeSurfer (running it) or report.
+    """`kind` is diffusion, anatomy (reading stats files), FreeSurfer (running it), hippodeep or report.
 
     `waits` is set on a job that another run was found to have, when it goes to the back of the queue.
     """
@@ -46,19 +49,21 @@ def fits(job: Job, running: list[Job], nprocs: int, mem_gb: float) -> bool:
 def _job(task: Task, freesurfer_cores: int, shares_memory: bool) -> Job:
     participant = task.outputs.participant
     if isinstance(task, DwiTask):
-        return Job(
-            "diffusion", participant, task, mem_gb=_PROCESS_GB + (_series_gb(task) if shares_memory else 0)
-        )
+        series_gb = _image_gb(task.scan.path, _BYTES_PER_SAMPLE) if shares_memory else 0
+        return Job("diffusion", participant, task, mem_gb=_PROCESS_GB + series_gb)
+    if isinstance(task, HippodeepTask):
+        image_gb = max(_image_gb(path, _HIPPODEEP_BYTES_PER_VOXEL) for path in task.t1_files)
+        return Job("hippodeep", participant, task, mem_gb=_PROCESS_GB + _PYTORCH_GB + image_gb)
     if task.job.action == "read":
         return Job("anatomy", participant, task)
     task = replace(task, settings=replace(task.settings, threads=freesurfer_cores))
     return Job("FreeSurfer", participant, task, freesurfer_cores, task.job.mem_gb)
 
 
-def _series_gb(task: DwiTask) -> float:
+def _image_gb(path: Path, bytes_per_value: int) -> float:
     import nibabel as nib
 
     try:
-        return math.prod(nib.nifti1.load(task.scan.path).shape) * _BYTES_PER_SAMPLE / 2**30
+        return math.prod(nib.nifti1.load(path).shape) * bytes_per_value / 2**30
     except Exception:  # the worker will say what is wrong with it
         return 0

@@ -16,7 +16,7 @@ from adwf.study.voxelwise import TemplateMaps
 def template_maps(cohort: Cohort, request: Request) -> TemplateMaps:
     """Of the scans that the cohort's features are from."""
     template = (request.dwi.atlas if request.dwi else Atlas()).template_file
-    used, scans = cohort.quality[cohort.quality["status"] == "used"], defaultdict(list)
+    used, scans = cohort.quality.query("status == 'used' and modality == 'dwi'"), defaultdict(list)
     for visit, stem in zip(visit_names(used), used["scan"], strict=True):
         files = DwiFiles.of(request.out_dir, visit, stem)
         record = ScanRecord.read(files.sidecar)

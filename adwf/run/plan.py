@@ -7,17 +7,18 @@ from adwf.anatomy.plan import AnatJob, plan_anatomy
 from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import subject_sources
 from adwf.dataset.check import ONLY_A_REVERSE, is_only_a_reverse
-from adwf.dataset.index import Dataset, Selection, Visit, index_dataset, is_selected
+from adwf.dataset.index import Dataset, Selection, Visit, index_dataset, is_selected, refuse_dicom_only
 from adwf.derivatives.description import check_output_folder
 from adwf.derivatives.formats import NewerFormat
 from adwf.derivatives.participant import AnatFiles, DwiFiles, Outputs
+from adwf.derivatives.records import AnatomyRecord, ScanRecord
 from adwf.diffusion.settings import DwiSettings
 from adwf.errors import InputError
-from adwf.phrases import listing
+from adwf.phrases import counted, listing
 from adwf.run.belonging import require_same_dataset
 from adwf.run.execute import Ending
 from adwf.run.sources import changed_anatomy, find_orphans, stored_outputs
-from adwf.run.tasks import AnatTask, DwiTask, Task
+from adwf.run.tasks import AnatTask, DwiTask, HippodeepTask, Task
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Plan:
 
     `failures` are those of the `done` whose results are of no use, each with the reason, and `flagged` are
     those that need a look. `kept` is the anatomy of visits for which this run was given no FreeSurfer
-    subject.
+    subject, each with any task that is to take its place should the subject have been removed.
     """
 
     dataset: Dataset
@@ -50,7 +51,7 @@ class Plan:
     unusable: dict[Outputs, Ending] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     flagged: list[str] = field(default_factory=list)
-    kept: list[AnatFiles] = field(default_factory=list)
+    kept: dict[AnatFiles, Task | None] = field(default_factory=dict)
     orphans: list[Outputs] = field(default_factory=list)
 
 
@@ -69,6 +70,9 @@ def plan_dataset(request: Request, mem_gb: float | None = None) -> Plan:
     anat_visits = _add_anatomy(plan, request, request.anat, mem_gb) if request.anat else []
     if request.anat:
         _add_changed_anatomy(plan, request, request.anat)
+    if not plan.tasks and not plan.done and not anat_visits:
+        refuse_dicom_only(dataset, request.selection)
+    plan.notes += _engine_notes(plan)
     _check_selection(request.selection, dataset, [*dataset.visits, *anat_visits])
     return plan
 
@@ -88,15 +92,20 @@ def _add_scan(plan: Plan, task: DwiTask, visit: Visit) -> None:
 def _add_task(plan: Plan, task: Task) -> None:
     try:
         if record := task.result():
-            plan.done.append(task.outputs)
-            plan.failures |= {task.outputs.stem: record.failure} if record.failure else {}
-            plan.flagged += [task.outputs.stem] if record.flags and not record.failure else []
+            _add_done(plan, task.outputs, record)
         else:
             plan.tasks.append(task)
     except NewerFormat:  # it stops the run, where a bad input only refuses its scan
         raise
     except InputError as problem:
         plan.unusable[task.outputs] = Ending("refused", str(problem))
+
+
+def _add_done(plan: Plan, outputs: Outputs, record: ScanRecord | AnatomyRecord) -> None:
+    plan.done.append(outputs)
+    name = outputs.stem if isinstance(outputs, DwiFiles) else f"{outputs.stem} (anatomy)"
+    plan.failures |= {name: record.failure} if record.failure else {}
+    plan.flagged += [name] if record.flags and not record.failure else []
 
 
 def _add_anatomy(plan: Plan, request: Request, settings: AnatSettings, mem_gb: float | None) -> list[Visit]:
@@ -123,11 +132,24 @@ def _add_anatomy(plan: Plan, request: Request, settings: AnatSettings, mem_gb: f
         outputs = AnatFiles.of(request.out_dir, visit.name, visit.stem)
         if job.action in ("read", "run"):
             _add_task(plan, AnatTask(outputs, job, settings, dataset.root))
+        elif job.hippodeep:
+            _add_segmentation(plan, HippodeepTask(outputs, job.t1_files, job.hippodeep, dataset.root), job)
         elif job.action == "skip" and outputs.finished():
-            plan.kept.append(outputs)
+            plan.kept[outputs] = None
         else:
             plan.unusable[outputs] = Ending("skipped" if job.action == "skip" else "refused", job.reason)
     return visits
+
+
+def _add_segmentation(plan: Plan, task: HippodeepTask, job: AnatJob) -> None:
+    """FreeSurfer's results hold more and may be past making again, so sound ones are never replaced."""
+    record = task.outputs.finished()
+    if record and not record.hippodeep_version and not job.reason:
+        plan.kept[task.outputs] = task
+    elif record and record.hippodeep_version and not all(path.exists() for path in task.t1_files):
+        plan.kept[task.outputs] = task  # as after `datalad drop`
+    else:
+        _add_task(plan, task)
 
 
 def _add_changed_anatomy(plan: Plan, request: Request, settings: AnatSettings) -> None:
@@ -143,7 +165,7 @@ def _add_changed_anatomy(plan: Plan, request: Request, settings: AnatSettings) -
     others = (
         e for e in stored_outputs(AnatFiles, request.out_dir, people, selection.sessions) if e not in planned
     )
-    changed = dict(changed_anatomy(others, dataset, settings))
+    changed = dict(changed_anatomy(others, dataset, settings, outdated_too=True))
     for outputs, folder in changed.items():
         if folder:
             session = outputs.stem.partition("_")[2] or None
@@ -151,13 +173,32 @@ def _add_changed_anatomy(plan: Plan, request: Request, settings: AnatSettings) -
                 outputs.participant, session, "read", "", folder, sources=tuple(subject_sources(folder))
             )
             plan.tasks.append(AnatTask(outputs, job, settings, dataset.root))
+        elif successor := plan.kept.get(outputs):
+            _add_task(plan, successor)
         else:
             plan.orphans.append(outputs)
     if kept := [outputs for outputs in plan.kept if outputs not in changed]:
-        plan.done += kept
-        plan.notes.append(
-            f"The anatomy that an earlier run read stays in use: {listing(e.stem for e in kept)}."
+        for outputs in kept:
+            _add_done(plan, outputs, AnatomyRecord.read(outputs.sidecar))
+        plan.notes.append(f"The anatomy from an earlier run stays in use: {listing(e.stem for e in kept)}.")
+
+
+def _engine_notes(plan: Plan) -> list[str]:
+    segmented = [task.outputs.stem for task in plan.tasks if isinstance(task, HippodeepTask)]
+    notes = []
+    if segmented:
+        notes.append(
+            f"hippodeep will measure the hippocampus and head size of {counted(len(segmented), 'visit')}. "
+            "Thickness, subfields and other volumes need FreeSurfer."
         )
+    declined = {outputs for outputs, task in plan.kept.items() if task}.intersection(plan.done)
+    beside = segmented and any(isinstance(task, AnatTask) for task in plan.tasks)
+    if beside or any(not AnatomyRecord.read(outputs.sidecar).hippodeep_version for outputs in declined):
+        notes.append(
+            "Visits that have FreeSurfer's results keep them, and a study takes its volumes from one program "
+            "only. To measure everyone with hippodeep, use a new output folder and no --fs-subjects-dir."
+        )
+    return notes
 
 
 def _check_selection(selection: Selection, dataset: Dataset, visits: list[Visit]) -> None:

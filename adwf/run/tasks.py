@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from importlib.metadata import version
@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from adwf import __version__
+from adwf.anatomy import hippodeep
 from adwf.anatomy.plan import AnatJob
 from adwf.anatomy.settings import ALGORITHM_VERSION as ANATOMY_VERSION
 from adwf.anatomy.settings import AnatSettings
@@ -89,7 +90,7 @@ class DwiTask:
         sidecar = {
             **{key: metadata[key] for key in _KEPT_METADATA if _is_plain(metadata.get(key))},
             **results["summary"],
-            "Sources": [f"bids:raw:{path.relative_to(self.bids_dir).as_posix()}" for path in self.sources()],
+            "Sources": _bids_uris(self.sources(), self.bids_dir),
             "Settings": self._choices() | {"template": atlas.template_file.name},
             "Versions": {"adwf": __version__, **_library_versions(), **results["versions"]},
             "Fingerprint": fingerprint,
@@ -125,34 +126,73 @@ class AnatTask:
     def result(self) -> AnatomyRecord | None:
         """The sidecar, if the task is done."""
         record = self.outputs.finished()
-        return (
-            record
-            if record and self.job.action == "read" and record.fingerprint == self.fingerprint()
-            else None
-        )
+        whole = record and not record.before_volumes and self.job.action == "read"
+        return record if record and whole and record.fingerprint == self.fingerprint() else None
 
     def publish(self, results: Mapping[str, Any], fingerprint: Fingerprint) -> None:
         """Store what the outputnode of `init_anat_wf` gave."""
         if self.job.action == "run":  # the next run will read the finished subject, so compare with that
             subject = self.settings.subjects_dir / self.job.subject_id
             fingerprint = self._fingerprint_of(subject_sources(subject))
-        tables = {self.outputs.table(each): results.get(each.port) for each in families_of(AnatomyFamily)}
         sidecar = {**results["summary"], "Versions": {"adwf": __version__}, "Fingerprint": fingerprint}
         folder = self.job.source_dir
         if self.job.action == "read" and folder and not folder.is_relative_to(self.settings.subjects_dir):
             sidecar["Source"] = os.path.relpath(folder.resolve(), self.bids_dir.resolve())
-        files = {target: table for target, table in tables.items() if table}
-        self.outputs.publish(files, AnatomyRecord.of(sidecar))
+        self.outputs.publish(_anatomy_tables(self.outputs, results), AnatomyRecord.of(sidecar))
 
     def _fingerprint_of(self, sources: list[Path]) -> Fingerprint:
         return Fingerprint(anatomy_digest(self.outputs, sources), ANATOMY_VERSION)
 
 
-def anatomy_digest(outputs: AnatFiles, sources: list[Path]) -> str:
+@dataclass(frozen=True)
+class HippodeepTask:
+    outputs: AnatFiles
+    t1_files: tuple[Path, ...]
+    program: hippodeep.HippodeepCopy
+    bids_dir: Path
+
+    def inputs(self) -> dict[str, Any]:
+        """For the inputnode of `init_hippodeep_wf`."""
+        return {"t1_files": list(self.t1_files)}
+
+    def fingerprint(self) -> Fingerprint:
+        images = anatomy_digest(self.outputs, self.t1_files)
+        return Fingerprint(images, hippodeep.ALGORITHM_VERSION, self.program.version)
+
+    def result(self) -> AnatomyRecord | None:
+        """The sidecar, if the task is done."""
+        record = self.outputs.finished()
+        return record if record and record.fingerprint == self.fingerprint() else None
+
+    def publish(self, results: Mapping[str, Any], fingerprint: Fingerprint) -> None:
+        """Store what the outputnode of `init_hippodeep_wf` gave."""
+        files = _anatomy_tables(self.outputs, results)
+        made = zip(self.t1_files, results["segmentation_files"], results["crop_files"], strict=True)
+        for t1_file, *images in made:
+            files |= dict(zip(self.outputs.images(t1_file), images, strict=True))
+        sidecar = {
+            **results["summary"],
+            "Sources": _bids_uris(self.t1_files, self.bids_dir),
+            "Versions": {"adwf": __version__},
+            "Fingerprint": fingerprint,
+        }
+        self.outputs.publish(files, AnatomyRecord.of(sidecar))
+
+
+def anatomy_digest(outputs: AnatFiles, sources: Sequence[Path]) -> str:
     return digest(sorted(zip((path.name for path in sources), source_digests(outputs, sources), strict=True)))
 
 
-Task = DwiTask | AnatTask
+Task = DwiTask | AnatTask | HippodeepTask
+
+
+def _anatomy_tables(outputs: AnatFiles, results: Mapping[str, Any]) -> dict[Path, str]:
+    families = (each for each in families_of(AnatomyFamily) if results.get(each.port))
+    return {outputs.table(each): results[each.port] for each in families}
+
+
+def _bids_uris(paths: Sequence[Path], bids_dir: Path) -> list[str]:
+    return [f"bids:raw:{path.relative_to(bids_dir).as_posix()}" for path in paths]
 
 
 def _is_plain(value: Any) -> bool:

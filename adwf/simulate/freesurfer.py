@@ -22,6 +22,18 @@ _THICKNESS_MM = {"entorhinal": 3.4, "temporalpole": 3.6, "insula": 3.0, "perical
 _VOLUME_MM3 = dict(
     zip(regions.SUBFIELDS, (300, 430, 630, 210, 250, 290, 560, 62, 60, 80, 165, 540), strict=True)
 )
+# The volume in mm³, of a side if there are two, its spread between people, and its change at a severity of 1.
+_STRUCTURES = {
+    "Amygdala": (1550, 0.09, -0.22),
+    "Lateral-Ventricle": (14_000, 0.35, 0.6),
+    "Inf-Lat-Vent": (550, 0.35, 1.2),
+    "Thalamus": (6800, 0.07, -0.05),
+    "Caudate": (3500, 0.1, -0.02),
+    "Putamen": (4700, 0.09, -0.05),
+    "3rd-Ventricle": (1500, 0.25, 0.3),
+    "Brain-Stem": (21_000, 0.08, 0.0),
+    "WM-hypointensities": (3000, 0.6, 0.5),
+}
 _CVS_REVISIONS = {"5": "1.72 2011/03/02 00:04:26", "6": "1.79 2016/03/14 15:15:34"}
 
 
@@ -54,7 +66,10 @@ def write_subject(
         whole[side] = sum(volumes.values()) - volumes[regions.FISSURE]
         if subfields and version[0] != "5":
             _write_subfields(subject_dir, side, volumes | {regions.WHOLE_HIPPOCAMPUS: whole[side]}, version)
-    write_text(subject_dir / "stats" / "aseg.stats", header + _volume_table(whole))
+    write_text(
+        subject_dir / "stats" / "aseg.stats",
+        header + _volume_table(_structures(whole, head, severity, random), version),
+    )
     return subject_dir
 
 
@@ -67,12 +82,25 @@ def _cortex_table(thickness: dict[str, float]) -> str:
     return f"# ColHeaders {columns}\n{''.join(rows)}"
 
 
-def _volume_table(whole: dict[str, float]) -> str:
-    structures = [(17, "Left-Hippocampus", 1.12 * whole["lh"]), (53, "Right-Hippocampus", 1.12 * whole["rh"])]
+def _structures(
+    whole: dict[str, float], head: float, severity: float, random: np.random.Generator
+) -> dict[str, float]:
+    volumes = {"Left-Hippocampus": 1.12 * whole["lh"], "Right-Hippocampus": 1.12 * whole["rh"]}
+    for name, (size, spread, change) in _STRUCTURES.items():
+        own = size * head * random.lognormal(0, spread) * (1 + severity * change)
+        for side in ("",) if name in regions.VOLUMES else ("Left-", "Right-"):
+            volumes[side + name] = own * random.normal(1, 0.04)
+    return volumes
+
+
+def _volume_table(volumes: dict[str, float], version: str) -> str:
+    """Without the structures' numbers in the colour table, which nothing reads."""
     rows = [
-        f"{i} {label} {mm3:.0f} {mm3:.1f} {name} 70.0\n" for i, (label, name, mm3) in enumerate(structures, 1)
+        f"{index} 0 {mm3:.0f} {mm3:.1f} {regions.volume_spellings(name)[-1 if version < '7' else 0]} 70.0\n"
+        for index, (name, mm3) in enumerate(volumes.items(), 1)
     ]
-    return f"# NRows 2\n# ColHeaders Index SegId NVoxels Volume_mm3 StructName normMean\n{''.join(rows)}"
+    columns = "Index SegId NVoxels Volume_mm3 StructName normMean"
+    return f"# NRows {len(rows)}\n# ColHeaders {columns}\n{''.join(rows)}"
 
 
 def _write_subfields(subject_dir: Path, side: str, volumes: dict[str, float], version: str) -> None:

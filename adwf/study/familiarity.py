@@ -1,4 +1,4 @@
-"""What a model has seen: the range of each column, and the people who trained it."""
+"""What a model has seen: each column's range, the program behind its volumes, and its training people."""
 
 import hashlib
 from collections.abc import Iterable
@@ -6,9 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from adwf.anatomy.regions import VOLUMES
 from adwf.cohort.endings import person_in
 from adwf.cohort.identifiers import ROW_PREFIX, loose_key, roster_number
 from adwf.derivatives.model import Model
+from adwf.errors import InputError
+from adwf.measures import FAMILIES
 
 # Fewer measures than this can agree between two people by chance.
 _MEASURES_THAT_IDENTIFY = 3
@@ -39,6 +42,26 @@ def out_of_range(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     lowest, highest, low, high = np.array(bounds).T
     shifted = (table.count() >= _MANY_VISITS) & (table.median().lt(low) | table.median().gt(high))
     return table.lt(lowest) | table.gt(highest) | (table.notna() & shifted)
+
+
+def require_same_program(model: Model, frame: pd.DataFrame) -> None:
+    """Refuse hippodeep's volumes for a model of FreeSurfer's, and the other way round."""
+    needed = {_program_of(column) for column in model.features if column not in frame} - {None}
+    given = {_program_of(column) for column in frame} - {None}
+    if len(needed) == len(given) == 1 and needed != given:
+        (trained,), (found,) = needed, given
+        raise InputError(
+            "the tables",
+            f"their volumes are {found}'s, and the model was trained on {trained}'s. hippodeep's volumes are "
+            "a fifth to a third smaller than FreeSurfer's, so neither can stand for the other",
+            f"Process these people with {trained}, or train a model on the volumes of {found}",
+        )
+
+
+def _program_of(column: str) -> str | None:
+    if column in FAMILIES["hippodeep"].columns:
+        return "hippodeep"
+    return "FreeSurfer" if column.startswith(("volume_", "subfield_")) or column in VOLUMES else None
 
 
 def _mark(*parts: object) -> str:

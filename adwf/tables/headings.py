@@ -27,7 +27,9 @@ _SPELLINGS = {
     "cdr": "cdr cdrglobal cdglobal globalcdr",
     "cdr_sb": "cdrsb cdrsob cdrsum",
     "icv": "icv etiv estimatedtotalintracranialvol intracranialvol intracranialvolume tiv adniicv",
+    "icv_hippodeep": "icvhippodeep",
     "freesurfer_version": "freesurferversion fsver",
+    "hippodeep_version": "hippodeepversion",
     "cortical_atlas": "corticalatlas",
     "subfield_atlas": "subfieldatlas",
     "apoe_allele1": "apoeallele1 apgen1 apoegen1 apoe1 apoea1 allele1",
@@ -46,7 +48,9 @@ QUANTITIES: dict[str, Quantity] = {
 PLAUSIBLE = {"age": (0, 120), "education": (0, 40), "mmse": (0, 30), "cdr": (0, 5), "cdr_sb": (0, 24)}
 
 TEXT_COLUMNS = ("diagnosis", "diagnosis_baseline", "sex", "site", "scanner", "protocol", "field_strength")
-METHOD_COLUMNS = ("freesurfer_version", "cortical_atlas", "subfield_atlas")
+METHOD_COLUMNS = ("freesurfer_version", "cortical_atlas", "subfield_atlas", "hippodeep_version")
+# It tells which values of `icv` are hippodeep's, after tables have been joined.
+HIPPODEEP_HEAD = "icv_hippodeep"
 NUMBER_COLUMNS = ("age", "age_baseline", "birth_year", "education", "mmse", "cdr", "cdr_sb", "icv")
 APOE_COLUMNS = FAMILIES["apoe"].columns
 # True of a person at every visit.

@@ -14,7 +14,7 @@ from typing import Any
 from adwf import workflows
 from adwf.diffusion.fsl_install import find_fsl
 from adwf.errors import InputError
-from adwf.run.tasks import DwiTask, Task
+from adwf.run.tasks import DwiTask, HippodeepTask, Task
 
 # Without the bookkeeping that only a kept work folder needs.
 _QUIET_AND_LEAN = {
@@ -42,6 +42,8 @@ class GraphRunner:
 
         if isinstance(task, DwiTask):
             branch = workflows.init_dwi_wf(task.settings)
+        elif isinstance(task, HippodeepTask):
+            branch = workflows.init_hippodeep_wf(task.program.home)
         else:
             branch = workflows.init_anat_wf(task.settings, mem_gb=task.job.mem_gb)
         branch.get_node("inputnode").inputs.trait_set(**task.inputs())

@@ -1,6 +1,8 @@
 import math
 import random
 import re
+import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -8,9 +10,11 @@ from adwf.anatomy.plan import plan_anatomy
 from adwf.anatomy.settings import AnatSettings
 from adwf.anatomy.subject import extract_subject, read_subject
 from adwf.errors import InputError
-from adwf.files import read_tsv
+from adwf.files import read_json, read_tsv, write_json
+from adwf.run.plan import Request, plan_dataset
 from adwf.simulate.freesurfer import write_subject
 from tests.anatomy.helpers import make_fastsurfer, snapshot, write_t1
+from tests.dataset.builders import put
 
 SPLIT = ["presubiculum", "subiculum", "CA1", "CA3", "CA4", "GC-ML-DG", "molecular_layer_HP"]
 WHOLE = ["parasubiculum", "HATA", "fimbria", "hippocampal-fissure", "Hippocampal_tail", "Whole_hippocampus"]
@@ -186,3 +190,36 @@ def test_one_bad_subject_stops_no_other(tmp_path):
 def test_a_subject_given_as_the_subjects_folder(tmp_path):
     with pytest.raises(InputError, match="folder above it"):
         plan_anatomy({}, AnatSettings(tmp_path / "out", write_subject(tmp_path / "sub-a", seed=0)))
+
+
+@pytest.fixture
+def read_earlier(tmp_path):
+    """A visit as a release without the volume family stored it. Gives its sidecar, and a new plan."""
+    put(tmp_path, "bids/sub-a/anat/notes.txt")
+    request = Request(
+        tmp_path / "bids", tmp_path / "out", None, AnatSettings(tmp_path / "own", tmp_path / "fs")
+    )
+    write_subject(tmp_path / "fs/sub-a", seed=0)
+    (task,) = plan_dataset(request).tasks
+    results = extract_subject(task.job.source_dir, tmp_path)
+    task.publish(results | {"volumes_file": None}, task.fingerprint())
+    write_json(task.outputs.sidecar, read_json(task.outputs.sidecar) | {"FormatVersion": 1})
+    return task.outputs, lambda given: plan_dataset(
+        request if given else replace(request, anat=AnatSettings(tmp_path / "own"))
+    )
+
+
+def test_an_earlier_releases_visit_is_read_again_or_keeps_its_hippocampus(read_earlier, tmp_path):
+    outputs, plan = read_earlier
+    assert [task.outputs for given in (True, False) for task in plan(given).tasks] == [outputs] * 2
+    expected = read_subject(tmp_path / "fs/sub-a").values["volume"]
+    shutil.rmtree(tmp_path / "fs")
+    assert (plan(False).tasks, plan(False).orphans) == ([], [])
+    kept = outputs.values(outputs.read())["volume"]
+    assert kept == {name: expected[name,] for name in ("Left-Hippocampus", "Right-Hippocampus")}
+
+
+def test_a_base_that_was_taken_for_a_visit_goes_out_of_use(read_earlier, tmp_path):
+    outputs, plan = read_earlier
+    put(tmp_path, "fs/sub-a/base-tps.fastsurfer")
+    assert plan(True).orphans == [outputs]

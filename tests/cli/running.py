@@ -16,7 +16,7 @@ SMALL = PhantomSpec(voxel_mm=4.0, directions=12)
 
 
 def start(*arguments, env=None):
-    left_out = ("NIPYPE_NO_ET", "NO_ET", "FREESURFER_HOME", "FSLDIR")
+    left_out = ("NIPYPE_NO_ET", "NO_ET", "FREESURFER_HOME", "HIPPODEEP_HOME", "FSLDIR")
     environment = {name: value for name, value in os.environ.items() if name not in left_out} | (env or {})
     command = [*ADWF, *map(str, arguments)]
     return psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)

@@ -52,8 +52,8 @@ def write_refusal(out, stem, reason):
 def write_anatomy(out, stem, subject_dir):
     folder = _folder(out, stem, "anat")
     found = extract_subject(subject_dir, folder)
-    for table in ("thickness", "subfields"):
+    for table in ("thickness", "subfields", "volumes"):
         if f"{table}_file" in found:
             Path(found[f"{table}_file"]).rename(folder / f"{stem}_desc-{table}_morph.tsv")
     files = [path.name for path in folder.glob("*.tsv")]
-    write_json(folder / f"{stem}_morph.json", found["summary"] | {"FormatVersion": 1, "Files": files})
+    write_json(folder / f"{stem}_morph.json", found["summary"] | {"FormatVersion": 2, "Files": files})

@@ -42,6 +42,7 @@ def test_adnimerge_and_existing_subjects_to_a_result(tmp_path, bids):
     assert read_json(group / "features.json")["Families"] == {
         "thickness": 68,
         "subfield": 26,
+        "volume": 17,
         "csf": 3,
         "apoe": 2,
     }

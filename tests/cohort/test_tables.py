@@ -88,7 +88,8 @@ def test_other_names_for_the_identifier_site_age_and_sex(table):
         15e5,
     ]
     roles = column_roles(found.frame)
-    assert roles.families == {} and roles.volumes == ["CSF", "Left-Caudate"]  # CSF is no fluid marker here
+    assert list(roles.families) == ["volume"]  # CSF is no fluid marker here
+    assert roles.volumes == ["volume_Left-Caudate", "CSF"]
 
 
 def test_socioeconomic_status_is_no_session(table):
@@ -260,7 +261,7 @@ def test_the_four_abide_tables(real_data):
     frame = load_cohort(sorted(folder.glob("*.?sv"))).frame.set_index("participant_id")
     people = pd.read_csv(folder / "phenotypes.csv", index_col="FILE_ID").loc[frame.index]
     right = pd.read_csv(folder / "rh.aparc_table_thickness.tsv", sep="\t", index_col=0).loc[frame.index]
-    assert len(frame) == 1035 and list(column_roles(frame).families) == ["thickness"]
+    assert len(frame) == 1035 and list(column_roles(frame).families) == ["thickness", "volume"]
     assert len(column_roles(frame).families["thickness"]) == 68
     assert (frame["diagnosis"] == people["DX_GROUP"].astype(str)).all() and (
         frame["site"] == people["SITE_ID"]

@@ -15,8 +15,9 @@ from adwf.derivatives.locks import lock_for
 from adwf.errors import InputError
 from adwf.files import read_tsv
 from adwf.study import load_study, run_study
-from adwf.workflows import init_anat_wf, init_classification_wf
+from adwf.workflows import init_anat_wf, init_classification_wf, init_hippodeep_wf
 from benchmarks.datasets import contents
+from tests.anatomy import hippodeep_stand_in
 from tests.graphs.foreign import PLUGINS, chain, run_into, source
 
 SUBJECTS = ["sub-01", "sub-02"]
@@ -43,8 +44,9 @@ def test_the_anatomy_interfaces(subjects_dir, tmp_path, over, plugin):
         "segment": (interfaces.SegmentSubfields(subjects_dir=own), {"subject_dir": ("recon", "subject_dir")}),
         "thickness": (interfaces.CorticalThickness(), {"subject_dir": ("segment", "subject_dir")}),
         "subfields": (interfaces.HippocampalSubfields(), {"subject_dir": ("segment", "subject_dir")}),
+        "volumes": (interfaces.StructureVolumes(), {"subject_dir": ("segment", "subject_dir")}),
     }
-    ports = {f"{step}_file": (step, f"{step}_file") for step in ("thickness", "subfields")}
+    ports = {f"{step}_file": (step, f"{step}_file") for step in ("thickness", "subfields", "volumes")}
     workflow, nodes = chain(over, steps | {"both": (Node(IdentityInterface(list(ports)), "both"), ports)})
     for port, files in run_into(tmp_path, workflow, nodes["both"], ports, plugin).items():
         assert_tables_of(subjects_dir, port, files, tmp_path)
@@ -61,9 +63,27 @@ def test_the_anatomy_builder(subjects_dir, tmp_path, plugin):
         ),
     }
     workflow, nodes = chain("iterables", steps)
-    ports = ["outputnode.thickness_file", "outputnode.subfields_file"]
+    ports = ["outputnode.thickness_file", "outputnode.subfields_file", "outputnode.volumes_file"]
     for port, files in run_into(tmp_path, workflow, nodes["anat"], ports, plugin).items():
         assert_tables_of(subjects_dir, port, files, tmp_path)
+
+
+@pytest.mark.parametrize(("over", "plugin"), [("MapNode", "MultiProc"), ("iterables", "Linear")])
+def test_hippodeep(tmp_path, monkeypatch, over, plugin):
+    """The interface as a MapNode; under iterables, the builder. The program is a stand-in."""
+    home = hippodeep_stand_in.install(tmp_path / "hippodeep", monkeypatch)
+    images = [str(hippodeep_stand_in.write_head(tmp_path / f"{left}.nii", left)) for left in (10, 14)]
+    if over == "MapNode":
+        step, inward, outward = interfaces.Hippodeep(hippodeep_dir=home), "", ""
+    else:
+        step, inward, outward = init_hippodeep_wf(home), "inputnode.", "outputnode."
+    steps = {
+        "source": (source(over, "t1", images), {}),
+        "measure": (step, {f"{inward}t1_files": ("source", "t1")}),
+    }
+    workflow, nodes = chain(over, steps)
+    (tables,) = run_into(tmp_path, workflow, nodes["measure"], [f"{outward}hippodeep_file"], plugin).values()
+    assert sorted(read_tsv(table)["volume"][0] for table in tables) == [2560, 3584]
 
 
 @every_plugin

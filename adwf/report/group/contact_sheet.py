@@ -19,7 +19,8 @@ _BROKEN = ("failed", "refused")
 
 def contact_sheet(folder: GroupFolder, scans: list[Row]) -> ContactSheet:
     """Failed scans lead, then those with the most flags, then the oddest of their protocol."""
-    odd = oddness(read_tsv(folder.files.table("quality"))).max(axis=1).fillna(0)
+    quality = read_tsv(folder.files.table("quality"))
+    odd = oddness(quality).max(axis=1).fillna(0)[quality["scan"].isin([scan["scan"] for scan in scans])]
 
     def badness(index: int) -> tuple[bool, int, float]:
         return scans[index]["status"] in _BROKEN, len(scans[index].get("flags", "").split()), odd.iloc[index]

@@ -18,12 +18,17 @@ from adwf.report.plots import Plot, strip_plot
 from adwf.report.rows import fixed, grouped, numbers
 
 _WORDS = {key: names.variable(key) for key in ("diagnosis", "scanner", "protocol", "distortion_correction")}
+_EULER = (
+    "The Euler number falls by two with each hole that FreeSurfer had to mend in the two surfaces. A low one "
+    "points to a poor T1 image, most often from motion."
+)
+_OUTLINES = "Each person's report draws hippodeep's outlines on the T1 image."
 
 
 def quality_blocks(folder: GroupFolder) -> Iterator[Block]:
-    scans = folder.rows("quality")
-    figures = {name: figure for name, figure in QUALITY.items() if any(scan.get(name) for scan in scans)}
-    if figures:
+    rows = folder.rows("quality")
+    scans, anatomy = ([row for row in rows if row.get("modality", "dwi") == kind] for kind in ("dwi", "anat"))
+    if figures := _figures(scans):
         yield Paragraph("Every scan, the worst first", "heading")
         yield Paragraph(
             "FA in the template's space, from above and from the side. All scans should look alike. Click "
@@ -35,12 +40,21 @@ def quality_blocks(folder: GroupFolder) -> Iterator[Block]:
         yield _distributions(scans, figures)
     if scans:
         yield _table(folder, scans, figures)
+    if anatomy:
+        yield Paragraph("The anatomy of each visit", "heading")
+        yield Paragraph(_EULER if _figures(anatomy) else _OUTLINES, "caption")
+        yield _outliers(folder, anatomy)
+        yield _table(folder, anatomy, _figures(anatomy))
     others = dict.fromkeys(row["participant_id"] for row in folder.visits)
-    for scan in scans:
-        others.pop(scan["participant_id"], None)
+    for row in rows:
+        others.pop(row["participant_id"], None)
     if links := [cell for cell in map(folder.person, others) if cell.link]:
-        yield Paragraph("Reports of the participants with no diffusion scan:")
+        yield Paragraph("Reports of the other participants:")
         yield Items(links, "links")
+
+
+def _figures(scans: list[Row]) -> dict[str, QualityFigure]:
+    return {name: figure for name, figure in QUALITY.items() if any(scan.get(name) for scan in scans)}
 
 
 def _values(scans: list[Row], name: str) -> np.ndarray:
@@ -70,7 +84,7 @@ def _outliers(folder: GroupFolder, scans: list[Row]) -> Table:
     )
     caption = (
         f"Outliers: over {MAX_DEVIATIONS:g} robust standard deviations from the scans of the same scanner "
-        "and protocol. That alone excludes nobody, and disease can make a brain's FA or MD stand out."
+        "and protocol. That alone excludes nobody, and disease can make a brain stand out too."
     )
     return Table.of(caption, rows, "quality.tsv", labels=2)
 

@@ -1,7 +1,8 @@
-"""The section on one visit's FreeSurfer measures."""
+"""The section on one visit's anatomy."""
 
 from collections.abc import Iterator
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from adwf.anatomy.regions import WHOLE_HIPPOCAMPUS
 from adwf.derivatives.participant import AnatFiles
 from adwf.derivatives.records import AnatomyRecord
 from adwf.files import number
-from adwf.measures import AnatomyFamily, families_of
+from adwf.measures import QUALITY, AnatomyFamily, families_of
 from adwf.phrases import joined
 from adwf.report import names
 from adwf.report.page import Block, Figure, Items, Table, Tiles
 from adwf.report.participant.charts import Chart, round_limits
+from adwf.report.participant.hippocampus import outline_figure
 from adwf.report.plots import Plot, name_rows, report_style
 from adwf.report.rows import fixed
 from adwf.report.style import BLUE, GREY, VERMILION, WHITE
@@ -32,17 +34,34 @@ BySide = dict[str, list[float]]  # left and right, by region
 
 
 def anatomy_blocks(files: AnatFiles, record: AnatomyRecord) -> Iterator[Block]:
-    stored = files.values(record)
-    tables = {each: _by_side(stored[each.name]) for each in families_of(AnatomyFamily) if each.name in stored}
-    yield Tiles(
-        {
-            "FreeSurfer": record.freesurfer_version,
-            "Cortical atlas": record.atlas,
-            "Intracranial volume (cm³)": fixed(number(record.intracranial_volume) / 1000, 0),
-            "Left hippocampus (mm³)": fixed(record.hippocampus_volume["lh"], 0),
-            "Right hippocampus (mm³)": fixed(record.hippocampus_volume["rh"], 0),
-        }
+    program = {"FreeSurfer": record.freesurfer_version, "Cortical atlas": record.atlas}
+    figures = {
+        "Intracranial volume (cm³)": fixed(number(record.intracranial_volume) / 1000, 0),
+        "Left hippocampus (mm³)": fixed(record.hippocampus_volume["lh"], 0),
+        "Right hippocampus (mm³)": fixed(record.hippocampus_volume["rh"], 0),
+        **{
+            QUALITY[name].label: fixed(value, QUALITY[name].decimals)
+            for name, value in record.quality.items()
+        },
+    }
+    yield Tiles(({"Program": "hippodeep"} if record.hippodeep_version else program) | figures)
+    yield from (_hippodeep_blocks if record.hippodeep_version else _freesurfer_blocks)(files, record)
+
+
+def _hippodeep_blocks(files: AnatFiles, record: AnatomyRecord) -> Iterator[Block]:
+    smaller = (
+        "hippodeep's volumes are a fifth to a third smaller than FreeSurfer's, so do not compare the two."
     )
+    yield Items([*record.flags.values(), *record.notes, smaller])
+    for name in dict.fromkeys(Path(source).name.partition(".")[0] for source in record.sources):
+        stem = name.removesuffix("_T1w")
+        yield outline_figure(f"{stem}_desc-outlines_T1w", f"The hippocampus on {name}", *files.images(name))
+
+
+def _freesurfer_blocks(files: AnatFiles, record: AnatomyRecord) -> Iterator[Block]:
+    stored = files.values(record)
+    present = [each for each in families_of(AnatomyFamily) if files.table(each).name in record.files]
+    tables = {each: _by_side(stored[each.name]) for each in present if each.usual}
     yield Items(
         [*record.notes, *([] if record.subfield_atlas else ["This visit has no hippocampal subfields."])]
     )
@@ -53,10 +72,13 @@ def anatomy_blocks(files: AnatFiles, record: AnatomyRecord) -> Iterator[Block]:
         "FreeSurfer's own surfaces and labels.",
         _dot_plots(tables),
     )
-    for family, values in tables.items():
+    for family in present:
+        values = tables.get(family) or {
+            names.region(name): [mm3] for name, mm3 in stored[family.name].items()
+        }
         rows = [[name, *(fixed(value, family.decimals) for value in sides)] for name, sides in values.items()]
-        caption = f"{family.label}, {family.unit}"
-        yield Table(caption, ["Region", "Left", "Right"], rows, files.table(family).name, folded=True)
+        header = ["Region", "Left", "Right"] if family in tables else ["Structure", "Volume"]
+        yield Table(f"{family.label}, {family.unit}", header, rows, files.table(family).name, folded=True)
 
 
 def _by_side(values: dict[str, float]) -> BySide:

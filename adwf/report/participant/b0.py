@@ -40,7 +40,7 @@ def b0_figures(stem: str, ports: dict[str, Path], undistorted: bool) -> Iterator
 
 
 def _before_and_after(brain: Brain, greys: list[np.ndarray]) -> Canvas:
-    canvas, boxes = grid(brain, 2 * len(_DISTORTED_SHARES), 28, 0)
+    canvas, boxes = grid(brain.size_mm, 2 * len(_DISTORTED_SHARES), 28, 0)
     for plane in PLANES:
         for column, box in enumerate(boxes[plane]):
             index = brain.slice_at(plane, _DISTORTED_SHARES[column // 2])

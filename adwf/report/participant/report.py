@@ -38,7 +38,7 @@ def write_participant_report(out_dir: StrPath, participant_id: str) -> Path:
         "Methods": _methods(scans, visits, simulated),
     }
     subtitle = (
-        f"{counted(len(scans), 'diffusion scan')}; {counted(len(visits), 'visit')} with FreeSurfer measures"
+        f"{counted(len(scans), 'diffusion scan')}; {counted(len(visits), 'visit')} with measures of anatomy"
     )
     page = Page(participant, subtitle, sections, simulated)
     return write_text(report_file(out_dir, participant), page.render(folder / "figures", out_dir))
@@ -52,17 +52,10 @@ def _title(files: Outputs) -> str:
 def _summary(scans: Scans, visits: Visits, outputs: list[Outputs]) -> Iterator[Block]:
     rows: list[list[str | Cell]] = []
     for files, scan in scans.items():
-        if scan.failure:
-            reason = f"No region has a value, because {scan.failure}."
-            rows.append([files.stem, "Diffusion", Cell("failed", mark="flag"), reason])
-        elif scan.flags:
-            rows.append(
-                [files.stem, "Diffusion", Cell("flagged", mark="flag"), " ".join(scan.flags.values())]
-            )
-        else:
-            rows.append([files.stem, "Diffusion", "done", ""])
+        rows.append([files.stem, "Diffusion", *_verdict(scan, "")])
     for visit, anatomy in visits.items():
-        rows.append([visit.stem, "Anatomy", "done", "" if anatomy.subfield_atlas else "Thickness alone."])
+        lacks = "The hippocampus alone, by hippodeep." if anatomy.hippodeep_version else "No subfields."
+        rows.append([visit.stem, "Anatomy", *_verdict(anatomy, "" if anatomy.subfield_atlas else lacks)])
     for each in outputs:
         if record := StatusRecord.read_if_whole(each.status):
             status = Cell(record.status, mark="" if record.status == "skipped" else "flag")
@@ -72,14 +65,23 @@ def _summary(scans: Scans, visits: Visits, outputs: list[Outputs]) -> Iterator[B
         yield Paragraph(f"No {' or '.join(absent)}: there was no such input, or the run left it out.")
 
 
+def _verdict(record: ScanRecord | AnatomyRecord, remark: str) -> tuple[str | Cell, str]:
+    if record.failure:
+        return Cell("failed", mark="flag"), f"No region has a value, because {record.failure}."
+    if record.flags:
+        return Cell("flagged", mark="flag"), " ".join(record.flags.values())
+    return "done", remark
+
+
 def _methods(scans: Scans, visits: Visits, simulated: bool) -> list[Block]:
     alike: dict[str, list[ScanRecord]] = {}
     for scan in scans.values():
         alike.setdefault(str(scan.settings), []).append(scan)
     anatomy = methods.anatomy_methods(
-        Counter(record.freesurfer_version for record in visits.values()),
-        Counter(record.atlas for record in visits.values()),
+        Counter(record.freesurfer_version for record in visits.values() if record.freesurfer_version),
+        Counter(record.atlas for record in visits.values() if record.atlas),
         Counter(record.subfield_atlas for record in visits.values() if record.subfield_atlas),
+        families={family for files, record in visits.items() for family in files.values(record)},
     )
     diffusion = map(methods.diffusion_methods, alike.values())
     return methods.methods_blocks([methods.SIMULATED * simulated, *diffusion, anatomy])

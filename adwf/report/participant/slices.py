@@ -42,6 +42,11 @@ class Plane(NamedTuple):
         """A slice, as the rows and columns of a picture."""
         return volume.take(index, self.axis).swapaxes(0, 1)[::-1]
 
+    def slice_at(self, mask: np.ndarray, share: float) -> int:
+        """The slice that has this share of the mask below it."""
+        below = np.moveaxis(mask, self.axis, 0).sum(axis=(1, 2)).cumsum()
+        return int(np.searchsorted(below, share * below[-1]))
+
 
 PLANES = (Plane("Axial", 2, "LR"), Plane("Coronal", 1, "LR"), Plane("Sagittal", 0, "PA"))
 
@@ -56,14 +61,14 @@ class Brain:
         self.volumes = {port: np.nan_to_num(load(ports[f"{port}_file"]).data[box]) for port in shown}
 
     def slice_at(self, plane: Plane, share: float) -> int:
-        below = np.moveaxis(self.mask, plane.axis, 0).sum(axis=(1, 2)).cumsum()
-        return int(np.searchsorted(below, share * below[-1]))
+        return plane.slice_at(self.mask, share)
 
     def middle(self, plane: Plane) -> int:
         return self.slice_at(plane, _MIDDLE_SHARES[plane.name])
 
-    def size_mm(self, plane: Plane) -> np.ndarray:
-        return np.delete(self.mask.shape * self.zooms, plane.axis)
+    @property
+    def size_mm(self) -> np.ndarray:
+        return self.zooms * self.mask.shape
 
 
 def slice_figures(stem: str, ports: dict[str, Path], maps: list[MapFamily]) -> Iterator[Figure]:
@@ -96,13 +101,15 @@ def slice_figures(stem: str, ports: dict[str, Path], maps: list[MapFamily]) -> I
     )
 
 
-def grid(brain: Brain, columns: int, top: float, bottom: float) -> tuple[Canvas, dict[Plane, list[Box]]]:
+def grid(
+    size_mm: np.ndarray, columns: int, top: float, bottom: float, largest: float = _LARGEST_SLICE
+) -> tuple[Canvas, dict[Plane, list[Box]]]:
     """A row a plane, all at one scale."""
     pitch = (WIDTH - 2 * _MARGIN) / columns
-    scale = min(pitch - _GAP, _LARGEST_SLICE) / max(brain.size_mm(plane).max() for plane in PLANES)
+    scale = min(pitch - _GAP, largest) / size_mm.max()
     boxes = {}
     for plane in PLANES:
-        width, height = brain.size_mm(plane) * scale
+        width, height = np.delete(size_mm, plane.axis) * scale
         lefts = _MARGIN + pitch * np.arange(columns) + (pitch - width) / 2
         boxes[plane] = [Box(left, top, width, height) for left in lefts]
         top += height + _GAP
@@ -115,7 +122,7 @@ def grid(brain: Brain, columns: int, top: float, bottom: float) -> tuple[Canvas,
 
 def mosaic(brain: Brain, grey: np.ndarray, outlines: Mapping[str, np.ndarray]) -> Canvas:
     """`grey` runs from 0 to 255, and `outlines` are label images by their colours."""
-    canvas, boxes = grid(brain, len(_MOSAIC_SHARES), _GAP, 0)
+    canvas, boxes = grid(brain.size_mm, len(_MOSAIC_SHARES), _GAP, 0)
     for plane, row in boxes.items():
         for box, share in zip(row, _MOSAIC_SHARES, strict=True):
             index = brain.slice_at(plane, share)
@@ -126,7 +133,7 @@ def mosaic(brain: Brain, grey: np.ndarray, outlines: Mapping[str, np.ndarray]) -
 
 
 def _colour(brain: Brain) -> Canvas:
-    canvas, boxes = grid(brain, 1 + len(_DIRECTIONS), 28, 0)
+    canvas, boxes = grid(brain.size_mm, 1 + len(_DIRECTIONS), 28, 0)
     for plane, row in boxes.items():
         colour = plane.cut(brain.volumes["color_fa"], brain.middle(plane)) * _COLOUR_GAIN
         for box, pixels in zip(row, (colour, *np.moveaxis(colour, 2, 0)), strict=True):
@@ -141,7 +148,7 @@ def head_columns(canvas: Canvas, row: list[Box], titles: Iterable[str]) -> None:
 
 
 def _maps(brain: Brain, maps: list[MapFamily]) -> Canvas:
-    canvas, boxes = grid(brain, len(maps), 28, 26)
+    canvas, boxes = grid(brain.size_mm, len(maps), 28, 26)
     for column, family in enumerate(maps):
         for plane, row in boxes.items():
             section = plane.cut(brain.volumes[family.name], brain.middle(plane))
