@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adwf.cohort import bids_tables, methods, screening, statistics
+from adwf.cohort import bids_tables, methods, screening, statistics, volumes
 from adwf.cohort.assays import keep_assays_apart
 from adwf.cohort.clocks import name_visits_by_time
 from adwf.cohort.cohort import EXCLUDED_COLUMNS, Cohort, Origin
@@ -181,6 +181,8 @@ class Assembly:
             c for c, each in self.measures_in(frame).items() if "cortical_atlas" in each.family.methods
         ]
         frame, notes, excluded = methods.keep_one_cortical_atlas(frame.reset_index(drop=True), cortical)
+        frame, mixed, apart = volumes.keep_one_program(frame, self.measures)
+        notes, excluded = notes + mixed, excluded + apart
         provenance = dict(sorted(self.provenance.items())) | provenance
         notes += screening.rejection_notes(self.rejected)
         notes += methods.mixed_version_notes(frame) + unlabelled_notes(frame)

@@ -11,6 +11,7 @@ from adwf.cohort.join import Unordered
 from adwf.cohort.roles import Roles, column_roles
 from adwf.cohort.screening import reject_corrupt, rejection_notes
 from adwf.cohort.source import RejectedCell
+from adwf.cohort.volumes import freesurfer_spellings
 from adwf.errors import InputError
 from adwf.measures import Measure
 from adwf.phrases import listing
@@ -32,7 +33,7 @@ class Cohort:
     """A row a visit in `frame`, by person and then in order of time. The label is always `diagnosis`.
 
     `excluded` says which visits (modality `all`) or which of their modalities were left out, and why.
-    `quality` has a row a diffusion scan. `origins` has every column of every input table.
+    `quality` has a row a scan. `origins` has every column of every input table.
     `measures` says what each column of a family holds; without it, that is guessed from their names.
     Columns that are `aside` are no features by default, and the `rejected` cells were read as empty.
     `questions` and `unordered` visits stop a study until the user has settled them.
@@ -67,7 +68,8 @@ class Cohort:
         """The frame's columns under their names here and in the user's tables, in lower case."""
         spellings: dict[str, list[str]] = {}
         written = ((origin.column, origin.names) for origin in self.origins)
-        for name, columns in [*((column, [column]) for column in self.frame), *written]:
+        bare = freesurfer_spellings(self.measures or {})
+        for name, columns in [*((column, [column]) for column in self.frame), *written, *bare]:
             spellings.setdefault(name.casefold(), []).extend(c for c in columns if c in self.frame)
         return spellings
 

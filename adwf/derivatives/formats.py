@@ -38,6 +38,11 @@ def _scan_3(scan: Content) -> None:
     scan["Settings"]["free_water"] = False
 
 
+def _anatomy_2(anatomy: Content) -> None:
+    """Format 1 was FreeSurfer's alone, and kept only the hippocampus of its volumes."""
+    anatomy["BeforeVolumes"] = True
+
+
 def _features_2(features: Content) -> None:
     """Format 1 declared no measures, so its columns are guessed at like a foreign table's."""
     if diffusion := features["Provenance"].get("Diffusion"):
@@ -98,7 +103,7 @@ def _study_2(study: Content) -> None:
 _MIGRATIONS: dict[str, list[Callable[[Content], None]]] = {
     "dataset": [],
     "scan": [_scan_2, _scan_3],
-    "anatomy": [],
+    "anatomy": [_anatomy_2],
     "status": [],
     "subject": [],
     "features": [_features_2],

@@ -19,7 +19,7 @@ from adwf.files import StrPath
 from adwf.phrases import counted, joined, listing, span
 from adwf.study.contrasts import contrast_of
 from adwf.study.external import validate
-from adwf.study.familiarity import out_of_range, trained_on
+from adwf.study.familiarity import out_of_range, require_same_program, trained_on
 from adwf.study.models import measurement_methods
 from adwf.study.norms import unlike_notes, z_scores, z_table
 from adwf.study.people import families_present, lacking
@@ -63,6 +63,7 @@ def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Pr
         )
     if prevalence is not None and not 0 < prevalence < 1:
         raise InputError("--prevalence", f"{prevalence:g} is no share", "Give a number between 0 and 1")
+    require_same_program(model, cohort.frame)
     frame, spellings = _under_models_names(model, cohort)
     coded = frame.assign(**{column: _codes(frame, column, levels) for column, levels in model.levels.items()})
     features = feature_matrix(coded, list(model.features))

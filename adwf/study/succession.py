@@ -59,11 +59,9 @@ def require_successor(files: GroupFiles, cohort: Cohort, design: Design, estimat
     known |= {(person, "") for person, _ in known}
     if lost := [" ".join(visit).strip() for visit in _visits(old) if visit not in known]:
         raise would_replace(files, f"its results take in visits that this run lacks ({listing(lost, 5)})")
-    if lost := [
-        column
-        for column in old.columns.difference(_KEYS, sort=False)
-        if column not in design.features.family_of
-    ]:
+    used, spellings = design.features.family_of.keys(), cohort.spellings()
+    features = old.columns.difference(_KEYS, sort=False)
+    if lost := [column for column in features if not used & spellings.get(column.casefold(), ())]:
         raise would_replace(files, f"its results take in features that this run lacks ({listing(lost, 5)})")
     # A dataset is recognised by its output folder, and its values change when its scans are processed again.
     if not cohort.collected and not _same_people(files, new, list(design.features.family_of)):

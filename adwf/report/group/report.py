@@ -83,7 +83,8 @@ def _methods(folder: GroupFolder) -> list[Block]:
         " ".join(data).strip(),
         methods.diffusion_methods(folder.scans) if folder.scans else "",
         methods.anatomy_methods(
-            *(provenance.get(key, {}) for key in ("freesurfer_version", "cortical_atlas", "subfield_atlas"))
+            *(provenance.get(key, {}) for key in ("freesurfer_version", "cortical_atlas", "subfield_atlas")),
+            families=folder.cohort.families,
         ),
         folder.run.methods,
     ]
