@@ -15,6 +15,17 @@ _REFERENCES = {
     "Benjamini and Hochberg 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a "
     "practical and powerful approach to multiple testing. Journal of the Royal Statistical Society B 57, "
     "289-300.",
+    "Cox 1972": "Cox DR (1972). Regression models and life-tables. Journal of the Royal Statistical Society "
+    "B 34, 187-220.",
+    "Harrell et al. 1982": "Harrell FE, Califf RM, Pryor DB, Lee KL, Rosati RA (1982). Evaluating the yield "
+    "of medical tests. JAMA 247, 2543-2546.",
+    "Uno et al. 2007": "Uno H, Cai T, Tian L, Wei LJ (2007). Evaluating prediction rules for t-year "
+    "survivors with censored regression models. Journal of the American Statistical Association 102, "
+    "527-537.",
+    "Laird and Ware 1982": "Laird NM, Ware JH (1982). Random-effects models for longitudinal data. "
+    "Biometrics 38, 963-974.",
+    "Crawford and Garthwaite 2006": "Crawford JR, Garthwaite PH (2006). Comparing patients' predicted test "
+    "scores from a regression equation with their obtained scores. Neuropsychology 20, 259-271.",
     "Holm 1979": "Holm S (1979). A simple sequentially rejective multiple test procedure. "
     "Scandinavian Journal of Statistics 6, 65-70.",
     "Basser et al. 1994": "Basser PJ, Mattiello J, LeBihan D (1994). MR diffusion tensor spectroscopy and "

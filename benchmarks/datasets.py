@@ -18,7 +18,7 @@ ADWF = [sys.executable, "-m", "adwf"]
 
 def seed_cohort(folder: Path) -> Path:
     """One person of each diagnosis, as `sub-01` to `sub-03`."""
-    return simulate_dataset(folder, DemoSpec(per_group=1))
+    return simulate_dataset(folder, DemoSpec(per_group=1, follow_up=False))
 
 
 def repeat_dataset(seed: Path, target: Path, people: int, freesurfer: bool = False) -> Path:

@@ -93,7 +93,7 @@ def hazard(folder, options):
     }
     for people, width, affected, effect, share in HAZARDS:
         found, seconds = ({name: [] for name in learners} for _ in range(2))
-        for seed in range(1000, 1010):
+        for seed in range(2000, 2020):
             rng, everyone = np.random.default_rng(seed), people + 2000
             features = 0.4 * rng.normal(size=(everyone, 1)) + 0.9 * rng.normal(size=(everyone, width))
             risk = features[:, :affected] @ rng.normal(size=affected)
@@ -185,7 +185,7 @@ def change(folder, options):
     gap = np.abs(np.divide(ours, theirs) - 1).max()
     yield (
         "oasis2, slopes of nWBV",
-        f"within {gap:.1e} of statsmodels', in parts; {their_time / our_time:.0f} times faster",
+        f"within {gap:.1e} of statsmodels' as a share; {their_time / our_time:.0f} times faster",
     )
 
 

@@ -24,7 +24,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sbatch", default="")
     args = parser.parse_args()
-    bids = simulate_dataset(args.folder / "bids", DemoSpec(per_group=4))
+    bids = simulate_dataset(args.folder / "bids", DemoSpec(per_group=4, follow_up=False))
     options = ["all", "--fs-subjects-dir", bids / FREESURFER_FOLDER, "--permutations", "19"]
     subprocess.run([*ADWF, bids, args.folder / "local", *options], check=True)
 

@@ -36,10 +36,8 @@ def run_classify(args: Namespace) -> int:
 
 
 def run_predict(args: Namespace) -> int:
-    return _show(
-        predict_tables(args.model, args.tables, args.out, args.label, args.prevalence, args.overwrite, say),
-        every_set=True,
-    )
+    options = args.label, args.prevalence, args.overwrite, say, not args.no_pages
+    return _show(predict_tables(args.model, args.tables, args.out, *options), every_set=True)
 
 
 def _level(args: Namespace, progress: StudyProgress) -> GroupLevel:

@@ -87,13 +87,16 @@ def _classify_parser() -> ArgumentParser:
 
 
 def _predict_parser() -> ArgumentParser:
-    purpose = "Apply a saved model to new people. Given their labels, also validate it."
+    purpose = (
+        "Apply a saved model to new people, with a page for each. Given their outcomes, also validate it."
+    )
     parser = _parser("adwf predict", purpose)
     _add(parser, "model MODEL", "a file from the group level's models/", values.file)
     _add_tables(parser, "FILE", "the table of predictions")
-    _add(parser, "--label COLUMN", "the column with the true groups")
+    _add(parser, "--label COLUMN", "the column with the true groups or scores")
     share = "the share of patients that the probabilities assume (default: that among the training people)"
     _add(parser, "--prevalence SHARE", share, values.amount)
+    parser.add_argument("--no-pages", action="store_true", help="write no page for each person")
     _add_overwrite(parser, "replace a file that does not hold adwf's predictions")
     return parser
 
@@ -101,8 +104,8 @@ def _predict_parser() -> ArgumentParser:
 def _demo_parser() -> ArgumentParser:
     parser = _parser(
         "adwf demo",
-        "Simulate a cohort of CN, MCI and AD with diffusion scans, FreeSurfer outputs, CSF and APOE in\n"
-        "OUT_DIR/bids, then run `all` on it into OUT_DIR/derivatives.",
+        "Simulate a cohort of CN, MCI and AD with diffusion scans, FreeSurfer outputs, CSF, APOE and\n"
+        "follow-up visits in OUT_DIR/bids, then run `all` on it into OUT_DIR/derivatives.",
     )
     _add(parser, "out_dir OUT_DIR", "a new folder", values.path)
     _add_nprocs(parser)

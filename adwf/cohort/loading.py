@@ -32,13 +32,16 @@ def load_cohort(
     columns: Mapping[str, str] | None = None,
     id_endings: str = "auto",
     visit_order: Sequence[str] = (),
+    follow_up: bool = False,
     exclude: StrPath | None = None,
 ) -> Cohort:
     """Join any tables on person and visit. `columns` maps adwf's names to the tables' own.
 
-    `label`, `columns`, `id_endings` and `visit_order` are the keys of a study that have these names.
+    `label`, `columns`, `id_endings` and `visit_order` are the keys of a study that have these names. With
+    `follow_up`, as conversion needs it, a diagnosis that is given once for a person holds for their first
+    visit alone.
     """
-    assembly = Assembly(label, columns or {}, id_endings, visit_order)
+    assembly = Assembly(label, columns or {}, id_endings, visit_order, follow_up)
     for path in distinct_paths([tables] if isinstance(tables, str | PathLike) else tables):
         assembly.add(partial(read_cells, path))
     for source in assembly.sources:
@@ -60,10 +63,14 @@ def collect_cohort(
     columns: Mapping[str, str] | None = None,
     id_endings: str = "auto",
     visit_order: Sequence[str] = (),
+    follow_up: bool = False,
     participants: Sequence[str] | None = None,
     sessions: Sequence[str] | None = None,
 ) -> Cohort:
-    """Gather the participant level's outputs and join the dataset's tables and `clinical` to them."""
+    """Gather the participant level's outputs and join the dataset's tables and `clinical` to them.
+
+    With `follow_up`, the visits that have a diagnosis and no scan are kept too.
+    """
     out_dir, bids_dir = Path(out_dir), Path(bids_dir)
     visits = _selected(list_visits(out_dir, bids_dir), participants, sessions)
     if not visits:
@@ -73,7 +80,9 @@ def collect_cohort(
     for visit in visits:
         found.add(visit)
     methods.refuse_mixed_settings(str(out_dir), found.diffusion | found.unlisted)
-    assembly = Assembly(label, columns or {}, id_endings, visit_order, excluded=list(found.excluded))
+    assembly = Assembly(
+        label, columns or {}, id_endings, visit_order, follow_up, excluded=list(found.excluded)
+    )
     assembly.add_dataset(bids_dir, dict.fromkeys(person for person, _ in visits), clinical)
     frame = assembly.join(_dataset_source(str(out_dir), bids_dir, visits, found.rows, found.measures))
     assembly.raise_problems()
@@ -86,6 +95,7 @@ def collect_cohort(
     frame = assembly.exclude(frame, exclusions)
     if found.rows:  # APOE alone is true of the person, and makes no visit
         measures = [c for c, each in assembly.measures_in(frame).items() if each.family.name != "apoe"]
+        measures += ["diagnosis"] * (follow_up and "diagnosis" in frame)
         measured = zip(visit_names(frame), frame[measures].notna().any(axis=1), strict=True)
         reasons = [
             None if any_ or visit in found.rows else "no scan is processed" for visit, any_ in measured
@@ -111,10 +121,11 @@ def check_tables(
     columns: Mapping[str, str] | None = None,
     id_endings: str = "auto",
     visit_order: Sequence[str] = (),
+    follow_up: bool = False,
 ) -> tuple[Cohort, list[InputError]]:
     """What the tables alone say of a dataset's visits, and every problem of the tables."""
     bids_dir, visits = Path(bids_dir), list(dict.fromkeys(visits))
-    assembly = Assembly(label, columns or {}, id_endings, visit_order)
+    assembly = Assembly(label, columns or {}, id_endings, visit_order, follow_up)
     assembly.add_dataset(bids_dir, dict.fromkeys(person for person, _ in visits), clinical)
     frame = assembly.join(_dataset_source(str(bids_dir), bids_dir, visits, {}, {}))
     with gathered(assembly.problems):

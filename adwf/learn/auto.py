@@ -90,7 +90,9 @@ class AutoSurvival(AutoLearner):
         return [
             "The Cox model (Cox 1972) took each feature halfway to a normal distribution, and was fitted by "
             f"{ROUNDS} rounds of reweighted ridge regression. The penalty was averaged by marginal "
-            "likelihood, and each round shrank a feature less the heavier it had been in the round before."
+            "likelihood, and each round shrank a feature less the heavier it had been in the round before. "
+            "Where a diffuse signal was likelier than a sparse one, a plain ridge made up to half of the "
+            "model."
         ]
 
 

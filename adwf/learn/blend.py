@@ -106,16 +106,21 @@ def _evening(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _regress(features: np.ndarray, target: np.ndarray, family: np.ndarray) -> np.ndarray:
-    people, sizes = len(target), np.bincount(family)
+    people = len(target)
     rows, target = fewer_rows(features, target)
     dense, dense_evidence = averaged_ridge(rows, target, people)
-    # Each family is as likely to carry an effect, however many features it has.
-    sparse, sparse_evidence = sum_of_single_effects(rows, target, people, -np.log(len(sizes) * sizes[family]))
+    sparse, sparse_evidence = sum_of_single_effects(rows, target, people, family_prior(family))
     sparsity = expit((sparse_evidence - dense_evidence) / _TEMPER)
 
     scale = promise(rows, target, family)
     guided = scale * averaged_ridge(rows * scale, target, people)[0]
     return (2 * (sparsity * sparse + (1 - sparsity) * dense) + guided) / 3
+
+
+def family_prior(family: np.ndarray) -> np.ndarray:
+    """The log of each feature's chance to carry an effect. Each family is as likely, however large it is."""
+    sizes = np.bincount(family)
+    return -np.log(len(sizes) * sizes[family])
 
 
 def promise(rows: np.ndarray, target: np.ndarray, family: np.ndarray) -> np.ndarray:

@@ -52,8 +52,11 @@ class Outcome(ABC):
         """How many people each stratum has."""
         return np.bincount(splits.per_person(self.strata(), person)[0], minlength=self.n_strata)
 
+    def most_folds(self, person: np.ndarray) -> int:
+        return int(self.people(person).min())
+
     def folds(self, person: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        return splits.stratified_folds(self.strata(), person, count, rng)
+        return splits.stratified_folds(self.strata(), person, min(count, self.most_folds(person)), rng)
 
     def draws(self, person: np.ndarray, count: int, people: int, rng: np.random.Generator) -> np.ndarray:
         return splits.stratified_draws(self.strata(), person, count, people, rng)
@@ -144,6 +147,10 @@ class TimeToEvent(Outcome):
     def strata(self) -> np.ndarray:
         """The events or, where most people have one, the earliest: nobody need be censored."""
         return (self.event & _lower_half(np.where(self.event, self.time, np.inf))).astype(np.intp)
+
+    def most_folds(self, person: np.ndarray) -> int:
+        """Pairs form only within a fold, and folds of two would leave too few to show even a strong effect."""
+        return min(super().most_folds(person), max(len(person) // 5, 3))
 
     def status(self) -> tuple[np.ndarray, np.ndarray]:
         return survival.status_at(self.time, self.event, self.horizon)

@@ -8,7 +8,6 @@ from adwf.measures import FAMILIES, QUALITY
 from adwf.phrases import joined
 
 _SETS = {"csf_apoe": "CSF and APOE", "combined": "Combined", "baseline": "Baseline"}
-METRICS = {"balanced_accuracy": "Balanced accuracy", "auc": "AUC"}
 VARIABLES = {name: figure.label for name, figure in QUALITY.items()} | {
     "n": "People",
     "age": "Age",

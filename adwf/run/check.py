@@ -96,7 +96,7 @@ class DatasetCheck:
         self.notes += cohort.notes
         self.columns = preview_columns(cohort, study, self.problems)
         frame, families = cohort.frame, by_family(cohort.measures or {})
-        usable = [self._usable["_".join(filter(None, visit))] for visit in visit_names(frame)]
+        usable = [self._usable.get("_".join(filter(None, visit)), ()) for visit in visit_names(frame)]
         has = {modality: [modality in found for found in usable] for modality in MODALITIES[:4]}
         has |= {name: frame[families.get(name, [])].notna().any(axis=1).tolist() for name in MODALITIES[4:]}
         return frame.reindex(columns=["participant_id", "session_id", "diagnosis"]).assign(**has)

@@ -34,13 +34,28 @@ _STRUCTURES = {
     "Brain-Stem": (21_000, 0.08, 0.0),
     "WM-hypointensities": (3000, 0.6, 0.5),
 }
+_RETEST_ERROR = 0.015
 _CVS_REVISIONS = {"5": "1.72 2011/03/02 00:04:26", "6": "1.79 2016/03/14 15:15:34"}
 
 
 def write_subject(
-    subject_dir: StrPath, *, seed: int, severity: float = 0.0, version: str = "7.4.1", subfields: bool = True
+    subject_dir: StrPath,
+    *,
+    seed: int,
+    severity: float = 0.0,
+    version: str = "7.4.1",
+    subfields: bool = True,
+    visit: int = 0,
 ) -> Path:
-    """Write one subject. `severity` is 0 for a control and 1 for dementia; `version` is from 5.3 to 8."""
+    """Write one subject. `severity` is 0 for a control and 1 for dementia; `version` is from 5.3 to 8.
+
+    One `seed` gives one person, and each later `visit` of theirs has an error of measurement of its own.
+    """
+    errors = np.random.default_rng([seed, visit])
+
+    def measured(values: dict[str, float]) -> dict[str, float]:
+        return {name: value * errors.normal(1, _RETEST_ERROR * bool(visit)) for name, value in values.items()}
+
     subject_dir, random = Path(subject_dir), np.random.default_rng(seed)
     head = random.normal(1, 0.08)
     cortex, hippocampus = random.normal(1, 0.025), head**0.5 * random.normal(1, 0.06)
@@ -58,17 +73,18 @@ def write_subject(
             name: _THICKNESS_MM.get(name, 2.5) * cortex * (1 - severity * THINNING.get(name, 0.02)) * noise
             for name, noise in zip(regions.DESIKAN_REGIONS, random.normal(1, 0.04, 34), strict=True)
         }
-        write_text(subject_dir / "stats" / f"{side}.aparc.stats", header + _cortex_table(thickness))
+        write_text(subject_dir / "stats" / f"{side}.aparc.stats", header + _cortex_table(measured(thickness)))
         volumes = {
             name: size * hippocampus * (1 - severity * SHRINKING.get(name, 0.12)) * random.normal(1, 0.06)
             for name, size in _VOLUME_MM3.items()
         }
+        volumes = measured(volumes)
         whole[side] = sum(volumes.values()) - volumes[regions.FISSURE]
         if subfields and version[0] != "5":
             _write_subfields(subject_dir, side, volumes | {regions.WHOLE_HIPPOCAMPUS: whole[side]}, version)
     write_text(
         subject_dir / "stats" / "aseg.stats",
-        header + _volume_table(_structures(whole, head, severity, random), version),
+        header + _volume_table(measured(_structures(whole, head, severity, random)), version),
     )
     return subject_dir
 

@@ -23,12 +23,12 @@ def choose_folds(
         return validation.repeated_holdout(sample, study.holdout_fraction, repeats, study.seed), []
     if study.cv == "site":
         return _site_folds(sample, visits, source), []
-    if study.folds and min(sample.people) < study.folds:
+    if study.folds and sample.outcome.most_folds(sample.person) < study.folds:
         group, size = min(contrast.analysed(visits), key=lambda kind: kind[1])
         who = (
             f"the class {group} has {size} people,"
             if study.outcome == "groups"
-            else f"{size} people {group} are"
+            else f"{size} people ({group}) are"
         )
         cause = f"{who} too few for {study.folds} folds"
         raise InputError(source, cause, "Lower --folds, or leave it out to get as many as fit")

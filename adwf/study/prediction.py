@@ -52,7 +52,7 @@ def load_for_model(model: Model, tables: Sequence[StrPath], label: str | None = 
     if label is None:
         known = model.label == "diagnosis_baseline" or model.label.casefold() in written
         label = model.label if known else "diagnosis"
-    return load_cohort(tables, label=label, columns=columns)  # FOLLOW
+    return load_cohort(tables, label=label, columns=columns, follow_up=model.outcome == "conversion")
 
 
 def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Prediction:

@@ -41,7 +41,9 @@ def _describe_contrast(comparison: Comparison, study: Study) -> ContrastRecord:
         visits=len(comparison.visits),
         folds=len(comparison.folds) // repeats,
         repeats=repeats,
-        permutation_folds=int(min(TEST_FOLDS, *combined.sample.people)) if study.permutations else None,
+        permutation_folds=min(TEST_FOLDS, comparison.outcome.most_folds(combined.sample.person))
+        if study.permutations
+        else None,
         feature_sets={name: len(subject.columns) for name, subject in comparison.sets.items()},
         adjusted=combined.covariates,
         batch=comparison.batch,

@@ -102,7 +102,7 @@ class Schedule:
         position = 0
         for comparison, found in zip(self._design.comparisons, self.findings, strict=True):
             store = PermutationStore(self._files, comparison, self._design.study)
-            folds = min(TEST_FOLDS, *comparison.sets[COMBINED].sample.people)
+            folds = min(TEST_FOLDS, comparison.outcome.most_folds(comparison.everything.sample.person))
             for block in store.blocks:
                 position += 1
                 if position % of != task % of:

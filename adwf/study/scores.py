@@ -11,6 +11,7 @@ from adwf.cohort.matrix import feature_matrix
 from adwf.cohort.roles import Roles, numbers_in
 from adwf.errors import InputError
 from adwf.learn.outcomes import Number
+from adwf.measures import Family
 from adwf.phrases import counted, listing
 from adwf.study.aims import EVERYONE, Aim, count_people, earliest, person_numbers, ranked_alike
 
@@ -75,11 +76,18 @@ def score_column(cohort: Cohort, label: str) -> str:
         remedy = "Name a column of numbers with --label, as in --label MMSE"
         raise InputError("--outcome score", "it does not know which score to predict", remedy)
     column = cohort.column(label, "--label")
+    column = next(
+        (each for each in cohort.spellings()[column.casefold()] if each in (cohort.measures or ())), column
+    )
     if column in ("participant_id", "session_id") or numbers_in(cohort.frame[column]) is None:
         found = listing(cohort.frame[column].dropna().unique(), 3) or "it is empty"
         cause = f"it holds no numbers to predict ({found})"
         raise InputError(f"column {label!r}", cause, "To tell groups apart, leave out --outcome score")
     return column
+
+
+def _kind(family: Family) -> str:
+    return "volume" if family.grows_with_head else getattr(family, "source", family.name)
 
 
 def kindred_columns(roles: Roles, column: str, label: str) -> dict[str, str]:
@@ -88,7 +96,9 @@ def kindred_columns(roles: Roles, column: str, label: str) -> dict[str, str]:
     own = {word for word in words(f"{label} {column}").split() if len(word) > 2 and word.isalpha()}
     named_alike = (name for name in roles.measures if own.intersection(words(name).split()) - _COMMON_WORDS)
     found |= dict.fromkeys(named_alike, "a score of the predicted kind")
-    if column in roles.known:
-        family = roles.families[roles.known[column].family.name]
-        found |= dict.fromkeys(family, "a measure of the predicted kind")
+    if measure := roles.known.get(column):
+        # The hippocampus is the sum of its subfields, and a map's skeleton lies within its regions.
+        kind = _kind(measure.family)
+        alike = (name for name, each in roles.known.items() if _kind(each.family) == kind)
+        found |= dict.fromkeys(alike, "a measure of the predicted kind")
     return {name: why for name, why in found.items() if name != column}

@@ -16,7 +16,7 @@ from adwf.learn.recipe import AUTO, Recipe
 from adwf.options import option
 
 # Raise it whenever a change alters a study's figures: stored permutations and results are then redone.
-ALGORITHM_VERSION = 2
+ALGORITHM_VERSION = 3
 
 COMBINED, BASELINE = "combined", "baseline"
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "data").glob("*.toml"))}
@@ -209,6 +209,7 @@ class Study(Recipe):
             "columns": columns,
             "id_endings": self.id_endings,
             "visit_order": self.visit_order,
+            "follow_up": self.outcome == "conversion",
         }
 
     def recipe(self) -> Recipe:

@@ -11,7 +11,7 @@ from tests.docs.sandbox import shared_demo
 
 
 def test_the_cohort_has_every_modality_and_is_simulated_once(tmp_path):
-    spec = DemoSpec(per_group=1, scan=SMALL)
+    spec = DemoSpec(per_group=1, follow_up=False, scan=SMALL)
     bids = simulate_dataset(tmp_path / "bids", spec)
     written = (bids / "participants.tsv").stat().st_mtime_ns
     assert (simulate_dataset(bids, spec) / "participants.tsv").stat().st_mtime_ns == written
@@ -38,3 +38,21 @@ def test_the_demo_finds_the_planted_effect(tmp_path_factory):
     assert results.auc["AD:CN", "fa"] > 0.9
     top = read_tsv(group / "top_features.tsv").query("contrast == 'AD:CN' and feature_set == 'fa'")
     assert top.region.str.contains("|".join(SMALL.effect_tracts)).sum() >= 5  # of ten; they are 10 of 50
+
+
+def test_the_demos_mci_lies_between_the_others_and_its_patients_shrink_faster(tmp_path_factory):
+    group = shared_demo(tmp_path_factory) / "derivatives/group"
+    first = read_tsv(group / "features.tsv").drop_duplicates("participant_id")
+    falling = [
+        "mmse",
+        "csf_abeta42",
+        "volume_Left-Hippocampus",
+        "thickness_lh_entorhinal",
+        "fa_Splenium_of_corpus_callosum",
+    ]
+    means = first.groupby("diagnosis")[[*falling, "csf_tau", "csf_ptau", "apoe_e4_count"]].mean()
+    steps = means.loc[["CN", "MCI", "AD"]].diff()[1:]
+    assert (steps[falling] < 0).all(axis=None) and (steps.drop(columns=falling) > 0).all(axis=None)
+    change = read_tsv(group / "change.tsv").query("feature == 'volume_Left-Hippocampus'").set_index("group")
+    assert change.slope_high["MCI:CN"] < 0
+    assert read_tsv(group / "zscores.tsv").query("diagnosis == 'AD'")[falling[1:]].mean().max() < -1

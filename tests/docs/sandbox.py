@@ -8,7 +8,7 @@ import pytest
 
 from adwf.files import write_tsv
 from adwf.simulate import simulate_scan
-from adwf.simulate.tables import simulate_table
+from adwf.simulate.tables import simulate_follow_up, simulate_table
 from tests.cli.running import SMALL, adwf
 from tests.dataset.builders import put
 from tests.docs.manual import ROOT
@@ -41,4 +41,5 @@ def furnish(folder):
     measures.assign(Class=table["diagnosis"]).to_csv(folder / "assays.csv", index=False)
     staged = simulate_table({"0": 6, "0.5": 2, "1": 2, "2": 2}, {"csf": 3})
     staged.rename(columns={"diagnosis": "CDR"}).to_csv(folder / "memory_clinic.csv", index=False)
+    simulate_follow_up(40, {"csf": 3}, converting=0.5, controls=12).to_csv(folder / "visits.csv", index=False)
     simulate_table({"CN": 3, "AD": 3}, {"csf": 3}, seed=1).to_csv(folder / "new.csv", index=False)

@@ -6,9 +6,11 @@ import pytest
 
 from adwf.errors import InputError
 from adwf.files import read_tsv
+from adwf.simulate.freesurfer import write_subject
 from adwf.simulate.tables import simulate_follow_up
 from adwf.study import load_model, load_study, predict
 from tests.cli.running import adwf
+from tests.dataset.builders import put
 from tests.study.following import designed, finished, opened, saved
 
 CONVERSION = {"outcome": "conversion"}
@@ -238,3 +240,57 @@ def test_oasis_2_has_its_converters(real_data, tmp_path):
     days = visits[began_well & (visits.CDR > 0)].groupby("Subject ID")["MR Delay"].min()
     found = read("conversion").query("converted").set_index("participant_id").months
     assert len(days) >= 13 and found.to_dict() == pytest.approx((days / 30.4375).to_dict(), abs=0.051)
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    """FreeSurfer's outputs of the first visit alone. The later diagnoses are only in a table."""
+    table = cohort(30, converting=0.5)
+    for number, person in enumerate(table.participant_id.unique()):
+        write_subject(tmp_path / "fs" / f"{person}_ses-M000", seed=number, subfields=False)
+    put(tmp_path, "bids/dataset_description.json", {"Name": "Simulated", "BIDSVersion": "1.10.0"})
+    options = [
+        "--fs-subjects-dir",
+        tmp_path / "fs",
+        "--outcome",
+        "conversion",
+        "--repeats",
+        "1",
+        "--permutations",
+        "0",
+    ]
+    return table[["participant_id", "session_id", "diagnosis"]], [
+        tmp_path / "bids",
+        tmp_path / "out",
+        "all",
+        *options,
+    ]
+
+
+def test_a_dataset_is_followed_through_visits_without_scans_and_its_study_repeats(dataset, tmp_path):
+    (table, command), group = dataset, tmp_path / "out/group"
+    run = adwf(*command, "--clinical", saved(table, tmp_path))
+    assert run.returncode == 0, run.stdout
+    onsets = months_of(table)[table.diagnosis == "AD"].groupby(table.participant_id).min()
+    assert dict(
+        read_tsv(group / "conversion.tsv").query("converted")[["participant_id", "months"]].to_numpy()
+    ) == dict(onsets)
+    adwf("classify", group / "features.tsv", "--study", group / "study.toml", "--out", tmp_path / "again")
+    pd.testing.assert_frame_equal(read_tsv(tmp_path / "again/results.tsv"), read_tsv(group / "results.tsv"))
+
+
+def test_too_few_conversions_are_refused_before_any_scan(dataset, tmp_path):
+    table, command = dataset
+    put(tmp_path, "bids/participants.tsv", "participant_id\n" + "\n".join(table.participant_id.unique()))
+    run = adwf(*command, "--clinical", saved(table.replace("AD", "MCI"), tmp_path))
+    assert run.returncode == 2 and "too few events" in run.stdout and not list(tmp_path.glob("out/sub-*"))
+
+
+def test_a_persons_one_diagnosis_is_not_taken_for_a_later_visits(tmp_path):
+    table = cohort()
+    stayed = table.groupby("participant_id").diagnosis.transform("last") == "MCI"
+    visits = table.assign(diagnosis=table.diagnosis.mask(stayed & (months_of(table) > 6)))
+    people = table.drop_duplicates("participant_id")[["participant_id", "diagnosis"]]
+    tables = [saved(visits, tmp_path), saved(people, tmp_path, "participants.csv")]
+    outcome = designed(tables, tmp_path, **CONVERSION).comparisons[0].outcome
+    assert set(outcome.time[~outcome.event]) == {6}

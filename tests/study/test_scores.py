@@ -138,3 +138,15 @@ def test_real_scores_are_predicted_as_well_as_by_ridge(name, settings, real_data
     peer = make_pipeline(StandardScaler(), RidgeCV(np.logspace(0, 4, 13)))
     theirs = cross_val_predict(peer, features, held.label, cv=PredefinedSplit(held.fold))
     assert mean_absolute_error(held.label, held.predicted) <= mean_absolute_error(held.label, theirs)
+
+
+def test_a_volume_is_not_predicted_from_its_other_name_or_its_parts(tmp_path):
+    table, rng = cohort(), np.random.default_rng(3)
+    whole = rng.normal(3500, 400, len(table))
+    table = table.assign(
+        **{"Left-Hippocampus": whole, "volume_Left-Hippocampus": whole, "subfield_lh_CA1": whole / 6}
+    )
+    used = (
+        designed(table, tmp_path, outcome="score", label="Left-Hippocampus").comparisons[0].everything.columns
+    )
+    assert not [name for name in used if "Hippocampus" in name or "CA1" in name]
