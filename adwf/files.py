@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import json
 import math
 import os
@@ -89,12 +90,19 @@ def write_tsv(target: StrPath, table: pd.DataFrame, float_format: str = "%.10g")
 
 def tsv_text(table: pd.DataFrame, float_format: str = "%.10g") -> str:
     """A BIDS-style table in which text stays text."""
-    table = table.copy()
-    for column in table.select_dtypes(exclude=["number", "bool", "datetime"]):
-        table[column] = table[column].map(guard_text)
-    return table.rename(columns=guard_text).to_csv(
-        sep="\t", index=False, na_rep=MISSING, float_format=float_format, lineterminator="\n"
-    )
+    # The csv module, because pandas spends most of a large table's time on a call for each number.
+    text, columns = io.StringIO(), (_texts(cells, float_format) for _, cells in table.items())
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer.writerows([map(guard_text, table.columns), *zip(*columns, strict=True)])
+    return text.getvalue()
+
+
+def _texts(cells: pd.Series, float_format: str) -> list[Any]:
+    if cells.dtype.kind == "f":
+        return [
+            float_format % value if value == value else MISSING for value in cells.to_numpy(float).tolist()
+        ]
+    return list(map(guard_text, cells.astype(object).where(cells.notna(), MISSING)))
 
 
 def _read_cells(source: StrPath) -> list[list[str]]:

@@ -41,7 +41,7 @@ class _Bar(tqdm):
 class StudyProgress(_Bar):
     """Of the classification, and then of any voxel-wise tests."""
 
-    _subject = "Classifying. This"
+    _subject = "Training and testing the models. This"
 
     def __call__(self, share: float, seconds_left: float) -> None:
         if share:

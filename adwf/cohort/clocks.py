@@ -78,10 +78,12 @@ def name_visits_by_time(source: Source) -> None:
     """Where only a column such as `months` tells a person's rows apart, it names their visits."""
     if not source.identifiers or any(source.sessions) or any(source.dates):
         return
-    visits, numbers = len(source.people), _time_columns(source.values)
-    for column, unit in numbers.items() if len(set(source.people)) < visits else ():
+    people = pd.Series(source.people)
+    for column, unit in _time_columns(source.values).items() if people.duplicated().any() else ():
         values = source.values[column]
-        if (values >= 0).all() and len(set(zip(source.people, values, strict=True))) == visits:
+        by_person = pd.Series(values).groupby(people)
+        # Starting from 0 tells it from years of schooling that differ between two rows entered by mistake.
+        if (values >= 0).all() and by_person.nunique().sum() == len(people) and by_person.min().median() == 0:
             word = next(word for word, months in MONTHS_IN.items() if months == unit)
             source.sessions = [f"{word}{value:g}" for value in values]
             source.remark(column, "it also names the visits")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,8 @@ import pandas as pd
 from adwf.derivatives.ledger import Ledger
 from adwf.errors import InputError
 from adwf.files import tsv_text
+
+_PAGES_IN_MEMORY = 200
 
 
 class PeopleFiles:
@@ -32,8 +35,9 @@ class PeopleFiles:
 
     def replace(self, z_scores: pd.DataFrame | None, pages: Iterable[tuple[str, str]]) -> None:
         """An earlier run's pages go, since they would pass for this one's."""
-        texts = {self.pages[person]: page for person, page in pages}
+        self._ledger.replace({}, filter(self._ledger.is_free, self._ledger.names))
         if z_scores is not None:
-            texts[self.z_scores.name] = tsv_text(z_scores)
-        outdated = (name for name in self._ledger.names if name not in texts and self._ledger.is_free(name))
-        self._ledger.replace(texts, outdated)
+            self._ledger.replace({self.z_scores.name: tsv_text(z_scores)})
+        named = ((self.pages[person], page) for person, page in pages)
+        while texts := dict(islice(named, _PAGES_IN_MEMORY)):
+            self._ledger.replace(texts)

@@ -65,7 +65,7 @@ def hazard_ratios(
         terms, values = (_standardised(each[rows]) for each in (covariates[:, used], features[:, columns]))
         for column, own in zip(columns, values.T, strict=True):
             weights, covariance = sets.fit(np.column_stack([own, terms]), _FAINT_PRIOR)
-            if covariance[0, 0] < 0.01 / _FAINT_PRIOR:  # else the data say nothing of it
+            if 0 < covariance[0, 0] < 0.01 / _FAINT_PRIOR:  # else the data do not bound it
                 d[column], error[column] = weights[0], np.sqrt(covariance[0, 0])
     return {"d": d, "d_low": d - Z_95 * error, "d_high": d + Z_95 * error, "p": 2 * ndtr(-np.abs(d) / error)}
 

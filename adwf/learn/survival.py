@@ -6,7 +6,6 @@ from msgspec import Struct
 from adwf.learn.calibration import LEAST_SLOPE
 from adwf.learn.cox import RiskSets
 from adwf.learn.metrics import Estimate, Scored
-from adwf.learn.solvers.dense import kernel
 
 
 class Risk(Struct, frozen=True):
@@ -35,36 +34,14 @@ def calibrate_risk(scores: np.ndarray, time: np.ndarray, event: np.ndarray, hori
     return Risk(slope, hazard, spread, float(typical), horizon)
 
 
-@kernel
-def _ordered_pairs(
-    scores: np.ndarray,
-    first: np.ndarray,
-    later: np.ndarray,
-    turn: np.ndarray,
-    right: np.ndarray,
-    pairs: np.ndarray,
-) -> None:
-    """Add up each row's pairs. In a pair, the row whose `turn` comes first should have the higher score.
-
-    `first` and `later` weigh a row in either place.
-    """
-    for i in np.flatnonzero(first):
-        for j in range(len(scores)):
-            if turn[j] > turn[i]:
-                weight = first[i] * later[j]
-                credit = weight * (0.5 + 0.5 * np.sign(scores[i] - scores[j]))
-                right[i] += credit
-                right[j] += credit
-                pairs[i] += weight
-                pairs[j] += weight
-
-
 def _concordance(scored: Scored, first: np.ndarray, later: np.ndarray, turn: np.ndarray) -> Estimate:
     """The share of all the folds' pairs that is in the right order. No pair spans two folds' models."""
+    from adwf.learn.solvers.pairs import ordered_pairs  # a check of the inputs can spare Numba
+
     right, pairs = np.zeros((2, len(turn)))
     for rows, scores in scored:
         found = np.zeros((2, len(rows)))
-        _ordered_pairs(np.array(scores, float), first[rows], later[rows], turn[rows], found[0], found[1])
+        ordered_pairs(np.array(scores, float), first[rows], later[rows], turn[rows], found[0], found[1])
         right[rows] += found[0]
         pairs[rows] += found[1]
     if not pairs.any():

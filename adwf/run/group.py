@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from adwf import report
+from adwf.anatomy.discovery import find_subjects
 from adwf.cohort import Cohort, collect_cohort, load_cohort
 from adwf.cohort.collect import list_visits
 from adwf.cohort.loading import check_tables
@@ -65,6 +66,12 @@ class GroupLevel:
                 require_same_study(files, self.study)
             files.require_free()
         visits = list_visits(request.out_dir, request.bids_dir)
+        if request.anat and request.anat.existing_dir:  # some people may have nothing but a subject there
+            subjects, people = (
+                find_subjects(request.anat.existing_dir, dict.fromkeys(visits, ()))[0],
+                dict(visits),
+            )
+            visits += [visit for visit in subjects if visit[0] not in people]
         cohort, problems = check_tables(request.bids_dir, visits, clinical=clinical, **self.study.reading())
         if not problems:
             ask_early(cohort, self.study)

@@ -117,8 +117,11 @@ def _model_names(design: Design) -> dict[tuple[str, str, str, str], str]:
 
 
 def _cohort_digest(cohort: Cohort) -> str:
-    tables = [table.to_csv(index=False) for table in (cohort.frame, cohort.excluded, cohort.quality)]
-    return digest(*tables, cohort.notes, cohort.provenance, cohort.measures, cohort.origins)
+    tables = cohort.frame, cohort.excluded, cohort.quality
+    cells = (pd.util.hash_pandas_object(table, index=False).to_numpy() for table in tables if not table.empty)
+    return digest(
+        *cells, *map(list, tables), cohort.notes, cohort.provenance, cohort.measures, cohort.origins
+    )
 
 
 def record_stop(

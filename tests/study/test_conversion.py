@@ -133,6 +133,12 @@ def test_what_cannot_be_answered_is_refused_with_its_cause(written, settings, me
         designed(written(cohort()), tmp_path, **CONVERSION, **settings)
 
 
+def test_a_row_entered_twice_is_no_second_visit(tmp_path):
+    table = cohort().drop_duplicates("participant_id").drop(columns="session_id").assign(school_years=12)
+    with pytest.raises(InputError, match="duplicate rows"):
+        opened(pd.concat([table, table[:1].assign(school_years=13)]), tmp_path)
+
+
 def test_a_horizon_needs_conversion():
     with pytest.raises(InputError, match="does not go with --horizon"):
         load_study(horizon=24)
@@ -281,7 +287,6 @@ def test_a_dataset_is_followed_through_visits_without_scans_and_its_study_repeat
 
 def test_too_few_conversions_are_refused_before_any_scan(dataset, tmp_path):
     table, command = dataset
-    put(tmp_path, "bids/participants.tsv", "participant_id\n" + "\n".join(table.participant_id.unique()))
     run = adwf(*command, "--clinical", saved(table.replace("AD", "MCI"), tmp_path))
     assert run.returncode == 2 and "too few events" in run.stdout and not list(tmp_path.glob("out/sub-*"))
 
