@@ -14,7 +14,7 @@ from adwf.cohort.matrix import categories_in, covariate_matrix, feature_matrix
 from adwf.learn.mixed import mixed_slopes
 from adwf.learn.parallel import TimedCall
 from adwf.phrases import joined, listing
-from adwf.study.aims import EVERYONE, person_numbers
+from adwf.study.aims import person_numbers
 from adwf.study.contrasts import MIN_PEOPLE, MOST_GROUPS
 from adwf.study.differences import q_values
 from adwf.study.features import Features
@@ -39,9 +39,27 @@ class Change:
     equipment: list[str]
     _found: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
+    def _bears_on(self, covariate: str, column: str) -> bool:
+        """Head size bears on volumes, a program on its own measures, and a scanner on no fluid or test."""
+        measure = self.features.roles.known.get(column)
+        if covariate == "icv":
+            return column in self.features.roles.volumes
+        if covariate in self.lasting or covariate == "site":
+            return covariate != column
+        if not measure:
+            return column in self.features.family_of
+        return (
+            covariate in measure.family.methods
+            if covariate in METHOD_COLUMNS
+            else measure.family.modality != "fluid"
+        )
+
     def tasks(self) -> list[TimedCall]:
         visits, lasting = self.visits, self.visits.groupby("participant_id")[self.lasting].transform("first")
-        terms = visits[["participant_id"]].join([lasting, visits[self.equipment].fillna("").astype(str)])
+        # A visit that does not record its equipment keeps the person's last, or else their first.
+        by_person = visits[self.equipment].groupby(visits["participant_id"])
+        equipment = by_person.ffill().fillna(by_person.transform("first")).fillna("").astype(str)
+        terms = visits[["participant_id"]].join([lasting, equipment])
         names = [*self.lasting, *self.equipment]
         levels = categories_in(terms, self.lasting) | {c: sorted(set(terms[c])) for c in self.equipment}
         covariates, sources = covariate_matrix(terms, names, levels)
@@ -49,8 +67,8 @@ class Change:
         tasks = []
         for start in range(0, len(self.columns), _FEATURES_A_TASK):
             columns = self.columns[start : start + _FEATURES_A_TASK]
-            adjusts = ~np.equal.outer(np.array(sources, object), columns).astype(bool)
-            adjusts[[name == "icv" for name in sources]] &= np.isin(columns, self.features.roles.volumes)
+            adjusts = np.array([[self._bears_on(name, c) for c in columns] for name in sources], bool)
+            adjusts = adjusts.reshape(len(sources), len(columns))
             model = self.years, group, person_numbers(visits), covariates, adjusts
             seconds = len(columns) * (
                 _SECONDS_A_FEATURE + _SECONDS_A_VALUE * len(visits) * (10 + len(sources))
@@ -117,7 +135,10 @@ class Change:
 def plan_change(
     visits: pd.DataFrame, months: pd.Series, features: Features, also: list[str], notes: list[str]
 ) -> Change | None:
-    """None unless enough people were measured more than once. `also` are columns that are no features."""
+    """None unless enough people were measured more than once.
+
+    `diagnosis` has each person's group, and `also` are columns that are no features.
+    """
     people = visits["participant_id"]
     if people[people.duplicated()].nunique() < MIN_PEOPLE:
         return None
@@ -130,8 +151,6 @@ def plan_change(
         notes.append(
             f"There is no change.tsv, because nothing tells the time between visits. {HOW_TO_TELL_TIME}."
         )
-    labels = visits["diagnosis"].groupby(people).transform("first") if "diagnosis" in visits else EVERYONE
-    visits = visits.assign(diagnosis=labels)
     months = months.loc[visits.index].mask(~people.duplicated(keep=False), 0)
     measured = visits[columns].notna().any(axis=1) & months.notna() & visits["diagnosis"].notna()
     visits = visits[measured].sort_values("participant_id", kind="stable")

@@ -7,6 +7,7 @@ import pandas as pd
 from adwf.cohort import Cohort
 from adwf.cohort.clocks import timeline
 from adwf.learn.parallel import TimedCall
+from adwf.study.aims import EVERYONE
 from adwf.study.change import Change, plan_change
 from adwf.study.conditions import condition_column, unmet
 from adwf.study.design import Design
@@ -47,5 +48,11 @@ def plan_descriptions(
     aims = [each.contrast for each in design.comparisons] if design else []
     months = (design.times if design else timeline(frame)).months
     score = [aim.positive for aim in aims if study.outcome == "score"]
-    change = plan_change(design.pooled(visits) if design else visits, months, features, score, notes)
+    groups = pd.Series(EVERYONE, frame.index)
+    if "diagnosis" in frame:
+        groups = frame.groupby("participant_id")["diagnosis"].transform("first")
+        groups = (
+            design.pooled(frame.assign(diagnosis=groups))["diagnosis"].fillna(groups) if design else groups
+        )
+    change = plan_change(visits.assign(diagnosis=groups), months, features, score, notes)
     return Descriptions(change, plan_norms(visits, features, study, aims, notes))

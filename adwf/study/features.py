@@ -93,9 +93,7 @@ def _roles(cohort: Cohort, study: Study, score: str | None) -> Roles:
     if score:
         found = kindred_columns(roles, score, study.label)
     elif study.outcome == "conversion":
-        found = later_columns(
-            [*roles.measures, *(c for c, m in roles.known.items() if not m.family.drawn_on)]
-        )
+        found = later_columns([*roles.measures, *roles.known])
     return replace(
         roles, withheld=roles.withheld | found, measures=[c for c in roles.measures if c not in found]
     )

@@ -73,6 +73,12 @@ def test_a_new_scanner_is_not_taken_for_change(tmp_path):
     assert finished(table, tmp_path)("change").query("feature == 'fa_region04'").slope.abs().max() < 0.08
 
 
+def test_an_upgrade_for_everyone_costs_the_slopes_that_it_bears_on(tmp_path):
+    table = cohort().query("years < 2")
+    table = table.assign(scanner=np.where(table.years > 0, "new", "old"))
+    assert set(finished(table, tmp_path)("change").family) == {"csf"}
+
+
 def test_values_given_once_have_no_slope_and_people_keep_their_first_group(tmp_path):
     table = cohort()
     table["csf_tau"] = table.groupby("participant_id").csf_tau.transform("first")
@@ -81,6 +87,17 @@ def test_values_given_once_have_no_slope_and_people_keep_their_first_group(tmp_p
     found = finished(table, tmp_path, where=["csf_ptau > 0"])("change")
     assert {name for name in found.feature if "csf" in name} == {"csf_abeta42"}
     assert set(found.group) == {"CN", "AD", "AD:CN"}
+
+
+def test_pooled_groups_change_together_and_the_others_stay(tmp_path):
+    table = cohort()
+    kinds = np.array(["EMCI", "LMCI", "CN"])[pd.factorize(table.participant_id)[0] % 3]
+    found = finished(
+        table.assign(diagnosis=table.diagnosis.mask(table.diagnosis == "CN", kinds)),
+        tmp_path,
+        contrasts=["AD:MCI"],
+    )
+    assert list(found("change").group.unique()) == ["CN", "MCI", "AD", "MCI:CN", "AD:CN", "AD:MCI"]
 
 
 def test_visits_with_no_time_get_a_note_and_no_table(tmp_path):

@@ -165,6 +165,8 @@ def test_nothing_from_after_the_start_is_a_feature(tmp_path):
         n_visits=last // 6,
         observed=last + noise,
         hippocampus_m24=5 - ill + noise,
+        thickness_lh_entorhinal_m12=3 - 0.3 * ill + 0.1 * noise,
+        thickness_rh_entorhinal_m12=3 - 0.3 * ill - 0.1 * noise,
         volume_change=noise - ill,
         onset_hint=np.where(ill, noise, np.nan),
         mystery=np.where(ill, 3 + noise, np.nan),
