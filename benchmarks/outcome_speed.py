@@ -1,6 +1,6 @@
 """Each outcome through `adwf classify` and the `Classify` node on two cores, then `predict` with its pages.
 
-The tables are simulated: 400 features in three families, three sites, and about seven visits a person, so
+The tables are simulated: 400 features in nine families, three sites, and about seven visits a person, so
 that every run also gives yearly change and z-scores. Permutations and the report are included.
 """
 

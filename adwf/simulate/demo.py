@@ -58,7 +58,7 @@ def simulate_dataset(bids_dir: StrPath, spec: DemoSpec = DemoSpec()) -> Path:
 def _write_cohort(root: Path, spec: DemoSpec) -> None:
     groups = [*DIAGNOSES * spec.per_group, *["MCI"] * spec.per_group * spec.follow_up]
     diagnoses = {f"sub-{number:02}": group for number, group in enumerate(groups, 1)}
-    random = np.random.default_rng(spec.seed)
+    random = np.random.default_rng([spec.seed, 1])  # not the clinical table's own stream
     draws = pd.Series(random.random(len(groups))).groupby(groups)
     places = 2 * (draws.rank() - 0.5) / draws.transform("size") - 1
     severities = np.array([SEVERITY[g] + _SPREAD[g] * place for g, place in zip(groups, places, strict=True)])

@@ -32,7 +32,8 @@ class Prediction:
     """`table` has a row a visit. `validation` has one row, if anyone's true outcome is known.
 
     `z_scores` has the visits that can be compared with the model's controls, under the index of `table`.
-    `cautions` are those of the `notes` that concern every person.
+    `cautions` are those of the `notes` that concern every person. `seen` marks the visits of people who
+    trained the model.
     """
 
     table: pd.DataFrame
@@ -40,6 +41,7 @@ class Prediction:
     notes: list[str]
     z_scores: pd.DataFrame | None
     cautions: list[str]
+    seen: np.ndarray
 
 
 def load_for_model(model: Model, tables: Sequence[StrPath], label: str | None = None) -> Cohort:
@@ -119,7 +121,9 @@ def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Pr
         notes.append(f"{left} visits are not harmonised: their {model.batch} is new and has under ten rows.")
     seen = trained_on(model, frame, features, notes)
     validation = validate(model, frame, scores, table.get("probability", scores), seen, notes)
-    return Prediction(table, validation, notes, _against_controls(model, frame[~refused], notes), cautions)
+    return Prediction(
+        table, validation, notes, _against_controls(model, frame[~refused], notes), cautions, seen
+    )
 
 
 def _predicted(model: Model, frame: pd.DataFrame, scores: np.ndarray) -> dict[str, Any]:

@@ -36,6 +36,8 @@ def test_the_demo_finds_the_planted_effect(tmp_path_factory):
     assert set(results.index.levels[0]) == {"AD:CN", "MCI:CN", "AD:MCI"}
     assert results.p_corrected["AD:CN", "combined"] <= 0.05
     assert results.auc["AD:CN", "fa"] > 0.9
+    by_contrast = results.auc.drop("baseline", level=1).groupby("contrast").mean()
+    assert by_contrast.idxmax() == "AD:CN"  # MCI lies between them
     top = read_tsv(group / "top_features.tsv").query("contrast == 'AD:CN' and feature_set == 'fa'")
     assert top.region.str.contains("|".join(SMALL.effect_tracts)).sum() >= 5  # of ten; they are 10 of 50
 

@@ -79,6 +79,16 @@ def test_a_refused_person_gets_the_reason_and_a_new_site_a_warning(study, table,
     )
 
 
+def test_someone_who_trained_the_model_is_told_so(study, table, tmp_path):
+    people = newcomers(table, "sub-00001", "anna")
+    people.loc[people.index[1], people.filter(like="fa_").columns] += 0.001
+    folder = predicted(study, people, tmp_path)
+    assert ["trained the model" in soup(folder / f"{name}.html").text for name in people.participant_id] == [
+        True,
+        False,
+    ]
+
+
 def test_old_pages_go_but_never_a_users_file(study, table, tmp_path):
     folder = predicted(study, newcomers(table, "anna", "bert"), tmp_path)
     (folder / "notes.html").write_text("mine")

@@ -20,6 +20,7 @@ _WARNING = (
     "For research, not diagnosis. This page shows how a statistical model sees one person's measurements. It "
     "must not be used to diagnose or to treat anyone."
 )
+_SEEN = "This person seems to have trained the model, so its prediction is better than for someone new."
 _UNUSUAL, _LISTED = 2, 15
 _SURFACES: dict[Literal["tracts", "cortex"], str] = {"tracts": "White matter", "cortex": "Cortex"}
 
@@ -48,7 +49,7 @@ def person_pages(model: Model, prediction: Prediction, simulated: bool) -> Itera
         sections = {
             "Prediction": [
                 *_prediction(model, visits[shown], [visits[row] for row in rows]),
-                Items(prediction.cautions),
+                Items(prediction.cautions + [_SEEN] * bool(prediction.seen[shown])),
             ],
             "Against the controls": _z_blocks(model, regions, z, shown in strangers),
         }
@@ -164,7 +165,7 @@ def _z_blocks(model: Model, regions: _Regions, z: dict[str, float], strange_batc
             if drawn_on == surface and column in z:
                 strips.setdefault(label, {})[region] = z[column]
         if strips:
-            caption = "Blue is lower than in the controls, and red is higher. Grey regions have no value. "
+            caption = "Blue is lower than in the controls, and orange is higher. Grey regions have no value. "
             caption += (
                 "The picture is of an average brain, not of this person's."
                 + " Left is on the left." * (surface == "tracts")
