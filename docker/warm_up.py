@@ -14,7 +14,7 @@ def warm_up(folder: Path) -> None:
     from adwf.files import write_json, write_tsv
     from adwf.learn.recipe import CLASSIFIERS
     from adwf.simulate import PhantomSpec, simulate_scan
-    from adwf.simulate.tables import simulate_table
+    from adwf.simulate.tables import simulate_follow_up, simulate_table
 
     def run(*arguments: object) -> None:
         if status := main([*map(str, arguments), "--nprocs", "1"]):
@@ -41,6 +41,8 @@ def warm_up(folder: Path) -> None:
     for people, features in ((15, 40), (250, 4)):
         table = simulate_table({"CN": people, "AD": people}, {"fa": features})
         run("classify", write_tsv(folder / "table.tsv", table), "--out", folder / f"group-{people}", *options)
+    visits = write_tsv(folder / "visits.tsv", simulate_follow_up(40, {"fa": 4}, converting=0.5))
+    run("classify", visits, "--out", folder / "conversion", "--outcome=conversion", *options[-3:])
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
+from skimage.segmentation import find_boundaries
 
 from adwf.report.brain_views import (
     CORTEX_LABELS,
@@ -133,7 +134,9 @@ def draw_tracts(paintings: Sequence[Painting], reach: float, label: str = _D) ->
 
 def draw_cortex(painting: Painting, reach: float, label: str = _D) -> Plot:
     labels, greys = cortex_views()
-    strip = "", greys, _painted(painting, labels, CORTEX_LABELS)
+    # Without grey borders, a pale region would vanish into the page.
+    inside = np.where(find_boundaries(labels, mode="inner"), 0, labels)
+    strip = "", greys, _painted(painting, inside, CORTEX_LABELS)
     plot, (axes,) = draw_strips([strip], reach, label, list(VIEWS))
     for tag, x, y in _tags(painting, labels, CORTEX_LABELS, labels.shape[1] // len(VIEWS), 28):
         axes.text(x, y, tag, **_TAG)
