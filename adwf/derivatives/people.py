@@ -15,7 +15,7 @@ _PAGES_IN_MEMORY = 200
 
 
 class PeopleFiles:
-    """`pages` has each person's file name. It is safe on every system, and differs in more than letter case."""
+    """`pages` has each person's file name. It is safe everywhere, and differs in more than letter case."""
 
     def __init__(self, predictions: Path, people: Iterable[str]) -> None:
         self.path = predictions.with_name(f"{predictions.stem}_people")

@@ -48,7 +48,7 @@ def mixed_slopes(
 
 
 def _orthonormal(terms: np.ndarray, last: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A basis of the terms, which of the `last` ones have a weight of their own, and the way back to those."""
+    """A basis of the terms, which of the `last` ones have a weight of their own, and the way to those."""
     sizes = np.maximum(np.linalg.norm(terms, axis=0), 1e-300)
     basis, singular, directions = np.linalg.svd(terms / sizes, full_matrices=False)
     kept = singular > 1e-9 * singular.max(initial=0)

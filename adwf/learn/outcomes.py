@@ -149,7 +149,7 @@ class TimeToEvent(Outcome):
         return (self.event & _lower_half(np.where(self.event, self.time, np.inf))).astype(np.intp)
 
     def most_folds(self, person: np.ndarray) -> int:
-        """Pairs form only within a fold, and folds of two would leave too few to show even a strong effect."""
+        """Pairs form only within a fold, and folds of two leave too few to show even a strong effect."""
         return min(super().most_folds(person), max(len(person) // 5, 3))
 
     def status(self) -> tuple[np.ndarray, np.ndarray]:

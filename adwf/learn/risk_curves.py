@@ -26,7 +26,7 @@ def curves_by_risk(scored: Scored, outcome: TimeToEvent) -> dict[str, np.ndarray
 
 
 def risk_bins(probabilities: Scored, outcome: TimeToEvent) -> dict[str, np.ndarray]:
-    """People in equal groups by their probability: its mean, and the share who had the event by the horizon."""
+    """People in equal groups by their probability: its mean, and the share with the event by the horizon."""
     rows, values = _mean_by_row(probabilities)
     bins, found = equal_bins(values, bin_count(min(len(rows), 4 * outcome.event.sum()))), []
     for members in np.arange(bins.max() + 1)[:, None] == bins:
