@@ -2,9 +2,9 @@
 
 import os
 import shutil
-from functools import cache
 
 import pytest
+from filelock import FileLock
 
 from adwf.files import write_tsv
 from adwf.simulate import simulate_scan
@@ -18,13 +18,13 @@ def shared_demo(tmp_path_factory):
     """The folder of the session's one run of `adwf demo`. It takes minutes, so it must be asked for."""
     if "ADWF_TEST_DEMO" not in os.environ:
         pytest.skip("ADWF_TEST_DEMO is not set")
-    return _run_demo(tmp_path_factory.getbasetemp() / "shared" / "demo")
-
-
-@cache
-def _run_demo(folder):
-    run = adwf("demo", folder)
-    assert run.returncode == 0, run.stdout
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root  # the workers share one run
+    folder = root / "shared" / "demo"
+    with FileLock(root / "demo.lock"):
+        if not (folder / "derivatives/group/report.html").exists():
+            run = adwf("demo", folder)
+            assert run.returncode == 0, run.stdout
     return folder
 
 
