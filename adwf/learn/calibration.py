@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 from scipy.special import expit, logit
 
-from adwf.learn.metrics import Z_95, Estimate, Scored, wilson
+from adwf.learn.metrics import Z_95, Estimate, Scored, pooled, wilson
 from adwf.learn.weights import person_weights
 
 # Inner scores that point the wrong way give next to no information, but the order of people is kept.
@@ -59,22 +59,10 @@ def _logistic_line(
     return line, covariance
 
 
-def _pooled(
-    scored: Scored, person: np.ndarray, standing: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The rows and values of all folds, each one's person, and weights that sum to 1 a person.
-
-    With `standing`, a row counts for so many people.
-    """
-    rows, values = (np.concatenate(arrays) for arrays in zip(*scored, strict=True))
-    index = np.unique(person[rows], return_inverse=True)[1]
-    return rows, values, index, person_weights(index) * (1 if standing is None else standing[rows])
-
-
 def brier(
     probabilities: Scored, positive: np.ndarray, person: np.ndarray, standing: np.ndarray | None = None
 ) -> Estimate:
-    rows, values, index, weights = _pooled(probabilities, person, standing)
+    rows, values, index, weights = pooled(probabilities, person, standing)
     errors = np.bincount(index, weights * (values - positive[rows]) ** 2)
     return Estimate(float(errors.mean()), (errors,))
 
@@ -90,7 +78,7 @@ def calibration_slope(
 
     There is none if the groups do not overlap, or if the probabilities hardly vary.
     """
-    rows, values, _, weights = _pooled(probabilities, person, standing)
+    rows, values, _, weights = pooled(probabilities, person, standing)
     rows, values, weights = (each[weights > 0] for each in (rows, values, weights))
     if standing is not None and standing.any():  # people who stand in for others add no certainty
         inflation *= (standing**2).sum() / standing.sum()
@@ -121,7 +109,7 @@ def calibration_bins(
     probabilities: Scored, positive: np.ndarray, person: np.ndarray
 ) -> dict[str, np.ndarray]:
     """People in equal groups by their probability: its mean, and the share of them in the positive class."""
-    rows, values, index, weights = _pooled(probabilities, person)
+    rows, values, index, weights = pooled(probabilities, person)
     bins = equal_bins(values, bin_count(index.max() + 1))
     people = np.bincount(bins, weights)
     predicted, observed = (np.bincount(bins, weights * each) / people for each in (values, positive[rows]))

@@ -108,11 +108,22 @@ def accuracies(scored: Scored, positive: np.ndarray, person: np.ndarray) -> dict
     }
 
 
+def pooled(
+    scored: Scored, person: np.ndarray, standing: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The rows and values of all folds, each one's person, and weights that sum to 1 a person.
+
+    With `standing`, a row counts for so many people.
+    """
+    rows, values = (np.concatenate(arrays) for arrays in zip(*scored, strict=True))
+    index = np.unique(person[rows], return_inverse=True)[1]
+    return rows, values, index, person_weights(index) * (1 if standing is None else standing[rows])
+
+
 def errors(scored: Scored, values: np.ndarray, person: np.ndarray) -> dict[str, Estimate]:
     """The mean absolute error and R2 of predicted numbers. These share a scale, so the folds are pooled."""
-    rows, predicted = (np.concatenate(arrays) for arrays in zip(*scored, strict=True))
-    index = np.unique(person[rows], return_inverse=True)[1]
-    weights, true = person_weights(index), values[rows]
+    rows, predicted, index, weights = pooled(scored, person)
+    true = values[rows]
     terms = np.abs(predicted - true), (predicted - true) ** 2, (true - np.average(true, weights=weights)) ** 2
     absolute, squared, spread = (np.bincount(index, weights * term) for term in terms)
     variance = spread.mean() if np.ptp(true) else np.nan

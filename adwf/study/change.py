@@ -16,7 +16,8 @@ from adwf.learn.parallel import TimedCall
 from adwf.phrases import joined, listing
 from adwf.study.aims import person_numbers
 from adwf.study.contrasts import MIN_PEOPLE, MOST_GROUPS
-from adwf.study.differences import q_values
+from adwf.study.covariates import covariate_phrase
+from adwf.study.differences import feature_keys, q_values
 from adwf.study.features import Features
 from adwf.tables.headings import METHOD_COLUMNS
 
@@ -64,12 +65,12 @@ class Change:
         levels = categories_in(terms, self.lasting) | {c: sorted(set(terms[c])) for c in self.equipment}
         covariates, sources = covariate_matrix(terms, names, levels)
         group = pd.Categorical(visits["diagnosis"], self.groups).codes.astype(np.intp)
-        tasks = []
+        person, tasks = person_numbers(visits), []
         for start in range(0, len(self.columns), _FEATURES_A_TASK):
             columns = self.columns[start : start + _FEATURES_A_TASK]
             adjusts = np.array([[self._bears_on(name, c) for c in columns] for name in sources], bool)
             adjusts = adjusts.reshape(len(sources), len(columns))
-            model = self.years, group, person_numbers(visits), covariates, adjusts
+            model = self.years, group, person, covariates, adjusts
             seconds = len(columns) * (
                 _SECONDS_A_FEATURE + _SECONDS_A_VALUE * len(visits) * (10 + len(sources))
             )
@@ -92,7 +93,8 @@ class Change:
         first = by_person.first().groupby(level=0).mean().loc[self.groups].to_numpy().T
         slopes[people < MIN_PEOPLE] = np.nan
         freedom = np.maximum(people.sum(axis=1) - len(self.groups), 1)
-        known = [self.features.roles.known.get(column) for column in self.columns]
+        keys = feature_keys(self.columns, self.features.roles)
+        always_positive = (values > 0).sum() == values.count()
         indices = range(len(self.groups))
         parts = []
         for own in [*([each] for each in indices), *([b, a] for a, b in combinations(indices, 2))]:
@@ -100,10 +102,7 @@ class Change:
             change, error = slopes[:, own] @ signs, np.sqrt(covariance[:, own][:, :, own] @ signs @ signs)
             half, p = stdtrit(freedom, 0.975) * error, 2 * stdtr(freedom, -np.abs(change / error))
             start = first[:, own[0]] if len(own) == 1 else np.nan * change
-            part = {
-                "feature": self.columns,
-                "family": [measure and measure.family.name for measure in known],
-                "region": [measure and measure.region for measure in known],
+            part = keys | {
                 "group": ":".join(self.groups[index] for index in own),
                 "people": people[:, own].sum(axis=1),
                 "visits": visits[:, own].sum(axis=1),
@@ -111,7 +110,7 @@ class Change:
                 "slope": change,
                 "slope_low": change - half,
                 "slope_high": change + half,
-                "percent": 100 * change / np.where((values > 0).sum() == values.count(), start, np.nan),
+                "percent": 100 * change / np.where(always_positive, start, np.nan),
                 "p": p,
                 "q": q_values(p),
             }
@@ -119,9 +118,9 @@ class Change:
         return pd.concat(parts, ignore_index=True)
 
     def methods(self) -> str:
-        terms = ["head size (for volumes)" if name == "icv" else name for name in self.lasting]
         terms = [
-            f"{name} at the first visit" if name == "age" else name for name in [*terms, *self.equipment]
+            "age at the first visit" if name == "age" else covariate_phrase(name)
+            for name in (*self.lasting, *self.equipment)
         ]
         return (
             "Each feature's yearly change was estimated by a linear mixed model (Laird and Ware 1982), "

@@ -116,7 +116,7 @@ class Conversion(Aim):
         return replace(self, horizon=asked or best)
 
     def labels(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """conversion.tsv: everyone who was followed, at the first visit from which they were."""
+        """conversion.tsv: what followed each of these starting visits."""
         course = self.course.loc[frame.index]
         early = course["months"] <= self.horizon
         stable = course["last_unconverted"] >= self.horizon

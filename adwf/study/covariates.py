@@ -22,6 +22,11 @@ class FeatureSet:
     learner: Learner
 
 
+def covariate_phrase(name: str) -> str:
+    """As the methods paragraph names it."""
+    return "head size (for volumes)" if name == "icv" else name
+
+
 def adjusted_set(
     visits: pd.DataFrame,
     sample: Sample,

@@ -31,14 +31,19 @@ def differences_table(comparison: Comparison, roles: Roles) -> pd.DataFrame:
 
     The model has the covariates and the batch that the study removes.
     """
-    subject, known = comparison.everything, [roles.known.get(c) for c in comparison.everything.columns]
-    table = {
-        "contrast": comparison.contrast.name,
-        "feature": subject.columns,
+    keys = feature_keys(comparison.everything.columns, roles)
+    table = {"contrast": comparison.contrast.name, **keys, **_associations(comparison)}
+    return pd.DataFrame(table).assign(q=lambda found: q_values(found["p"].to_numpy()))
+
+
+def feature_keys(columns: list[str], roles: Roles) -> dict[str, Any]:
+    """The columns that name the features in a table with a row for each."""
+    known = [roles.known.get(column) for column in columns]
+    return {
+        "feature": columns,
         "family": [measure and measure.family.name for measure in known],
         "region": [measure and measure.region for measure in known],
-    } | _associations(comparison)
-    return pd.DataFrame(table).assign(q=lambda found: q_values(found["p"].to_numpy()))
+    }
 
 
 def q_values(p: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from adwf.learn.splits import Stream, generator
 from adwf.measures import FAMILIES
 from adwf.phrases import counted, joined, listing
 from adwf.study.aims import EVERYONE, Aim, earliest
+from adwf.study.covariates import covariate_phrase
 from adwf.study.features import Features
 from adwf.study.settings import Study
 from adwf.tables.headings import find_columns
@@ -60,8 +61,10 @@ class Norms:
 
     def methods(self) -> str:
         controls = self.controls
-        names = {"age": "age and its square" if controls.ages else "age", "icv": "head size (for volumes)"}
-        terms = [names.get(name, name) for name in (*controls.covariates, *filter(None, [controls.batch]))]
+        terms = [
+            "age and its square" if name == "age" and controls.ages else covariate_phrase(name)
+            for name in (*controls.covariates, *filter(None, [controls.batch]))
+        ]
         return (
             f"Z-scores compared each visit with {counted(controls.people, 'control')} ({controls.group})"
             + (f", by a linear model with {joined(terms)}" if terms else "")

@@ -7,6 +7,7 @@ from adwf.derivatives.run import ContrastRecord, RunRecord
 from adwf.learn.permutation import TEST_FOLDS
 from adwf.phrases import joined, span
 from adwf.references import cited_in
+from adwf.study.covariates import covariate_phrase
 from adwf.study.descriptions import Descriptions
 from adwf.study.design import Comparison, Design
 from adwf.study.schedule import AUDIT_PERMUTATIONS
@@ -68,7 +69,7 @@ def _scheme(study: Study, contrasts: list[ContrastRecord]) -> str:
 
 
 def _named(covariates: list[str]) -> str:
-    return joined("head size (for volumes)" if name == "icv" else name for name in covariates)
+    return joined(map(covariate_phrase, covariates))
 
 
 def _preparation(contrasts: list[ContrastRecord]) -> str:
