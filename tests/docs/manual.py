@@ -7,7 +7,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 # adwf as the program, or as the image that a container runs.
 _CALL = re.compile(r"^(?:python -m adwf|adwf|(?:docker|apptainer) run .*? adwf(?::full|\.sif)?) (.*)")

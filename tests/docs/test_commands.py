@@ -1,10 +1,6 @@
 """The manual's commands and code, run as they are written."""
 
-import os
 import re
-import subprocess
-import sys
-import sysconfig
 import tomllib
 from pathlib import PosixPath
 
@@ -15,12 +11,7 @@ from adwf.cli.parser import parse_arguments
 from adwf.cli.request import study_from
 from adwf.study import load_study
 from tests.docs.manual import PAGES, ROOT, blocks, commands
-from tests.docs.sandbox import furnish, shared_demo
-
-# Other programs, other people's data, and paths that stand for the reader's own. Such lines are only parsed.
-OUT_OF_REACH = re.compile(
-    r"docker|apptainer|fsl|slurm|sbatch|qsiprep|ADNI|DXSUM| /\w|[A-Z]+_DIR| freesurfer\b"
-)
+from tests.docs.sandbox import furnish, run, shared_demo, steps
 
 
 class Anywhere(PosixPath):
@@ -30,17 +21,6 @@ class Anywhere(PosixPath):
         return True
 
     is_file = is_dir
-
-
-def steps(page, on_demo):
-    """The command line of each thing that can be run here, in the page's order."""
-    found = []
-    for language, block in blocks(page):
-        if language == "python":
-            found.append([sys.executable, "-c", block])
-        elif language == "sh":
-            found += [["sh", "-c", line] for line, _ in commands(block) if not OUT_OF_REACH.search(line)]
-    return [step for step in found if (" demo" in step[-1]) == on_demo]
 
 
 def named(pages):
@@ -60,13 +40,6 @@ def test_every_command_and_study_is_understood(page, monkeypatch):
             if "--help" not in arguments:
                 parsed = parse_arguments(arguments)
                 assert parsed.run not in ("app:run_app", "classify:run_classify") or study_from(parsed), line
-
-
-def run(steps, folder):
-    environment = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])}
-    for step in steps:
-        done = subprocess.run(step, cwd=folder, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, f"{step[-1]}\n{done.stdout[-2000:]}{done.stderr[-2000:]}"
 
 
 @pytest.mark.parametrize("page", named(page for page in PAGES if steps(page, on_demo=False)))

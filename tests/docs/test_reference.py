@@ -17,7 +17,7 @@ def names_in(cell):
     return set(re.findall(r"`(\w+)`", cell))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     broken = []
     for link in links(page):
@@ -29,7 +29,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_leads_to_every_page():
-    assert {f"docs/{page.name}" for page in PAGES[1:]} <= {link.partition("#")[0] for link in links(PAGES[0])}
+    assert set(PAGES[1:]) <= {ROOT / link.partition("#")[0] for link in links(PAGES[0])}
 
 
 @pytest.mark.parametrize("name", interfaces.__all__)
