@@ -29,7 +29,7 @@ def assert_same_ranking(ranker, features, positive, costs):
 
 
 @RANKERS
-@pytest.mark.parametrize("shape", [(60, 150), (40, 40), (40, 41), (90, 25), (320, 12), (6, 30)])
+@pytest.mark.parametrize("shape", [(60, 150), (40, 40), (40, 41), (90, 25), (320, 12), (220, 45), (6, 30)])
 def test_ranking_is_scikit_learns(ranker, shape):
     features, positive = problem(*shape)
     assert_same_ranking(ranker, features, positive, np.where(positive, 1.5, 0.75))

@@ -13,13 +13,23 @@ from adwf.learn.solvers.dense import combine_rows, dot_rows, kernel
 _SATISFIED = 1e-9
 
 
-def small_problem(dual: Dual, n_features: int) -> tuple[np.ndarray, Dual] | None:
-    """Room for its rows and its dual; None where it would not be much smaller than the whole."""
-    size = 2 * n_features + 64
-    if len(dual.beta) < 3 * size:
-        return None
+@kernel
+def _rows_needed(n: int, width: int) -> int:
+    """The basis, which has about a row for each feature, and the rows that are likely to join it."""
+    return width + 64 + n // 16
+
+
+def small_problem(dual: Dual, n_features: int) -> tuple[np.ndarray, Dual]:
+    """Room for its rows and its dual. The problem shrinks within it as features are dropped."""
+    size = _rows_needed(len(dual.beta), n_features + 1)
     small = new_dual(np.ones(size), np.ones(size), n_features)
     return np.zeros((size, n_features + 1)), small._replace(inverse=dual.inverse, counts=dual.counts)
+
+
+@kernel
+def _first_rows(dual: Dual, count: int) -> Dual:
+    low, high, beta, gradient, basis, inverse, counts, work = dual
+    return Dual(low[:count], high[:count], beta[:count], gradient[:count], basis, inverse, counts, work)
 
 
 @kernel
@@ -41,7 +51,10 @@ def screen(rows: np.ndarray, width: int, dual: Dual, small_rows: np.ndarray, sma
     """Move `dual` towards its optimum. `small` shares its inverse and its counts."""
     low, high, beta, gradient, basis, _, counts, work = dual
     outside, change, moved, shift = np.zeros(len(beta), np.bool_), work[1], work[2], work[3]
-    chosen, room = np.zeros(len(small_rows), np.uint64), len(small_rows) - 1
+    room = _rows_needed(len(beta), width) - 1
+    if 2 * room > len(beta):
+        return  # it would not be much smaller than the whole
+    chosen, small = np.zeros(room + 1, np.uint64), _first_rows(small, room + 1)
     for attempt in range(20 + 10 * len(beta) // room):
         bias = gradient[basis[1]] if counts[0] else 0.0
         outside[:] = True
