@@ -61,7 +61,9 @@ def _complete_download(source: Source, table: TypedTable, columns: dict[str, str
         repeats = [name for name in others if name.endswith(("_bl", ".bl")) and name[:-3] in table.columns]
         source.withheld |= dict.fromkeys(repeats, "a copy of another column's value at baseline")
     elif known and "updatestamp" in columns and not ucsf.is_ucsf_table(table):
-        source.withheld |= dict.fromkeys(others, "a further item of one of ADNI's forms")
+        source.withheld |= dict.fromkeys(
+            others, "a further item of one of ADNI's forms, which adwf does not know"
+        )
 
 
 def _complete_merged_table(source: Source, table: TypedTable, columns: dict[str, str]) -> None:

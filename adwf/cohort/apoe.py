@@ -46,6 +46,7 @@ _FORMS: dict[str, Callable[[str], float | None]] = {
     "count": _count,
     "carrier": _CARRIER.get,
 }
+_FORM_NAMES = {"count": "count of e4 alleles (0, 1 or 2)", "carrier": "carrier status, such as yes or no"}
 _FORMS_OF = {
     "apoe_allele1": ["allele"],
     "apoe_allele2": ["allele"],
@@ -64,7 +65,9 @@ def _read(table: TypedTable, column: str, forms: list[str]) -> tuple[str, np.nda
     for row, cell in enumerate(cells):
         if readings[form].get(cell, np.nan) is None:
             remedy = "Give APOE as two allele columns, as a genotype such as 3/4, or as a count of e4 alleles"
-            table.problems.append(table.error(column, row, f"is not an APOE {form}", remedy))
+            table.problems.append(
+                table.error(column, row, f"is not an APOE {_FORM_NAMES.get(form, form)}", remedy)
+            )
             break
     return form, np.array([readings[form].get(cell, np.nan) for cell in cells], dtype=float)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from adwf.cohort.markers import OTHER_ASSAY, Marker, set_aside_name
 from adwf.cohort.source import Source
-from adwf.phrases import joined, listing
+from adwf.phrases import counted, joined, listing
 from adwf.tables.cells import Cells
 from adwf.tables.headings import find_columns, identifier_columns, plain
 
@@ -64,7 +64,8 @@ def one_assay(
             kept or assay,
         )
         notes = [
-            f"{cells.source}: results of the {name} assay ({count}) are on another scale and not used."
+            f"{cells.source}: adwf ignored {counted(count, 'result')} of the {name} assay, because that "
+            f"assay has a different scale from {kept}, which is used."
             for name, count in counts.items()
             if name not in (kept, "")
         ]
@@ -124,8 +125,8 @@ def keep_assays_apart(sources: Sequence[Source]) -> tuple[dict[str, str], list[s
                 source.withheld[aside] = OTHER_ASSAY
                 moved.setdefault((source.name, assay), []).append(aside)
     notes = [
-        f"{table}: its {assay} results are on another scale than the other tables' and are not pooled with "
-        f"them. They are in the columns {listing(columns)}."
+        f"{table}: its {assay} results are not pooled with those of the other tables, because the assays "
+        f"have different scales. They are kept apart in {listing(columns)}."
         for (table, assay), columns in moved.items()
     ]
     return {key: joined(sorted(names)) for key, names in used.items() if all(names)}, notes

@@ -28,7 +28,7 @@ from adwf.derivatives.participant import VisitName
 from adwf.errors import InputError, gathered
 from adwf.files import StrPath
 from adwf.measures import Measure
-from adwf.phrases import listing
+from adwf.phrases import counted, listing
 from adwf.tables import headings
 from adwf.tables.cells import Cells, read_cells
 
@@ -117,15 +117,21 @@ class Assembly:
             ]:
                 self.excluded += failed
                 visits = listing(" ".join(filter(None, visit[:2])) for visit in failed)
-                self.notes.append(f"{source.name}: scans that failed its check ({len(failed)}): {visits}.")
+                self.notes.append(
+                    f"{source.name}: adwf left out {counted(len(failed), 'scan')} that failed this table's "
+                    f"quality check: {visits}."
+                )
         reasons = {
-            names[who]: f"{Path(source.name).name} has two rows for one of their visits, which disagree"
+            names[who]: f"{Path(source.name).name} has two conflicting rows for the same visit"
             for who, source in unclear.items()
             if who in names
         }
         for reason in dict.fromkeys(reasons.values()):
             people = [person for person in reasons if reasons[person] == reason]
-            self.notes.append(f"People left out because {reason} ({len(people)}): {listing(people)}.")
+            self.notes.append(
+                f"{counted(len(people), 'person was', 'people were')} left out because {reason}: "
+                f"{listing(people)}."
+            )
         return self.drop(joined.frame, [reasons.get(person) for person in joined.frame["participant_id"]])
 
     def _labelled(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -144,15 +150,21 @@ class Assembly:
         written = {name.casefold() for source in self.sources for name in source.header}
         for canonical, column in self.mapping.items():
             if not {column.casefold(), canonical.casefold()} & written:
-                cause = f"no table has the column {column!r}, which is given for {canonical}"
-                self.problems.append(InputError("the study's columns", cause, "Correct the name"))
+                cause = f"no table has the column {column!r}, which you asked adwf to read as {canonical}"
+                self.problems.append(
+                    InputError(
+                        "the study's columns",
+                        cause,
+                        "Check its spelling in the study file or on the command line",
+                    )
+                )
         for source in self.sources:
             # Without identifiers, one person's visits would land on both sides of a fold.
             if not source.identifiers and alone and len(set(source.sessions)) < 2:
                 source.identifiers = {"row": [f"{ROW_PREFIX}{n}" for n in range(1, len(source.places) + 1)]}
                 self.notes.append(f"{source.name} has no identifier column: each row counts as one person.")
             elif not source.identifiers:
-                remedy = "Head that column participant_id, or name it with --id-column"
+                remedy = "Rename the column of identifiers to participant_id, or name it with --id-column"
                 self.problems.append(InputError(source.name, "no column names the people", remedy))
 
     def raise_problems(self) -> None:
@@ -169,7 +181,8 @@ class Assembly:
     def exclude(self, frame: pd.DataFrame, exclusions: Exclusions) -> pd.DataFrame:
         kept = self.drop(frame, [exclusions.reason(*visit) for visit in visit_names(frame)])
         if len(kept) < len(frame):
-            self.notes.append(f"Visits left out by {exclusions.source}: {len(frame) - len(kept)}.")
+            visits = counted(len(frame) - len(kept), "visit was", "visits were")
+            self.notes.append(f"{visits} left out, as {exclusions.source} asks.")
         self.notes += exclusions.notes()
         return kept
 

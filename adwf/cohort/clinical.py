@@ -8,6 +8,7 @@ import numpy as np
 from adwf.cohort import adni, screening
 from adwf.cohort.labels import canonical_label
 from adwf.cohort.source import Source
+from adwf.phrases import counted
 from adwf.tables import headings, values
 from adwf.tables.reader import TypedTable
 
@@ -50,10 +51,16 @@ def _read_numbers(source: Source, table: TypedTable, name: str, column: str) -> 
         middles = np.where(unread, _each(table.text(column), values.band_middle), np.nan)
         numbers, unread = np.where(unread, middles, numbers), unread & np.isnan(middles)
         if unread.sum() > np.isfinite(numbers).sum():
-            source.notes.append(f"{source.name}: {column} is not in numbers, and is not used as {name}.")
+            source.notes.append(
+                f"{source.name}: the column {column!r} holds mostly text instead of numbers, so it is not "
+                f"used as {name}."
+            )
             return
         if bands := np.isfinite(middles).sum():
-            source.notes.append(f"{source.name}: ranges in {column} ({bands}) are taken at their middle.")
+            source.notes.append(
+                f"{source.name}: the column {column!r} has a range instead of a number in "
+                f"{counted(bands, 'cell')}. adwf uses the middle of the range."
+            )
         source.reject(name, unread, table.columns[column], screening.NO_NUMBER)
     unit = table.unit(column)
     factor = unit.factor if unit and unit.quantity == headings.QUANTITIES.get(name) else 1.0

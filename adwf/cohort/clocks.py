@@ -11,8 +11,8 @@ from adwf.cohort.order import DAYS_A_MONTH, MONTHS_IN, months_named
 from adwf.cohort.source import Source
 
 HOW_TO_TELL_TIME = (
-    "Add a column of dates named visit_date, or one named months or days that counts from the first visit, "
-    "or name the visits like bl, m06 and m12"
+    "Add a column of dates named visit_date, or a column named months or days that counts from the first "
+    "visit. You can also give the visits names such as bl, m06 and m12"
 )
 _NEARLY_ALL = 0.9
 _WITHOUT_A_UNIT = {"mr delay": "days", "naccfdys": "days"}  # of OASIS and NACC

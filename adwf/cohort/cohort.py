@@ -78,7 +78,9 @@ class Cohort:
         if found := [name] if name in self.frame else self.spellings().get(name.casefold()):
             return found[0]
         raise InputError(
-            flag, f"no table has a column {name!r}", f"They have {listing(self.frame.columns[2:], 20)}"
+            flag,
+            f"no table has a column {name!r}",
+            f"Choose from these columns: {listing(self.frame.columns[2:], 20)}",
         )
 
     def match(
@@ -105,10 +107,18 @@ class Cohort:
             globbed = [] if found else [c for name in fnmatch.filter(spellings, key) for c in spellings[name]]
             found = found or [column for column in globbed if column in open_to_globs]
             if strict and not found:
-                remedy = f"Name these one by one: {listing(dict.fromkeys(globbed))}"
-                remedy = remedy if globbed else f"The table has {listing(frame.columns[2:], 20)}"
+                remedy = f"Choose from these columns: {listing(frame.columns[2:], 20)}"
+                if globbed:
+                    remedy = (
+                        "A pattern skips columns that are not measurements. To use these, name them one by "
+                        f"one: {listing(dict.fromkeys(globbed))}"
+                    )
                 raise InputError(flag, f"no feature matches {pattern!r}", remedy)
             chosen.update(found)
         if "diagnosis" in chosen:
-            raise InputError(flag, "the label cannot be a feature", "Leave it out")
+            raise InputError(
+                flag,
+                "the label cannot be a feature, because it is what adwf predicts",
+                f"Remove it from {flag}",
+            )
         return [column for column in frame if column in chosen]

@@ -78,7 +78,10 @@ class Collected:
             best = max((record.protocol for record in passed.values()), key=lambda each: each.directions)
             used = {files: record for files, record in passed.items() if record.protocol.name == best.name}
             for files in passed.keys() - used.keys():
-                scans[files].update(status="unused", reason=f"the visit's row is of {best.name}")
+                scans[files].update(
+                    status="unused",
+                    reason=f"this visit's values come from its scans with the protocol {best.name}",
+                )
             self.rows[visit] = {"scanner": best.scanner or None, "protocol": best.name} | self._means(used)
         else:
             reasons = (f"{files.stem} {scan['status']}: {scan['reason']}" for files, scan in scans.items())

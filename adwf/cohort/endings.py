@@ -96,7 +96,10 @@ def _apply(source: Source, splits: Splits) -> None:
         people[row], visit = splits.get(name, (name, "first" if name in with_visits else None))
         source.sessions[row] = source.sessions[row] or visit
     person, visit = splits[found[0]]
-    remark = f"{found[0]} is read as the visit {visit} of {person}, and the others likewise"
+    remark = (
+        f"{found[0]} is read as the visit {visit} of {person}, and similar identifiers are split in the "
+        "same way"
+    )
     source.remark(source.identifier, remark)
     source.notes.append(f"{source.name}: {remark}. If these are different people, add --id-endings person.")
 
@@ -107,13 +110,15 @@ def _ask(source: Source, doubtful: Splits, closed: bool) -> InputError | None:
         other = first.setdefault(doubtful[name][0] if name in doubtful else name, name)
         if other != name:
             if_one = (
-                "make them sessions of one participant, or give features.tsv to `adwf classify` with"
+                "store them as two sessions of one participant, or run `adwf classify` on features.tsv with"
                 if closed
                 else "add"
             )
             return InputError(
                 source.name,
-                f"{other} and {name} may be two visits of one person, which would inflate the accuracy",
-                f"If they are, {if_one} --id-endings visit. If they are two people, add --id-endings person",
+                f"{other} and {name} may be two visits of one person. Counting one person as two would make "
+                "the accuracy look too high",
+                f"If they are one person, {if_one} --id-endings visit. If they are two people, add "
+                "--id-endings person",
             )
     return None

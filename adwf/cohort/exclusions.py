@@ -8,7 +8,7 @@ from pathlib import Path
 from adwf.cohort.identifiers import loose_key, roster_number, split_identifier, visit_key
 from adwf.errors import InputError
 from adwf.files import StrPath
-from adwf.phrases import listing
+from adwf.phrases import counted, listing
 from adwf.tables.cells import WORKBOOKS, read_cells, read_text
 from adwf.tables.headings import columns_named, identifier_columns, plain
 from adwf.tables.reader import TypedTable
@@ -60,7 +60,9 @@ class Exclusions:
     def notes(self) -> list[str]:
         """Names the entries that have matched nothing so far: a typing error excludes nobody."""
         idle = [e.written for entries in self.by_person.values() for e in entries if e not in self._used]
-        return [f"{self.source}: entries that match nothing ({len(idle)}): {listing(idle)}."] if idle else []
+        entries = counted(len(idle), "entry matches", "entries match")
+        note = f"{self.source}: {entries} no person, visit or scan: {listing(idle)}. Check the spelling."
+        return [note] if idle else []
 
     def add(self, name: str, session: str | None, reason: str | None) -> None:
         suffix = _SUFFIX.search(name)
@@ -87,7 +89,9 @@ def read_exclusions(path: StrPath | None) -> Exclusions:
     table = TypedTable(read_cells(path))
     header = table.cells.header
     if not (people := identifier_columns(header)):
-        raise InputError(path, "no column names the people", "Head the first column participant_id")
+        raise InputError(
+            path, "no column names the people", "Rename the column of identifiers to participant_id"
+        )
     wanted = [
         [name for name in header if plain(name) == "scan"] or people,
         people,
@@ -97,7 +101,9 @@ def read_exclusions(path: StrPath | None) -> Exclusions:
     columns = [table.text(found[0]) if found else [None] * len(table.cells.rows) for found in wanted]
     for row, (scan, person, session, reason) in enumerate(zip(*columns, strict=True)):
         if not (name := scan or person):
-            raise table.error(people[0], row, "names nobody", "Fill in the identifier, or delete the row")
+            raise table.error(
+                people[0], row, "does not identify a person", "Fill in the identifier, or delete the row"
+            )
         exclusions.add(name, session, reason)
     return exclusions
 

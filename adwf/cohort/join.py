@@ -13,11 +13,11 @@ from adwf.cohort.order import TableVisit, in_time_order
 from adwf.cohort.source import Source
 from adwf.cohort.visits import WINDOW_DAYS, find_partner
 from adwf.errors import InputError
-from adwf.phrases import listing
+from adwf.phrases import counted, listing
 
 _HOW_JOINED = {
-    "date": f"joined by the nearest date within {WINDOW_DAYS} days",
-    "first": "with no name or date to go by, which took the person's first row",
+    "date": f"the row with the nearest date, within {WINDOW_DAYS} days",
+    "first": "the person's first row, because there was no matching visit name or date",
 }
 
 Unordered = tuple[str, str, str]  # a person, and two of their sessions of which either may be the earlier
@@ -123,8 +123,10 @@ def _visits_of(
         day = next((source.dates[row] for row in found if source.dates[row]), None)
         visits.setdefault(person, []).append(TableVisit(visit_keys[session], session, day, found))
     if repeated and not source.per_person:
-        remedy = "Keep one row a visit, or tell visits apart in a session_id column"
-        problems.append(InputError(source.name, f"duplicate rows for {listing(repeated)}", remedy))
+        remedy = (
+            "Keep one row for each visit. If these are different visits, name them in a column session_id"
+        )
+        problems.append(InputError(source.name, f"there are duplicate rows for {listing(repeated)}", remedy))
     return visits
 
 
@@ -148,11 +150,12 @@ def _note_strangers(
         if not alone or len(sources) == 1 or stacked:
             continue
         strangers = listing(dict.fromkeys(name for name in source.people if keys[name] in alone))
-        where = "with no visit in this run" if closed else "in no other table"
-        notes.append(f"{source.name}: unmatched people, {where} ({len(alone)}): {strangers}.")
+        who = counted(len(alone), "person in this table is", "people in this table are")
+        where = "not among the participants of this run" if closed else "in no other table"
+        notes.append(f"{source.name}: {who} {where}: {strangers}.")
         if alone == found and not closed and others.isdisjoint(source.values):
             cause = f"none of its identifiers ({listing(source.people, 3)}) is in another table"
-            remedy = "Name people alike in all tables, or name the right column with --id-column"
+            remedy = "Use the same identifiers in all tables, or name the right column with --id-column"
             problems.append(InputError(source.name, cause, remedy))
 
 
@@ -187,10 +190,16 @@ def _attach(
                 partners[id(visits[-1])] = row
             elif id(row) not in used:
                 spare.append(_visit_name(source.people[row.rows[0]], row.session or str(row.day or "")))
-    notes += [f"{source.name}: visits {text}: {ways[how]}." for how, text in _HOW_JOINED.items() if ways[how]]
+    notes += [
+        f"{source.name}: for {counted(ways[how], 'visit')}, adwf used {row}."
+        for how, row in _HOW_JOINED.items()
+        if ways[how]
+    ]
     if spare:
-        what = f"unmatched rows, which meet no visit of the dataset by name or within {WINDOW_DAYS} days"
-        notes.append(f"{source.name}: {what} ({len(spare)}): {listing(spare)}.")
+        notes.append(
+            f"{source.name}: {counted(len(spare), 'row is', 'rows are')} not used, because no visit in the "
+            f"dataset has the same name or a date within {WINDOW_DAYS} days: {listing(spare)}."
+        )
     return partners
 
 

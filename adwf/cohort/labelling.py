@@ -10,7 +10,7 @@ from adwf.cohort.screening import MISSING_CODE, cells_of, unknown_labels
 from adwf.cohort.source import RejectedCell
 from adwf.cohort.statistics import MAX_GROUPS
 from adwf.errors import InputError
-from adwf.phrases import listing
+from adwf.phrases import counted, listing
 from adwf.tables import headings
 
 _LIKELY_LABELS = ("group", "class", "label", "status", "outcome", "condition", "cohort")
@@ -22,7 +22,11 @@ def apply_label(
     """The frame with `column` as its diagnosis, and notes on the visits that have none."""
     frame = _unify_spellings(frame)
     if column in ("participant_id", "session_id"):
-        raise InputError("--label", f"{column!r} names people or visits", "Name the column of groups")
+        raise InputError(
+            "--label",
+            f"the column {column!r} names people or visits",
+            "Name the column that holds the groups instead",
+        )
     recorded = frame.get("diagnosis", pd.Series(None, frame.index, dtype=object))
     baseline = frame.get("diagnosis_baseline", pd.Series(None, frame.index, dtype=object))
     people = frame["participant_id"]
@@ -33,7 +37,10 @@ def apply_label(
         at_baseline = pd.Series([visit_month(visit_key(s)) == 0 for s in sessions], frame.index, dtype=bool)
         labels = recorded.where(recorded.notna() | ~(at_baseline | recorded.isna().all()), baseline)
         if finer := order_labels(set(baseline.dropna()) - set(labels.dropna())):
-            notes.append(f"{listing(finer)}: only in the baseline diagnosis (--label diagnosis_baseline).")
+            notes.append(
+                f"Only the column of baseline diagnoses has {listing(finer)}. To take the groups from that "
+                "column, add --label diagnosis_baseline."
+            )
     elif column == "diagnosis_baseline":
         labels = baseline.where(baseline.notna(), recorded.groupby(people).transform("first"))
     else:
@@ -49,7 +56,10 @@ def apply_label(
             frame[column] = labels
     if labels.isna().all():
         likely = [name for name in frame if headings.plain(name) in _LIKELY_LABELS]
-        hints = [f"No column is named diagnosis. If {name} holds it, add --label {name}." for name in likely]
+        hints = [
+            f"No column is named diagnosis. If the column {name} holds the groups, add --label {name}."
+            for name in likely
+        ]
         return frame.drop(columns="diagnosis", errors="ignore"), hints
     if column != "diagnosis" and "diagnosis" in frame:
         frame = frame.rename(columns={"diagnosis": "diagnosis_recorded"})
@@ -62,7 +72,7 @@ def unlabelled_notes(frame: pd.DataFrame) -> list[str]:
         return []
     rows = frame.loc[frame["diagnosis"].isna(), ["participant_id", "session_id"]].fillna("").to_numpy()
     visits = listing(" ".join(row).strip() for row in rows)
-    return [f"Unlabelled visits, with no diagnosis ({len(rows)}): {visits}."] if len(rows) else []
+    return [f"{counted(len(rows), 'visit has', 'visits have')} no diagnosis: {visits}."] if len(rows) else []
 
 
 def label_column(frame: pd.DataFrame, label: str, renamed: Mapping[str, list[str]]) -> str:
@@ -74,7 +84,9 @@ def label_column(frame: pd.DataFrame, label: str, renamed: Mapping[str, list[str
     if column := next((name for name in found if name in frame), None):
         return column
     few_values = [name for name in frame.columns[2:] if 1 < frame[name].nunique() <= 10]
-    remedy = f"Columns that could be labels: {listing(few_values) or 'none'}"
+    remedy = "Add a column that holds the groups"
+    if few_values:
+        remedy = f"Choose a column that holds the groups, such as {listing(few_values)}"
     raise InputError("--label", f"no table has a column {label!r}", remedy)
 
 

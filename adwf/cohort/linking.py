@@ -24,7 +24,10 @@ def choose_identifiers(sources: Sequence[Source], problems: list[InputError]) ->
         names = {plain(column) for other in others for column in other.identifiers}
         shared = [column for column in source.identifiers if plain(column) in names]
         if rivals := _rivals_by_name(source, shared, others) if shared else _rivals_by_value(source, others):
-            cause = f"its columns {joined(rivals)} would each join it to other rows of the other tables"
+            cause = (
+                f"its columns {joined(rivals)} could each identify the people, but they match different "
+                "rows of the other tables"
+            )
             problems.append(InputError(source.name, cause, _REMEDY))
         elif len(shared) == 1 and len(_keys(source, shared[0])) <= len(_keys(source, source.identifier)):
             _put_first(source, shared[0])
@@ -85,7 +88,10 @@ def _translate(source: Source, bridge: Source, problems: list[InputError]) -> No
         return
     keys = list(map(loose_key, bridge.identifiers[column or ""]))
     if len(_pairs(bridge, column or "", bridge.identifier)) > len(set(keys)):
-        cause = f"one {column} belongs to several values of {bridge.identifier}"
+        cause = (
+            f"the same {column} appears with several values of {bridge.identifier}, so adwf cannot tell "
+            f"whose rows {Path(source.name).name} holds"
+        )
         problems.append(InputError(bridge.name, cause, _REMEDY))
         return
     rows = {key: row for row, key in enumerate(keys)}
@@ -97,7 +103,9 @@ def _translate(source: Source, bridge: Source, problems: list[InputError]) -> No
         if len(rows) == len(keys):  # each names one visit
             source.sessions[own] = source.sessions[own] or bridge.sessions[row]
             source.dates[own] = source.dates[own] or bridge.dates[row]
-    source.remark(source.identifier, f"{Path(bridge.name).name} leads from it to {bridge.identifier}")
+    source.remark(
+        source.identifier, f"adwf looks up the matching {bridge.identifier} in {Path(bridge.name).name}"
+    )
     bridge.remark(column or "", f"it joins {Path(source.name).name} to this table")
 
 
@@ -110,6 +118,6 @@ def _coarser_identifier(source: Source) -> InputError | None:
             < people
             < len(_pairs(source, column, source.identifier))
         ):
-            cause = f"rows with one {column} have different values of {source.identifier}"
+            cause = f"rows with the same {column} have different values of {source.identifier}"
             return InputError(source.name, f"{cause}, so one person may count as two", _REMEDY)
     return None

@@ -46,7 +46,9 @@ def load_cohort(
         assembly.add(partial(read_cells, path))
     for source in assembly.sources:
         if not source.places and not source.failed:
-            assembly.problems.append(InputError(source.name, "the table has no rows", "Give a row a person"))
+            assembly.problems.append(
+                InputError(source.name, "the table has no rows", "Add a row for each person")
+            )
     assembly.raise_problems()
     frame = assembly.join()
     assembly.raise_problems()
@@ -74,7 +76,11 @@ def collect_cohort(
     out_dir, bids_dir = Path(out_dir), Path(bids_dir)
     visits = _selected(list_visits(out_dir, bids_dir), participants, sessions)
     if not visits:
-        raise InputError(out_dir, "no participant is found here or in the dataset", "Check paths and labels")
+        raise InputError(
+            out_dir,
+            "adwf found no participants in this folder or in the BIDS dataset",
+            "Check both paths, and any --participant-label or --session-label",
+        )
     exclusions = read_exclusions(exclude)
     found = Collected(out_dir, exclusions)
     for visit in visits:
@@ -98,7 +104,7 @@ def collect_cohort(
         measures += ["diagnosis"] * (follow_up and "diagnosis" in frame)
         measured = zip(visit_names(frame), frame[measures].notna().any(axis=1), strict=True)
         reasons = [
-            None if any_ or visit in found.rows else "no scan is processed" for visit, any_ in measured
+            None if any_ or visit in found.rows else "no scan has been processed" for visit, any_ in measured
         ]
         frame = assembly.drop(frame, reasons)
     settings = {setting: next(iter(values)) for setting, values in found.diffusion.items()}
@@ -107,7 +113,7 @@ def collect_cohort(
     if "hippodeep_version" not in cohort.frame:
         idle = (quality["protocol"] == "hippodeep") & (quality["status"] == "used")
         quality = quality.astype({"reason": object})
-        quality.loc[idle, ["status", "reason"]] = "unused", "the cohort's volumes are FreeSurfer's"
+        quality.loc[idle, ["status", "reason"]] = "unused", "this study uses FreeSurfer's volumes instead"
     return replace(cohort, quality=quality, collected=True)
 
 

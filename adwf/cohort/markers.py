@@ -95,7 +95,9 @@ def read_markers(
         for fluid, rows in fluids.items():
             if not fluid:
                 source.remark(
-                    column, f"its fluid is not stated; head it csf_{substance} or plasma_{substance}"
+                    column,
+                    "adwf cannot tell whether it was measured in CSF or in blood, so rename it to "
+                    f"csf_{substance} or plasma_{substance}",
                 )
                 continue
             region = "ptau" if (fluid, substance) == ("csf", "ptau181") else substance
@@ -106,7 +108,9 @@ def read_markers(
             if name in source.values:
                 what = name = set_aside_name(name, assay)
                 source.withheld[name] = OTHER_ASSAY
-            remark = "" if stated or by_row else f"taken as {'CSF' if fluid == 'csf' else fluid}"
+            remark = (
+                "" if stated or by_row else f"assumed to be measured in {'CSF' if fluid == 'csf' else fluid}"
+            )
             source.add(what, [column], np.where(rows, table.numbers(column), np.nan), remark)
             source.convert(name, unit.factor if (unit := table.unit(column)) else 1.0, "pg/mL")
             if name in source.measures:

@@ -36,10 +36,11 @@ def categories_in(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, list
         if len(levels) > 2 and (name in TEXT_COLUMNS or numbers_in(frame[name]) is None):
             if len(levels) > MOST_CATEGORIES and name not in TEXT_COLUMNS:
                 cause = (
-                    f"it has {len(levels)} different texts ({listing(levels, 3)}), too many for a covariate"
+                    f"it holds {len(levels)} different categories ({listing(levels, 3)}), and a covariate "
+                    f"can have at most {MOST_CATEGORIES}"
                 )
                 raise InputError(
-                    f"column {name!r}", cause, "Pool them into a few categories, or leave it out"
+                    f"column {name!r}", cause, "Merge them into fewer categories, or do not use this column"
                 )
             found[name] = levels
     return found
@@ -86,4 +87,4 @@ def _coded(frame: pd.DataFrame, name: str) -> list[float]:
 def _bad_cell(frame: pd.DataFrame, name: str, row: int, cause: str) -> InputError:
     cell, person = frame[name].iloc[row], frame["participant_id"].iloc[row]
     remedy = "Correct it, write n/a, or leave the column out of --features"
-    return InputError(f"column {name!r}", f"'{cell}' for {person} {cause}", remedy)
+    return InputError(f"column {name!r}", f"the value '{cell}' for {person} {cause}", remedy)

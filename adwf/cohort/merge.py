@@ -12,7 +12,7 @@ from adwf.cohort.identifiers import visit_month
 from adwf.cohort.order import TableVisit
 from adwf.cohort.source import Source
 from adwf.errors import InputError
-from adwf.phrases import listing
+from adwf.phrases import counted, listing
 from adwf.tables import headings
 
 # Where tables overlap, the lowest tier gives the value. Within a tier they must agree.
@@ -83,7 +83,13 @@ class Merger:
                 differ = _differ(name, settled.values, rival.values)
                 if len({offer.origin.units.get(name) for offer in (settled, rival)} - {None}) > 1:
                     cause = f"it gives {name} in another unit than {settled.source} does"
-                    self.problems.append(InputError(rival.source, cause, "Convert one of the two"))
+                    self.problems.append(
+                        InputError(
+                            rival.source,
+                            cause,
+                            "Convert one of the two tables, so that both use the same unit",
+                        )
+                    )
                 elif differ.any() and name not in self._known:  # two tables' own columns that share a name
                     rival.origin.rename(name, own := f"{name}_{Path(rival.source).stem}")
                     merged[own] = rival.values
@@ -101,17 +107,29 @@ class Merger:
         values, known = source.values[name], ~pd.isna(source.values[name])
         torn = [rows[0] for rows in rows_of.values() if len({values[row] for row in rows if known[row]}) > 1]
         if torn:
-            cause = f"rows conflict on the {name} of {listing(source.people[row] for row in torn)}"
+            cause = (
+                f"one person's rows give conflicting values of {name}, for "
+                f"{listing(source.people[row] for row in torn)}"
+            )
             self.problems.append(InputError(source.name, cause, "Correct the rows that are wrong"))
 
     def _settle(self, name: str, first: _Offer, second: _Offer, differ: np.ndarray) -> _Offer:
         if clashes := np.flatnonzero(differ & (first.tiers == second.tiers)).tolist():
-            cases = (f"{self.titles[i]} ({second.values[i]} against {first.values[i]})" for i in clashes)
+            cases = (f"{self.titles[i]} ({second.values[i]} here, {first.values[i]} there)" for i in clashes)
             cause = f"{name} conflicts with {first.source} for {listing(cases)}"
-            self.problems.append(InputError(second.source, cause, "Correct one table, or drop the column"))
+            self.problems.append(
+                InputError(
+                    second.source,
+                    cause,
+                    "Correct the table that is wrong, or delete the column from one of them",
+                )
+            )
         elif name == "diagnosis" and differ.any():
             visits = listing(self.titles[index] for index in np.flatnonzero(differ).tolist())
-            self.notes.append(f"Visits whose own diagnosis replaces the person's ({differ.sum()}): {visits}.")
+            self.notes.append(
+                f"For {counted(differ.sum(), 'visit')}, the visit's own diagnosis differs from the one that "
+                f"another table gives for the person. adwf uses the visit's own: {visits}."
+            )
         better = ~pd.isna(second.values) & (pd.isna(first.values) | (second.tiers < first.tiers))
         return _Offer(
             f"{first.source} or {second.source}" if better.any() else first.source,

@@ -9,7 +9,7 @@ import pandas as pd
 from adwf.anatomy.regions import DESIKAN
 from adwf.derivatives.records import AnatomyRecord
 from adwf.errors import InputError
-from adwf.phrases import listing
+from adwf.phrases import counted, listing
 
 
 def keep_one_cortical_atlas(
@@ -27,10 +27,12 @@ def keep_one_cortical_atlas(
     frame = frame.drop(columns=[column for column in columns if frame[column].isna().all()])
     visits = frame.loc[others, ["participant_id", "session_id"]].assign(atlas=atlas[others]).to_numpy()
     excluded = [
-        (p, s, "anat", f"thickness is of the {a} atlas, and the cohort's of {kept}") for p, s, a in visits
+        (p, s, "anat", f"thickness was measured with the {a} atlas, but this study uses the {kept} atlas")
+        for p, s, a in visits
     ]
     note = (
-        f"The cohort mixes cortical atlases ({_counted(counts)}). They are not pooled: thickness is n/a for "
+        f"The cohort mixes cortical atlases ({_counted(counts)}). Their regions have different borders, so "
+        f"adwf uses only {kept}, and leaves out the thickness values of "
         f"{listing(dict.fromkeys(visits[:, 0]))}."
     )
     return frame, [note], excluded
@@ -75,4 +77,4 @@ def refuse_mixed_settings(out_dir: str, methods: Mapping[str, Mapping[str, list[
 
 
 def _counted(counts: pd.Series) -> str:
-    return ", ".join(f"{count} of {name}" for name, count in counts.items())
+    return ", ".join(f"{counted(count, 'visit')} with {name}" for name, count in counts.items())

@@ -47,6 +47,10 @@ def write_cohort(cohort: Cohort, folder: StrPath, overwrite: bool = False) -> Pa
     """
     files = GroupFiles(Path(folder))
     if files.finished() and not overwrite:
-        raise InputError(folder, "it holds a study's results", "Give another folder, or overwrite=True")
+        raise InputError(
+            folder,
+            "this folder already holds a study's results",
+            "Choose another folder, or pass overwrite=True",
+        )
     files.replace(cohort_texts(cohort, cohort.roles, files), overwrite)
     return files.table("features")

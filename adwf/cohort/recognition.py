@@ -13,6 +13,7 @@ from adwf.cohort.kinds import flag_or_code
 from adwf.cohort.source import Source
 from adwf.errors import InputError
 from adwf.measures import FAMILIES, Measure
+from adwf.phrases import counted
 from adwf.tables import headings, values
 from adwf.tables.cells import Cells
 from adwf.tables.reader import TypedTable
@@ -50,7 +51,10 @@ def read_source(
     if from_adni:
         adni.complete(source, table)
     for column, count in table.censored.items():
-        notes.append(f"{cells.source}: out-of-range values of {column} ({count}) are taken at their limit.")
+        notes.append(
+            f"{cells.source}: the column {column!r} gives a limit instead of an exact value in "
+            f"{counted(count, 'cell')}. adwf uses the limit itself, so that '>100' would count as 100."
+        )
     return source
 
 
@@ -107,7 +111,9 @@ def _read_keys(source: Source, table: TypedTable, found: dict[str, list[str]]) -
             source.identifiers[column] = [person for person, _ in split]
     if candidates and not source.identifiers:
         row = next(i for i, cell in enumerate(table.text(candidates[0])) if cell in (None, "no_filename"))
-        raise table.error(candidates[0], row, "names nobody", "Fill in the identifier, or delete the row")
+        raise table.error(
+            candidates[0], row, "does not identify a person", "Fill in the identifier, or delete the row"
+        )
     if columns := found.pop("session_id", None):
         codes = zip(*map(table.text, columns), source.sessions, strict=True)
         source.sessions = [own or _scheduled(others) or named for own, *others, named in codes]
@@ -117,7 +123,10 @@ def _read_keys(source: Source, table: TypedTable, found: dict[str, list[str]]) -
             source.dates = values.parse_dates([cell or "" for cell in table.text(columns[0])])
             source.renamed[columns[0]] = ["visit_date"]
         except ValueError as error:
-            cause, remedy = f"in column {columns[0]!r}, {error}", "Write dates as 2024-03-31"
+            cause, remedy = (
+                f"in column {columns[0]!r}, {error}",
+                "Write dates with the year first, as in 2024-03-31",
+            )
             if not any(source.sessions) and source.identifiers and len(set(source.people)) < count:
                 raise InputError(source.name, cause, remedy) from error
             source.notes.append(f"{source.name}: {cause}, so its dates are not used. {remedy}.")

@@ -8,7 +8,7 @@ import pandas as pd
 from adwf.cohort.kinds import why_named_out
 from adwf.cohort.source import RejectedCell, Source
 from adwf.measures import Measure
-from adwf.phrases import listing
+from adwf.phrases import counted, listing
 from adwf.tables import faulty, headings, values
 
 MISSING_CODE = "a code for a missing value"
@@ -94,5 +94,8 @@ def rejection_notes(rejected: Sequence[RejectedCell]) -> list[str]:
             who = " ".join(filter(None, (cell.participant_id, cell.session_id)))
             by_column.setdefault(cell.column, []).append(f"{cell.value} for {who}")
         named = listing((f"{name} ({listing(found, 3)})" for name, found in by_column.items()), 15)
-        notes.append(f"Cells that are read as empty, because each is {reason} ({len(cells)}): {named}.")
+        subject = "it" if len(cells) == 1 else "each"
+        notes.append(
+            f"adwf treats {counted(len(cells), 'cell')} as empty, because {subject} is {reason}: {named}."
+        )
     return notes

@@ -170,8 +170,8 @@ def _with_scans(people: pd.DataFrame, quality: pd.DataFrame) -> pd.DataFrame:
 
 def confound_notes(table: pd.DataFrame) -> list[str]:
     return [
-        f"{row['variable']} differs between the diagnoses ({row['test']}, p = {row['p_value']:.2g}): "
-        "a classifier may learn that instead of the disease."
+        f"{row['variable']} differs between the diagnoses ({row['test']}, p = {row['p_value']:.2g}). "
+        "A classifier could pick up this difference instead of the disease."
         for row in table.to_dict("records")
         if row["differs"]
     ]

@@ -24,7 +24,7 @@ def refuse_twins(visits: pd.DataFrame, values: np.ndarray, groups: Iterable[np.n
         raise InputError(
             "the tables",
             f"these people have the same measurements, so each pair is probably one person: {twins}",
-            "Give each person one name, or leave out one of each pair with --exclude",
+            "Give each person one identifier, or leave out one of each pair with --exclude",
         )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from adwf.anatomy.regions import DESIKAN, DESIKAN_REGIONS
 from adwf.cohort.source import Source
 from adwf.measures import FAMILIES, Measure
+from adwf.phrases import counted
 from adwf.tables.headings import plain
 from adwf.tables.reader import TypedTable
 
@@ -108,14 +109,17 @@ def drop_failed_scans(source: Source, table: TypedTable) -> None:
         source.values[name][unusable] = np.nan
         in_part |= unusable & ~failed
     if in_part.any():
-        source.notes.append(f"{source.name}: scans that failed in part lose those regions ({in_part.sum()}).")
+        source.notes.append(
+            f"{source.name}: in {counted(in_part.sum(), 'scan')}, some regions failed UCSF's quality check. "
+            "The values of those regions are not used."
+        )
     kept = ~failed
     if "imageuid" in written:
         filled = sum((np.isfinite(source.values[name]) for name in coded), np.zeros(len(kept)))
         _keep_one_scan(source, kept, written["imageuid"], filled + (overall == "pass") / 2)
     visits = list(zip(source.people, source.sessions, strict=True))
     lost = sorted(set(compress(visits, failed)) - set(compress(visits, kept)), key=str)
-    source.failed = [(*visit, "its scan failed UCSF's check (OVERALLQC)") for visit in lost]
+    source.failed = [(*visit, "its scan failed UCSF's quality check (OVERALLQC)") for visit in lost]
     source.keep_rows(kept)
 
 
@@ -127,4 +131,7 @@ def _keep_one_scan(source: Source, kept: np.ndarray, images: Sequence[str], meri
         visit = source.people[row], source.sessions[row], source.dates[row]
         kept[row] = best.setdefault(visit, images[row]) == images[row]
     if spare := len(rows) - kept.sum():
-        source.notes.append(f"{source.name}: further scans of the same day are not used ({spare}).")
+        source.notes.append(
+            f"{source.name}: where a person has several scans on one day, adwf uses only the best. That "
+            f"leaves out {counted(spare, 'scan')}."
+        )

@@ -72,7 +72,8 @@ def keep_one_program(
         dropped, head = [*others, *COPIED, "subfield_atlas"], hippodeep_head
         if emptied := (heads["icv"].notna() & head.isna() & ~visits).sum():
             notes.append(
-                f"Head size is hippodeep's, so another program's is left out for {counted(emptied, 'visit')}."
+                "This study takes head size from hippodeep, so the head size that another program measured "
+                f"is left out for {counted(emptied, 'visit')}."
             )
     else:
         kept, lost, visits = "FreeSurfer", "hippodeep", by_hippodeep
@@ -83,9 +84,9 @@ def keep_one_program(
     names = frame.loc[visits, ["participant_id", "session_id"]].to_numpy()
     if len(names):
         notes.append(
-            "The volumes of hippodeep and FreeSurfer are never pooled. The cohort's volumes and head size "
-            f"are {kept}'s, and {lost}'s are left out for {counted(len(names), 'visit')}: "
-            f"{listing(dict.fromkeys(names[:, 0]))}. Process everyone with one program to use them all."
+            "The volumes of hippodeep and FreeSurfer are never pooled. This study takes volumes and head "
+            f"size from {kept}, so those from {lost} are left out for {counted(len(names), 'visit')}: "
+            f"{listing(dict.fromkeys(names[:, 0]))}. To use every visit, process everyone with one program."
         )
-    reason = f"its volumes are {lost}'s, and the cohort's are {kept}'s"
+    reason = f"its volumes come from {lost}, but this study uses those from {kept}"
     return frame, notes, [(*name, "anat", reason) for name in names]

@@ -30,7 +30,7 @@ def warn_unless(converged: bool) -> None:
     if not converged:
         from sklearn.exceptions import ConvergenceWarning
 
-        message = "A fit stopped short of its optimum. Standardise the features or lower C."
+        message = "A fit did not converge. Standardise the features or lower C."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
 

@@ -47,7 +47,8 @@ def run_tasks(tasks: Sequence[TimedCall], nprocs: int, progress: Progress | None
                 if progress:
                     progress(done / total, (time.monotonic() - started) * (total - done) / done)
     except BrokenExecutor:
-        raise ChildProcessError("a worker process was killed, most often for want of memory") from None
+        message = "a worker process was killed, probably because memory ran out. Try a smaller --nprocs"
+        raise ChildProcessError(message) from None
 
 
 def _numbered(index: int, call: Callable[[], Any]) -> tuple[int, Any]:

@@ -24,6 +24,7 @@ from adwf.run.audit import audit_derivatives
 from adwf.run.belonging import require_same_dataset
 from adwf.run.plan import Request
 from adwf.study import NothingToClassify, Study, load_study, run_permutation_task, run_study
+from adwf.study.aims import why_stopped
 from adwf.study.design import require_conversions
 from adwf.study.questions import ask_early
 from adwf.study.run import record_stop
@@ -49,7 +50,9 @@ class GroupLevel:
 
     def on_tables(self, tables: Sequence[StrPath], out_dir: Path) -> pd.DataFrame | None:
         if self.study.voxelwise and self.study_file and load_study(self.study_file).voxelwise:
-            self.say("The study's voxel-wise part is left out, because tables hold no maps.")
+            self.say(
+                "The study's voxel-wise tests are skipped, because they need images and tables hold no maps."
+            )
             return replace(self, study=replace(self.study, voxelwise=False)).on_tables(tables, out_dir)
         files = GroupFiles(out_dir)
         self._protect(tables, files)
@@ -111,7 +114,9 @@ class GroupLevel:
         if files.finished() and not (too_little and self.overwrite):
             if too_little:
                 raise would_replace(
-                    files, f"it holds results, and this run would give none ({obstacle.cause})"
+                    files,
+                    "this folder already holds results, and this run would give none, because "
+                    f"{obstacle.cause}",
                 )
             raise obstacle
         if not self.permutation_task:
@@ -120,7 +125,7 @@ class GroupLevel:
             self.say(f"The features are in {files.table('features')}")
         if not too_little:
             raise obstacle
-        self.say(f"No classification. {obstacle}")
+        self.say(f"Nothing was classified: {why_stopped(obstacle)}")
 
     def _protect(self, tables: Sequence[StrPath], files: GroupFiles) -> None:
         refuse_to_overwrite(filter(None, [*tables, self.exclude]), files.tables())

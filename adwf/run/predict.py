@@ -12,6 +12,7 @@ from adwf.derivatives.people import PeopleFiles
 from adwf.errors import InputError
 from adwf.files import write_tsv
 from adwf.phrases import Say
+from adwf.study.aims import group_name
 from adwf.study.models import load_model
 from adwf.study.prediction import load_for_model, predict
 
@@ -49,18 +50,22 @@ def predict_tables(
         say(note)
     if model.calibration:
         share = prevalence or model.calibration.prevalence
+        patients, others = (group_name(label, model.label) for label in (model.positive, model.reference))
         say(
-            f"The probabilities of {model.positive} assume that {share:.0%} of people have it, and "
-            f"that the others are {model.reference}. --prevalence changes that share."
+            f"The probabilities assume that {share:.0%} of people like these are in the group {patients}, "
+            f"and that the rest are in the group {others}. To assume another share, use --prevalence."
         )
     elif model.risk:
         say(
-            f"The probabilities are those of going from {model.reference} to {model.positive} within "
-            f"{model.risk.horizon:g} months. Among the training people they averaged "
-            f"{model.risk.prevalence:.0%}."
+            f"Each probability is the chance of going from {model.reference} to {model.positive} within "
+            f"{model.risk.horizon:g} months. Among the people that the model was trained on, that chance "
+            f"averaged {model.risk.prevalence:.0%}."
         )
     elif model.outcome == "groups":
-        say("This model is from a release that gave no probabilities. Run its study again to get them.")
+        say(
+            "This model gives no probabilities, because an older adwf saved it. To get them, run its study "
+            "again."
+        )
     simulated = model.simulated or is_simulated(cohort.provenance)
     people.replace(prediction.z_scores, report.person_pages(model, prediction, simulated) if pages else ())
     if pages:
@@ -77,5 +82,8 @@ def _require_own(path: Path, is_own_header: Callable[[set[str]], bool]) -> None:
     if path.exists():
         with path.open(encoding="utf-8", errors="replace", newline="\n") as lines:
             if not is_own_header(set(lines.readline(10_000).removesuffix("\n").split("\t"))):
-                cause = "this run would replace the file, but it is not as `adwf predict` writes it"
-                raise InputError(path, cause, "Give another --out, or add --overwrite")
+                cause = (
+                    "this file already exists and does not look like an output of `adwf predict`, so adwf "
+                    "will not replace it"
+                )
+                raise InputError(path, cause, "Choose another name with --out, or add --overwrite")

@@ -1,5 +1,6 @@
 """What a study predicts, and which visits can show it. Groups, scores and conversion each have an aim."""
 
+import re
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -12,7 +13,31 @@ EVERYONE = "everyone"  # the one group of a cohort without diagnoses
 
 
 class NothingToClassify(InputError):
-    """The table is sound, but has too few diagnoses, people or features for a comparison."""
+    """The tables are sound, but have too few diagnoses, people or features for a comparison.
+
+    It is an `adwf.errors.InputError`. Catch it to tell too small a cohort from a mistake in the input.
+
+    Attributes
+    ----------
+    source : str
+        The tables, column or contrast that falls short.
+    cause : str
+        What is lacking, in words that make sense without `source`.
+    remedy : str
+        What to do about it.
+    """
+
+
+def group_name(label: str, column: str) -> str:
+    """A bare number would be taken for a count, so it gets its column's name: "CDR 0.5"."""
+    return f"{column} {label}" if re.fullmatch(r"[-\d.+]+", label) else label
+
+
+def why_stopped(obstacle: InputError) -> str:
+    """The reason for having no results, to follow a colon."""
+    return (
+        f"{obstacle.cause}. {obstacle.remedy}." if isinstance(obstacle, NothingToClassify) else str(obstacle)
+    )
 
 
 class Aim(ABC):
@@ -29,8 +54,21 @@ class Aim(ABC):
         return ":".join(filter(None, (self.positive, self.reference)))
 
     @property
+    @abstractmethod
+    def title(self) -> str:
+        """Its name within a sentence, such as "the comparison of AD with CN"."""
+
+    @property
     def phrase(self) -> str:
-        return f"{self.positive} are the patients against {self.reference}"
+        return f"{self.group(self.positive)} (the patients) against {self.group(self.reference)}"
+
+    def group(self, label: str) -> str:
+        """A group's name within a sentence."""
+        return label
+
+    def counted_as(self, frame: pd.DataFrame, usable: pd.Series, visits: str) -> pd.Series:
+        """For each visit, the diagnosis of an earlier one that the person counts under, if it differs."""
+        return pd.Series(None, frame.index, object)
 
     def labels_in(self, frame: pd.DataFrame) -> pd.Series:
         """What each visit says of the outcome, where it says anything."""

@@ -33,8 +33,8 @@ def describe_columns(
     tables = dict.fromkeys(origin.table for origin in origins)
     files = Counter(PurePath(table).name for table in tables)
     shown = {table: PurePath(table).name if files[PurePath(table).name] == 1 else table for table in tables}
-    uses = dict.fromkeys(clocks, "it tells the time between visits")
-    uses |= dict.fromkeys(conditions, "--where chooses the visits by it")
+    uses = dict.fromkeys(clocks, "it gives the time between visits")
+    uses |= dict.fromkeys(conditions, "--where uses it to choose the visits")
     uses |= dict.fromkeys(covariates, "a covariate") | dict.fromkeys(features, "a feature")
     uses |= _key_uses(cohort, contrasts, len(tables) > 1 or cohort.collected)
     if "age" in uses:
@@ -48,7 +48,9 @@ def describe_columns(
             reason = "a feature, because the study names it"
         else:
             reason = uses.get(name, reason)
-        emptied = [f"{counted(rejected[name], 'cell')} read as empty"] if rejected[name] else []
+        emptied = (
+            [f"{counted(rejected[name], 'cell is', 'cells are')} treated as empty"] if rejected[name] else []
+        )
         read_as = ", ".join(names) if len(names) > 1 else read_as
         rows.append(
             (
@@ -71,9 +73,11 @@ def _key_uses(cohort: Cohort, contrasts: Sequence[Aim], joins: bool) -> dict[str
         fullest = named.loc[named["participant_id"] == sizes.idxmax(), "session_id"]
         uses["session_id"] += f", which are in the order {listing(fullest, 30)}"
     if contrasts and not contrasts[0].reference:
-        uses |= {"diagnosis": "it has the groups", contrasts[0].positive: "it is the score to predict"}
+        uses |= {"diagnosis": "it holds the groups", contrasts[0].positive: "it is the score to predict"}
     elif contrasts:
-        uses["diagnosis"] = f"it has the groups: {joined(each.phrase for each in contrasts)}"
+        uses["diagnosis"] = (
+            f"it holds the groups, and the study looks at {joined(each.phrase for each in contrasts)}"
+        )
     return uses
 
 
@@ -84,11 +88,18 @@ def _reading(name: str, written: str, roles: Roles, is_measure: bool) -> tuple[s
     if (name in roles.known and name not in roles.withheld) or is_measure:
         return (
             name if name in roles.known else "measurement",
-            "the study does not choose it, or too few people have it",
+            "it is not among the study's features, or too few people have a value for it",
         )
     why = roles.withheld.get(name) or (None if name else why_named_out(written) or IDENTIFIER)
     if name in KEYS or name in headings.SPELLINGS or name in roles.known:
-        return name, f"{why}, and so no feature" if why and name not in KEYS else "the study does not need it"
+        return (
+            name,
+            f"it is {why}, so it is not a feature by default"
+            if why and name not in KEYS
+            else "the study does not need it",
+        )
     if why:
-        return re.sub(r"^(an?|the) |,.*", "", why), f"{why}, so it is a feature only if --features names it"
+        return re.sub(
+            r"^(an?|the) |,.*", "", why
+        ), f"it is {why}, so it is a feature only if you name it with --features"
     return "text", "it holds no numbers"

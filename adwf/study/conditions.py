@@ -36,9 +36,15 @@ def condition_column(cohort: Cohort, condition: str) -> str:
         converted = [remark for remark in origin.remarks if remark.startswith(CONVERTED)]
         if name != column and origin.column.casefold() == name.casefold() and (converted or origin.names[1:]):
             cause = f"{origin.column} was {joined([f'read as {joined(origin.names)}', *converted])}"
-            raise InputError(source, cause, "Write the condition for the column as it was read")
+            raise InputError(
+                source,
+                cause,
+                f"Write the condition with adwf's name and unit for the column: {' or '.join(origin.names)}",
+            )
     if cohort.frame[column].isna().all():
-        raise InputError(source, f"nobody has a value for {name}", "Fill in the column, or leave this out")
+        raise InputError(
+            source, f"nobody has a value for {name}", "Fill in the column, or remove this condition"
+        )
     return column
 
 
@@ -63,7 +69,10 @@ def _meets(column: pd.Series, sign: str, value: str, condition: str) -> np.ndarr
     if numbers is not None or sign[0] in "<>":
         cause = f"{value!r} is not a number, and {column.name} holds numbers"
         cause = cause if numbers is not None else f"{column.name} holds text"
-        remedy = "Compare numbers with a number, dates as 2020-12-31, and text by = or !="
+        remedy = (
+            "Compare a column of numbers with a number, and a column of dates with a date such as "
+            "2020-12-31. For text, use only = or !="
+        )
         raise InputError(source, f"{cause} ({listing(known, 5)})", remedy)
     wanted = _spelling(value, column.name)
     matches = [cell for cell in known if _spelling(cell, column.name) == wanted]

@@ -1,7 +1,7 @@
 """Which groups are compared."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import pandas as pd
@@ -10,8 +10,8 @@ from adwf.cohort.labels import canonical_label, is_sicker, label_members, order_
 from adwf.cohort.roles import numbers_in
 from adwf.errors import InputError
 from adwf.learn.outcomes import TwoGroups
-from adwf.phrases import listing
-from adwf.study.aims import Aim, NothingToClassify, count_people, earliest
+from adwf.phrases import counted, listing
+from adwf.study.aims import Aim, NothingToClassify, count_people, earliest, group_name
 from adwf.study.settings import Study
 from adwf.tables.headings import find_columns
 
@@ -22,13 +22,24 @@ USUAL_CONVERSION = "AD:MCI"
 
 @dataclass(frozen=True)
 class Contrast(Aim):
-    """Two named sides, and the table's labels that each takes in. Nobody is in the `absent` groups."""
+    """Two named sides, and the table's labels that each takes in. Nobody is in the `absent` groups.
+
+    `column` is where the labels come from, for messages.
+    """
 
     positive: str
     reference: str
     positive_labels: tuple[str, ...]
     reference_labels: tuple[str, ...]
     absent: tuple[str, ...] = ()
+    column: str = "diagnosis"
+
+    @property
+    def title(self) -> str:
+        return f"the comparison of {self.group(self.positive)} with {self.group(self.reference)}"
+
+    def group(self, label: str) -> str:
+        return group_name(label, self.column)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -52,12 +63,21 @@ class Contrast(Aim):
             return usable & (labels == first) & self.members(frame)
         return earliest(frame, usable & labels.notna()) & self.members(frame)
 
+    def counted_as(self, frame: pd.DataFrame, usable: pd.Series, visits: str) -> pd.Series:
+        labels = frame["diagnosis"]
+        deciding = earliest(frame, labels.notna() & (usable | (visits == "all")))
+        first = labels.where(deciding).groupby(frame["participant_id"]).ffill()
+        return first.where(first != labels)
+
     def shortage(self, visits: pd.DataFrame) -> InputError | None:
         (_, patients), (_, others) = self.analysed(visits)
         if min(patients, others) >= MIN_PEOPLE:
             return None
-        cause = f"{self.positive} has {patients} and {self.reference} has {others} people with data"
-        remedy = f"Each class needs at least {MIN_PEOPLE} for the folds"
+        cause = (
+            f"there are usable data for {counted(patients, 'person', 'people')} in the group "
+            f"{self.group(self.positive)} and {others:,} in the group {self.group(self.reference)}"
+        )
+        remedy = f"Cross-validation needs at least {MIN_PEOPLE} people in each group"
         return NothingToClassify(f"contrast {self.name}", cause, remedy)
 
     def outcome(self, visits: pd.DataFrame) -> TwoGroups:
@@ -107,11 +127,15 @@ def _pooled(side: str, present: list[str]) -> list[str]:
 def find_contrasts(frame: pd.DataFrame, study: Study, notes: list[str]) -> list[Contrast]:
     """The study's contrasts; if it names none, every pair of groups with the sicker one first."""
     if study.outcome == "score":
-        raise NothingToClassify("--outcome score", "it compares no groups", "Leave it out")
+        raise NothingToClassify(
+            "--outcome score",
+            "predicting a score does not compare groups",
+            "To compare groups, remove --outcome score",
+        )
     present = order_labels(frame.get("diagnosis", ()))
     if not present:
-        remedy = "Add a diagnosis column, or name the column of groups with --label"
-        raise NothingToClassify("the tables", "nobody has a diagnosis", remedy)
+        remedy = "Add the diagnoses, or name the column that holds the groups with --label"
+        raise NothingToClassify("the tables", "there is no diagnosis column, or it is empty", remedy)
     if study.outcome == "conversion":
         return [_transition(study, present)]
     if not study.contrasts:
@@ -127,14 +151,23 @@ def find_contrasts(frame: pd.DataFrame, study: Study, notes: list[str]) -> list[
         if not (contrast.positive_labels and contrast.reference_labels):
             skipped.append(name)
         elif contrast.overlaps:
-            raise InputError(f"contrast {name}", "its two sides share people", "Name two different groups")
+            raise InputError(
+                f"contrast {name}",
+                "the same people would be on both sides of it",
+                "Name two groups that do not overlap",
+            )
         else:
-            contrasts[contrast.name] = contrast
+            contrasts[contrast.name] = replace(contrast, column=study.label)
     if not contrasts:
-        cause = f"none of its contrasts can be made from the labels {listing(present)}"
-        raise NothingToClassify(f"study {study.name}", cause, "Name others with --contrast")
+        cause = (
+            f"none of the study's comparisons can be made, because the tables have only {listing(present)}"
+        )
+        raise NothingToClassify(f"study {study.name}", cause, "Name the groups to compare with --contrast")
     if skipped:
-        notes.append(f"Skipped {listing(skipped)}: the table has only {listing(present)}.")
+        notes.append(
+            f"adwf skipped {counted(len(skipped), 'comparison')} ({listing(skipped)}), because the tables "
+            f"have only {listing(present)}."
+        )
     return list(contrasts.values())
 
 
@@ -145,27 +178,40 @@ def _transition(study: Study, present: list[str]) -> Contrast:
     contrast = contrast_of(positive, reference, present)
     if not contrast.reference_labels:
         remedy = (
-            f"Name the later and the earlier label, as in --contrast AD:MCI. Yours are {listing(present)}"
+            "Name the later diagnosis and then the earlier one, as in --contrast AD:MCI. Your labels are "
+            f"{listing(present)}"
         )
         raise InputError(f"contrast {name}", f"nobody has the label {reference!r} to convert from", remedy)
     if contrast.overlaps:
-        raise InputError(f"contrast {name}", "its two sides share people", "Name two different groups")
+        raise InputError(
+            f"contrast {name}",
+            "the same people would be on both sides of it",
+            "Name two groups that do not overlap",
+        )
     return contrast
 
 
 def _every_pair(frame: pd.DataFrame, present: list[str], label: str) -> list[Contrast]:
     if len(present) > MOST_GROUPS:
-        cause = f"it has {len(present)} different values ({listing(present)})"
-        remedy = "Name a column of groups with --label, or give --contrast"
+        cause = (
+            f"it has {len(present)} different values ({listing(present)}), which is too many to compare "
+            "every pair as groups"
+        )
+        remedy = "Name the column that holds the groups with --label, or choose two groups with --contrast"
         if numbers_in(frame["diagnosis"]) is not None:
-            remedy = "To predict this number, add --outcome score. To compare some values, give --contrast"
+            remedy = (
+                "To predict this number, add --outcome score. To compare some of its values as groups, "
+                "name them with --contrast"
+            )
         raise InputError(f"column {label!r}", cause, remedy)
     pairs = [contrast_of(sicker, healthier, present) for healthier, sicker in combinations(present, 2)]
-    if contrasts := [contrast for contrast in pairs if not contrast.overlaps]:
+    if contrasts := [replace(contrast, column=label) for contrast in pairs if not contrast.overlaps]:
         _require_known_patients(frame, contrasts, label)
         return contrasts
-    cause = f"it holds only one class, {listing(present)}"
-    raise NothingToClassify(f"column {label!r}", cause, "Classification needs two groups")
+    cause = f"everyone is in the same group ({listing(present)})"
+    raise NothingToClassify(
+        f"column {label!r}", cause, "Add people from a second group, or name another column with --label"
+    )
 
 
 def _require_known_patients(frame: pd.DataFrame, contrasts: list[Contrast], label: str) -> None:

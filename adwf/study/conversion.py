@@ -43,8 +43,12 @@ class Conversion(Aim):
     horizon: float = USUAL_HORIZON
 
     @property
+    def title(self) -> str:
+        return f"the prediction of {self.phrase}"
+
+    @property
     def phrase(self) -> str:
-        return f"people convert from {self.reference} to {self.positive}"
+        return f"conversion from {self.reference} to {self.positive}"
 
     def members(self, frame: pd.DataFrame) -> pd.Series:
         return pd.Series(frame.index.isin(self.course.index), frame.index)
@@ -64,12 +68,12 @@ class Conversion(Aim):
         if events >= MIN_EVENTS and events + others >= 2 * MIN_EVENTS:
             return None
         cause = (
-            f"there are too few events: {events} of {counted(events + others, 'person', 'people')} with data "
-            f"went from {self.reference} to {self.positive}"
+            f"there are too few conversions: {events} of {counted(events + others, 'person', 'people')} "
+            f"with usable data went from {self.reference} to {self.positive}"
         )
         remedy = (
-            f"It takes at least {MIN_EVENTS} conversions among {2 * MIN_EVENTS} people. Add the diagnoses of "
-            "later visits, or pool groups in --contrast"
+            f"adwf needs at least {MIN_EVENTS} conversions and {2 * MIN_EVENTS} people. Add the diagnoses "
+            "of later visits, or pool groups with + in --contrast"
         )
         return InputError(f"contrast {self.name}", cause, remedy)
 
@@ -105,13 +109,21 @@ class Conversion(Aim):
         steps = range(_HORIZON_STEP, int(outcome.time.max()) + _HORIZON_STEP + 1, _HORIZON_STEP)
         best = max(steps, key=lambda h: (min(*known(h), MIN_PEOPLE), -abs(h - USUAL_HORIZON)))
         if asked and min(known(asked)) < MIN_PEOPLE:
-            cause = "by then {} people had converted, and {} were still followed without converting"
-            remedy = f"It takes {MIN_PEOPLE} of each. Try --horizon {best}, or leave the option out"
-            raise InputError(f"--horizon {asked}", cause.format(*known(asked)), remedy)
+            converted, stable = known(asked)
+            cause = (
+                f"by month {asked}, {counted(converted, 'person', 'people')} had converted, and "
+                f"{counted(stable, 'was', 'were')} still being followed and had not converted"
+            )
+            remedy = (
+                f"adwf needs at least {MIN_PEOPLE} people of each kind. Try --horizon {best}, or leave the "
+                "option out"
+            )
+            raise InputError(f"--horizon {asked}", cause, remedy)
         if not asked and best != USUAL_HORIZON:
             notes.append(
-                f"The horizon is {best} months, because too few people are known to have converted, or not "
-                f"to have, at the usual {USUAL_HORIZON}. --horizon chooses another."
+                f"adwf predicts conversion within {best} months instead of the usual {USUAL_HORIZON}. At "
+                f"{USUAL_HORIZON} months, too few people are known to have converted, or too few are known "
+                "to have stayed stable. To choose another period, use --horizon."
             )
         return replace(self, horizon=asked or best)
 
@@ -139,7 +151,9 @@ def conversion_of(frame: pd.DataFrame, contrast: Contrast, times: Timeline, labe
         cause = "each person has a single visit with a diagnosis, so nobody can be seen to convert"
         raise InputError(source, cause, "Add a table with the diagnoses of later visits")
     if not times.columns:
-        raise InputError(source, "nothing tells how much time lies between the visits", HOW_TO_TELL_TIME)
+        raise InputError(
+            source, "the tables do not show how much time passed between the visits", HOW_TO_TELL_TIME
+        )
     visits = visits.assign(at=times.months).sort_values("at", kind="stable")
     people, labels, at = visits["participant_id"], visits["diagnosis"], visits["at"]
     present = order_labels(labels)

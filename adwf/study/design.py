@@ -19,8 +19,8 @@ from adwf.learn.learners import Learner
 from adwf.learn.outcomes import Outcome
 from adwf.learn.sample import Sample
 from adwf.learn.validation import Fold
-from adwf.phrases import joined, listing
-from adwf.study.aims import Aim, NothingToClassify, person_numbers
+from adwf.phrases import counted, joined, listing
+from adwf.study.aims import Aim, NothingToClassify, person_numbers, why_stopped
 from adwf.study.columns import describe_columns
 from adwf.study.conditions import condition_column, unmet
 from adwf.study.contrasts import Contrast, find_contrasts
@@ -115,7 +115,10 @@ def design_study(cohort: Cohort, study: Study, estimator: Any = None) -> Design:
     learner = _learner(study, estimator, notes)
     frame = cohort.frame.reset_index(drop=True)
     if "sex" in frame and len(rare := frame["sex"].value_counts().index[2:]):
-        notes.append(f"Sex {listing(rare)} counts as unknown in adjustments, which take two values.")
+        notes.append(
+            "adwf can adjust for only two values of sex, so it keeps the two commonest and treats "
+            f"{listing(rare)} as unknown."
+        )
         frame["sex"] = frame["sex"].mask(frame["sex"].isin(rare))
     ask_early(cohort, study)
     times = timeline(frame)
@@ -131,18 +134,21 @@ def design_study(cohort: Cohort, study: Study, estimator: Any = None) -> Design:
         except NothingToClassify as obstacle:
             if study.contrasts and not study.skip_absent_contrasts:
                 raise
-            obstacles.append(obstacle)
+            obstacles.append((contrast, obstacle))
     if not comparisons:
-        raise obstacles[0]
+        raise obstacles[0][1]
     labelled = replace(cohort, frame=frame.assign(diagnosis=contrasts[0].labels_in(frame)))
     for comparison in comparisons:
         require_known_order(labelled, comparison.visits.drop_duplicates("participant_id"), study)
     _refuse_twins(frame[labelled.frame["diagnosis"].notna()], features)
     if not study.features and not study.feature_sets:
         study = replace(study, used_features=tuple(features.sets[COMBINED]))
-    notes += [f"Skipped {obstacle}" for obstacle in obstacles]
+    notes += [f"adwf skipped {aim.title}: {why_stopped(obstacle)}" for aim, obstacle in obstacles]
     if study.permutations and study.permutations < 20 * len(comparisons) - 1:
-        notes.append(f"With only {study.permutations} permutations, no corrected p-value can reach 0.05.")
+        notes.append(
+            f"With only {counted(study.permutations, 'permutation')}, no corrected p-value can reach 0.05. "
+            f"That needs --permutations {20 * len(comparisons) - 1} or more."
+        )
     resolved, notes = study.resolved(len(comparisons)), list(dict.fromkeys(notes))
     return Design(resolved, learner, features, comparisons, notes, cohort.provenance, times)
 
@@ -178,11 +184,11 @@ def _learner(study: Study, estimator: Any, notes: list[str]) -> Learner:
         forms = {"score": AutoRegressor(), "conversion": AutoSurvival()}
         return forms.get(study.outcome) or learner_for(study.recipe())
     if study.outcome != "groups":
-        cause = f"your own estimator can tell groups apart, but the outcome is {study.outcome}"
-        raise InputError("estimator", cause, "Leave it out")
+        cause = f"your own estimator can only be used to compare groups, but the outcome is {study.outcome}"
+        raise InputError("estimator", cause, "Leave out the estimator")
     if study.audit_leakage:
-        cause = "it audits adwf's own feature elimination, which your estimator replaces"
-        raise InputError("audit_leakage", cause, "Leave one of the two out")
+        cause = "the leakage audit examines adwf's own feature elimination, which your estimator replaces"
+        raise InputError("audit_leakage", cause, "Leave out either the audit or the estimator")
     from adwf.learn.foreign import EstimatorLearner  # scikit-learn is slow to import
 
     notes.append("Your own estimator takes the place of the study's classifiers. Its models are not saved.")
@@ -206,8 +212,8 @@ def _compare(
     usable = _without_copies(visits, usable, features, contrast, study, notes)
     limit = MOST_VISITS_BY_DISTANCE if {"rbf", "knn"} & set(learner.names) else MOST_VISITS
     if len(visits) > limit:
-        cause = f"{len(visits):,} visits are more than these classifiers' limit of {limit:,}"
-        raise InputError(f"contrast {contrast.name}", cause, "Use a subset")
+        cause = f"it has {len(visits):,} visits, and the chosen classifiers can take at most {limit:,}"
+        raise InputError(f"contrast {contrast.name}", cause, "Choose fewer visits with --where or --exclude")
     varying = [column for column in features.covariates if visits[column].nunique() > 1]
     covariates = [column for column in features.adjusted if column in varying and column != "site"]
     batch = _batch_column(visits, varying, contrast, study, notes) if "site" in features.adjusted else None
@@ -228,7 +234,9 @@ def _compare(
     if (huge := (np.abs(everything.features) > _LARGEST_VALUE).any(axis=0)).any():
         column = usable[huge.argmax()]
         raise InputError(
-            f"column {column!r}", "it has a value too large to be a measure", "Correct it, or write n/a"
+            f"column {column!r}",
+            "it has a value that is too large to be a real measurement",
+            "Correct it, or write n/a",
         )
     place = {column: index for index, column in enumerate(usable)}
     families = np.array([features.family_of[column] for column in usable])
@@ -246,13 +254,19 @@ def _compare(
     if baseline := [column for column in features.baseline if column in varying]:
         sets[BASELINE] = baseline_set(visits, everything, baseline, learner)
     elif features.baseline:
-        notes.append(f"There is no baseline model, because nothing varies among {joined(features.baseline)}.")
+        notes.append(
+            "There is no baseline model to compare with, because the columns for it "
+            f"({joined(features.baseline)}) are missing or the same for everyone."
+        )
 
     folds, auc_folds = choose_folds(everything, visits, contrast, study)
     within = batch or ("site" if study.cv == "site" else None)
     sides = pd.Series(outcome.strata(), visits.index)
     if within and study.permutations and (sides.groupby(visits[within]).nunique() == 1).all():
-        notes.append(f"{contrast.name}: no {within} has both groups, so the two cannot be told apart.")
+        notes.append(
+            f"In {contrast.title}, no {within} has people from both groups, so a difference between the "
+            f"groups cannot be told from an effect of the {within}."
+        )
     return Comparison(
         contrast, outcome, visits, whole, sets, folds, auc_folds, batch, within, baseline, left_out
     )
@@ -268,9 +282,14 @@ def _without_copies(
     found = listing(f"{column} ({what})" for column, what in copies.items())
     if len(copies) == len(usable):
         raise InputError(
-            "the tables", f"each of their features repeats the outcome: {found}", "Add measurements"
+            "the tables",
+            f"every feature is nearly a copy of the outcome that is to be predicted: {found}",
+            "Add other measurements",
         )
-    notes.append(f"Columns left out because they repeat the outcome (--features can name them): {found}.")
+    notes.append(
+        f"adwf left out {counted(len(copies), 'column that nearly copies', 'columns that nearly copy')} the "
+        f"outcome: {found}. To use such a column anyway, name it with --features."
+    )
     return [column for column in usable if column not in copies]
 
 
@@ -286,13 +305,19 @@ def _batch_column(
     visits: pd.DataFrame, varying: list[str], contrast: Aim, study: Study, notes: list[str]
 ) -> str | None:
     if study.batch != "site" and study.batch not in visits:
-        raise InputError("--batch", f"the table has no {study.batch} column", "Add one, or choose another")
+        raise InputError(
+            "--batch",
+            f"no table has a column {study.batch!r}",
+            "Add that column, or name another one with --batch",
+        )
     if study.batch not in varying:
         return None
     sizes = visits.groupby(names_in(visits, study.batch))["participant_id"].nunique()
     if len(small := sizes.index[sizes <= MIN_PEOPLE_TO_FIT]):
         notes.append(
-            f"{contrast.name}: a {study.batch} is harmonised only in folds that train on {MIN_PEOPLE_TO_FIT} "
-            f"of its people. Too small in some or all: {listing(small)}. predictions.tsv marks those rows."
+            f"In {contrast.title}, some people's values are not always harmonised, because their "
+            f"{study.batch} is too small: {listing(small)}. Harmonising a {study.batch} needs at least "
+            f"{MIN_PEOPLE_TO_FIT} of its people in the training fold. The column `harmonised` of "
+            "predictions.tsv shows which rows this affects."
         )
     return study.batch

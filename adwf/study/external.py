@@ -55,5 +55,8 @@ def _aim(model: Model, frame: pd.DataFrame, notes: list[str]) -> Aim | None:
             return replace(conversion, horizon=model.risk.horizon)
         return None
     if others := [label for label in labels if label not in contrast.labels]:
-        notes.append(f"{listing(others)}: not a group of {contrast.name}, so not in the validation.")
+        notes.append(
+            f"The validation leaves out the people labelled {listing(others)}, because the model only tells "
+            f"{model.positive} from {model.reference}."
+        )
     return contrast

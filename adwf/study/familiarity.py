@@ -101,7 +101,8 @@ def trained_on(model: Model, visits: pd.DataFrame, features: np.ndarray, notes: 
     # Many cohorts number their people from 1. The sexes of namesakes agree only half of the time.
     if agree.count(False) > max(1, len(agree) / 10):
         notes.append(
-            "Some people have the names of training people, but often another sex, so they count as new."
+            "Some of these people have the same identifiers as people that the model was trained on. Their "
+            "sex often differs, so adwf takes them to be different people."
         )
         return by_value
     return by_value | by_name

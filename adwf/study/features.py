@@ -9,7 +9,7 @@ from adwf.cohort.labels import canonical_label
 from adwf.cohort.roles import Roles
 from adwf.errors import InputError
 from adwf.measures import FAMILIES
-from adwf.phrases import listing
+from adwf.phrases import counted, listing
 from adwf.study.aims import NothingToClassify
 from adwf.study.conversion import later_columns
 from adwf.study.scores import kindred_columns, score_column
@@ -63,7 +63,11 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
     used = {column for columns in sets.values() for column in columns}
     if named := [column for column in combined if column in roles.withheld]:
         reasons = listing(f"{column} ({roles.withheld[column]})" for column in named)
-        notes.append(f"Used as features because they were named: {reasons}.")
+        notes.append(
+            f"{counted(len(named), 'column')} that adwf would normally leave out "
+            f"{'is' if len(named) == 1 else 'are'} used, because the study's features name "
+            f"{'it' if len(named) == 1 else 'them'}: {reasons}."
+        )
     not_features = {*used, *covariates, "participant_id", "session_id", "diagnosis", study.label, score}
     unused = [column for column in frame if column not in not_features]
     # adwf's own tables always have hundreds of these, and columns.tsv says so.
@@ -74,7 +78,8 @@ def choose_features(cohort: Cohort, study: Study, notes: list[str]) -> Features:
     )
     if idle := [column for column in unused if column not in aside]:
         notes.append(
-            f"Columns not used as features (--features can name them): {listing(idle)}. See columns.tsv."
+            f"{counted(len(idle), 'column is not used as a feature', 'columns are not used as features')}: "
+            f"{listing(idle)}. columns.tsv says why. To use a column, name it with --features."
         )
     return Features(
         sets=sets,
@@ -102,10 +107,14 @@ def _roles(cohort: Cohort, study: Study, score: str | None) -> Roles:
 def _adjusted(cohort: Cohort, study: Study) -> list[str]:
     columns = [name if name in USUAL_COVARIATES else cohort.column(name, "--adjust") for name in study.adjust]
     if keys := {"diagnosis", "participant_id", "session_id"}.intersection(columns):
-        raise InputError("--adjust", f"{keys.pop()} cannot be removed from the features", "Leave it out")
+        raise InputError(
+            "--adjust", f"the features cannot be adjusted for {keys.pop()}", "Remove it from --adjust"
+        )
     if empty := [c for c in columns if c not in USUAL_COVARIATES and cohort.frame[c].isna().all()]:
         raise InputError(
-            "--adjust", f"nobody has a value for {listing(empty)}", "Fill it in, or leave it out"
+            "--adjust",
+            f"nobody has a value for {listing(empty)}",
+            "Fill in the values, or adjust for other columns",
         )
     return list(dict.fromkeys(columns))
 
@@ -131,7 +140,7 @@ def _matched(
         try:
             columns.update(cohort.match([pattern], roles))
         except InputError as error:
-            notes.append(f"Feature set {name}: {error.cause}.")
+            notes.append(f"In the feature set {name}, {error.cause}.")
     return [column for column in cohort.frame if column in columns]
 
 
@@ -147,8 +156,13 @@ def _check_size(combined: list[str], study: Study, roles: Roles) -> None:
     if not combined:
         remedy = f"Name some with --features, such as {listing(roles.measures)}"
         if not roles.measures:
-            remedy = "Add measurements, or run the participant level first. Flags and codes need --features"
-        raise NothingToClassify("the tables", f"they have no features for the {study.name} study", remedy)
+            remedy = (
+                "Add a table of measurements, or run the participant level first. Columns of flags or "
+                "codes are used only if you name them with --features"
+            )
+        raise NothingToClassify(
+            "the tables", f"there are no features for the {study.name} study to use", remedy
+        )
     if len(combined) > MOST_FEATURES:
-        cause = f"{len(combined):,} features are more than the limit of {MOST_FEATURES:,}"
+        cause = f"there are {len(combined):,} features, and adwf can take at most {MOST_FEATURES:,}"
         raise InputError("the tables", cause, "Choose fewer with --features")

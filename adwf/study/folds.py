@@ -8,6 +8,7 @@ from adwf.errors import InputError
 from adwf.learn import validation
 from adwf.learn.sample import Sample
 from adwf.learn.validation import Fold
+from adwf.phrases import counted
 from adwf.study.aims import Aim
 from adwf.study.settings import Study
 
@@ -25,13 +26,14 @@ def choose_folds(
         return _site_folds(sample, visits, source), []
     if study.folds and sample.outcome.most_folds(sample.person) < study.folds:
         group, size = min(contrast.analysed(visits), key=lambda kind: kind[1])
+        people = counted(size, "person", "people")
         who = (
-            f"the class {group} has {size} people,"
+            f"the group {contrast.group(group)} has {people}"
             if study.outcome == "groups"
-            else f"{size} people ({group}) are"
+            else f"the study has {people} ({group})"
         )
-        cause = f"{who} too few for {study.folds} folds"
-        raise InputError(source, cause, "Lower --folds, or leave it out to get as many as fit")
+        cause = f"{who}, which is too few for {study.folds} folds"
+        raise InputError(source, cause, "Give --folds a smaller number, or leave it out so that adwf chooses")
     stratified = validation.repeated_kfold(sample, study.folds or DEFAULT_FOLDS, repeats, study.seed)
     if study.cv == "loo":
         return validation.leave_one_out(sample, sample.person), stratified * (study.outcome != "score")
@@ -41,12 +43,15 @@ def choose_folds(
 def _site_folds(sample: Sample, visits: pd.DataFrame, source: str) -> list[Fold]:
     if "site" not in visits or visits["site"].nunique() < 2:
         raise InputError(
-            source, "--cv site needs a site column with two or more sites", "Add one, or use kfold"
+            source, "--cv site needs a site column with two or more sites", "Add one, or use --cv kfold"
         )
     sites = np.asarray(names_in(visits, "site"))
     folds = validation.leave_one_out(sample, sites)
     for fold in folds:
         if min(validation.training_part(sample, fold).people) < 2:
-            cause = f"without site {sites[fold.rows[0]]}, one class has fewer than two people to train on"
+            cause = (
+                f"when site {sites[fold.rows[0]]} is held out, one group has fewer than two people left to "
+                "train on"
+            )
             raise InputError(source, cause, "Use --cv kfold")
     return folds

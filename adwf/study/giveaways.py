@@ -26,13 +26,15 @@ def giveaway_notes(visits: pd.DataFrame, used: Mapping[str, bool], contrast: Aim
     found = auc[(auc >= _SUSPECT_AUC) & (auc - 0.5 > by_chance)]
     endings = {
         True: (
-            "It is a feature. If it records the diagnosis or follows from it, leave it out with --features."
+            "is used as a feature. If it records the diagnosis or follows from it, the accuracy is too "
+            "high: list the features without it after --features."
         ),
-        False: "It is not a feature.",
+        False: "is not used as a feature, so it does not affect the results.",
     }
     return [
-        f"{contrast.name}: each of these columns alone all but gives the diagnosis: "
-        f"{listing(names)}. {ending}"
+        f"In {contrast.title}, {'one column' if len(names) == 1 else 'each of these columns'} separates the "
+        f"groups almost perfectly on its own: {listing(names)}. {'It' if len(names) == 1 else 'Each'} "
+        f"{ending}"
         for is_used, ending in endings.items()
         if (
             names := [

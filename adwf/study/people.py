@@ -22,12 +22,12 @@ def families_present(observed: pd.DataFrame, family_of: dict[str, str]) -> pd.Da
     return observed.T.groupby(families, sort=False).mean().T >= 0.5
 
 
-def _in_words(family: str) -> str:
+def family_in_words(family: str) -> str:
     return "the measurements outside any family" if family == OTHER else family
 
 
 def lacking(present: pd.DataFrame) -> list[str | None]:
-    absent = (", ".join(map(_in_words, present.columns[~has])) for has in present.to_numpy())
+    absent = (", ".join(map(family_in_words, present.columns[~has])) for has in present.to_numpy())
     return [f"no data for {names}" if names else None for names in absent]
 
 
@@ -65,28 +65,49 @@ def choose_participants(
     if not needed:
         shortage = contrast.shortage(frame[choose(list(coverage.index[:1]))])
         assert shortage
-        cause = shortage.cause + f" once some visits are left out ({listing(limits)})" * bool(len(limits))
+        cause = shortage.cause
+        if len(limits):
+            cause += f", after leaving out some visits ({listing(limits)})"
         raise type(shortage)(shortage.source, cause, shortage.remedy)
     chosen = choose(needed)
-    if rare := [_in_words(family) for family in present if family not in needed]:
+    if rare := [family_in_words(family) for family in present if family not in needed]:
         notes.append(
-            f"{contrast.name}: left out for everyone, because too few people have it: {listing(rare)}."
+            f"In {contrast.title}, adwf does not use {joined(rare)}, because too few people have those "
+            "values."
         )
 
     candidates = [column for column in family_of if family_of[column] in needed]
     columns = _trusted_columns(frame[chosen], candidates, contrast, notes)
-    left_out = _left_out(frame, in_groups, chosen, present[needed], barred).assign(contrast=contrast.name)
-    if len(left_out):
-        counts = left_out["diagnosis"].value_counts().items()
-        by_group = [f"{counted(n, 'person', 'people')} of the group {label}" for label, n in counts]
-        who = (
-            joined(by_group)
-            if left_out["diagnosis"].notna().all()
-            else counted(len(left_out), "person", "people")
+    earlier = contrast.counted_as(frame, present[needed].all(axis=1) & barred.isna(), visits)
+    earlier = earlier.map(
+        lambda label: f"was {contrast.group(label)} at an earlier visit", na_action="ignore"
+    )
+    left_out = _left_out(frame, in_groups, chosen, present[needed], barred, earlier)
+    changed = earlier.loc[left_out.index].notna()
+    notes += _left_out_notes(left_out[~changed], int(changed.sum()), contrast)
+    return frame[chosen], columns, left_out.assign(contrast=contrast.name)[LEFT_OUT_COLUMNS]
+
+
+def _left_out_notes(lost: pd.DataFrame, changed: int, contrast: Aim) -> list[str]:
+    """People whose diagnosis `changed` are not lost to the study: they belong to their earlier group."""
+    notes = []
+    if len(lost):
+        who = counted(len(lost), "person", "people")
+        if lost["diagnosis"].notna().all():
+            sizes = lost["diagnosis"].value_counts().items()
+            who = joined(
+                f"{counted(n, 'person', 'people')} in the group {contrast.group(str(label))}"
+                for label, n in sizes
+            )
+        named = listing(lost["participant_id"].astype(str) + " (" + lost["reason"] + ")", 3)
+        notes.append(f"From {contrast.title}, adwf left out {who}: {named}. See left_out.tsv.")
+    if changed:
+        notes.append(
+            f"In {contrast.title}, adwf does not use the later visits of "
+            f"{counted(changed, 'person', 'people')} whose diagnosis changed, because each person counts "
+            "under their earlier diagnosis. See left_out.tsv."
         )
-        what = "contrast" if contrast.reference else "prediction of"
-        notes.append(f"The {what} {contrast.name} leaves out {who}. left_out.tsv says why.")
-    return frame[chosen], columns, left_out[LEFT_OUT_COLUMNS]
+    return notes
 
 
 def _trusted_columns(visits: pd.DataFrame, columns: list[str], contrast: Aim, notes: list[str]) -> list[str]:
@@ -101,30 +122,39 @@ def _trusted_columns(visits: pd.DataFrame, columns: list[str], contrast: Aim, no
     sparse = visits[columns].isna().mean() > 0.5
     telling = ~sparse & np.array([p_value[pair] < 0.05 for pair in gaps])
     reasons = {
-        "most people lack them": sparse,
-        "they are missing more often in one group, which would give away the outcome": telling,
+        "mostly empty": sparse,
+        "empty more often in one group, which would give away the outcome": telling,
     }
     for reason, dropped in reasons.items():
         if dropped.any():
             notes.append(
-                f"{contrast.name}: columns left out because {reason}: {listing(dropped.index[dropped])}."
+                f"In {contrast.title}, adwf does not use "
+                f"{counted(dropped.sum(), 'column that is', 'columns that are')} {reason}: "
+                f"{listing(dropped.index[dropped])}."
             )
     if (sparse | telling).all():
-        cause = "every feature is missing for most people, or more often in one group"
+        cause = "every feature is either missing for most people, or missing more often in one group"
         raise NothingToClassify(
-            f"contrast {contrast.name}", cause, "Complete the table, or --exclude those people"
+            f"contrast {contrast.name}",
+            cause,
+            "Fill in the missing values, or leave out the people who lack them with --exclude",
         )
     return list(sparse.index[~(sparse | telling)])
 
 
 def _left_out(
-    frame: pd.DataFrame, in_contrast: pd.Series, chosen: pd.Series, present: pd.DataFrame, barred: pd.Series
+    frame: pd.DataFrame,
+    in_contrast: pd.Series,
+    chosen: pd.Series,
+    present: pd.DataFrame,
+    barred: pd.Series,
+    earlier: pd.Series,
 ) -> pd.DataFrame:
     people = frame["participant_id"]
     absent = in_contrast & ~people.isin(people[chosen])
     # The reason is that of the visit that came closest to being usable.
     merit = present.sum(axis=1) - (1 + present.shape[1]) * barred.notna()
     closest = merit[absent].groupby(people[absent]).idxmax()
-    found = zip(barred.loc[closest].fillna(""), lacking(present.loc[closest]), strict=True)
-    reasons = [ban or gap or "an earlier visit has another diagnosis" for ban, gap in found]
+    known = earlier.astype(object).fillna(barred).loc[closest].fillna("")
+    reasons = [why or gap for why, gap in zip(known, lacking(present.loc[closest]), strict=True)]
     return frame.loc[closest].reindex(columns=["participant_id", "diagnosis"]).assign(reason=reasons)

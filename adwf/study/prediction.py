@@ -24,7 +24,8 @@ from adwf.study.models import measurement_methods
 from adwf.study.norms import unlike_notes, z_scores, z_table
 from adwf.study.people import families_present, lacking
 
-_CHECK_UNITS = "Check these values, and that their units are those of the training table"
+_CHECK_UNITS = "Check these values, and check that they are in the same units as the model's training data"
+_ANOTHER_MODEL = "choose a model that was trained only on measurements that you have"
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,16 @@ def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Pr
     """The probabilities assume the share `prevalence` of patients, by default that in training."""
     if prevalence is not None and model.outcome != "groups":
         raise InputError(
-            "--prevalence", f"this model predicts a {model.outcome}, not a group", "Leave it out"
+            "--prevalence",
+            f"it applies only to a model that predicts a group, and this model's outcome is {model.outcome}",
+            "Leave out --prevalence",
         )
     if prevalence is not None and not 0 < prevalence < 1:
-        raise InputError("--prevalence", f"{prevalence:g} is no share", "Give a number between 0 and 1")
+        raise InputError(
+            "--prevalence",
+            f"{prevalence:g} cannot be the share of patients",
+            "Give a number between 0 and 1, such as 0.2 for 20%",
+        )
     require_same_program(model, cohort.frame)
     frame, spellings = _under_models_names(model, cohort)
     coded = frame.assign(**{column: _codes(frame, column, levels) for column, levels in model.levels.items()})
@@ -84,8 +91,8 @@ def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Pr
     if not usable.any() and refused.any():
         raise InputError("the tables", _unseen(model, values, strange), _CHECK_UNITS)
     if not usable.any():
-        cause = f"no visit has values for all of {listing(present.columns)}"
-        raise InputError("the tables", cause, "Use the model of a feature set that you have")
+        cause = f"no visit has every kind of measurement that the model needs ({listing(present.columns)})"
+        raise InputError("the tables", cause, f"Add the missing values, or {_ANOTHER_MODEL}")
 
     scores, harmonised = np.full(len(frame), np.nan), np.zeros(len(frame), bool)
     batch = names_in(frame[usable], model.batch)
@@ -105,20 +112,30 @@ def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Pr
     )
 
     notes = [
-        f"Scores may be wrong: {key} is {listing(ours)}, and the model's {listing(model.measured_by[key])}."
+        f"The predictions may be wrong: {key} is {listing(ours)} in these tables, but was "
+        f"{listing(model.measured_by[key])} in the model's training data."
         for key, ours in measurement_methods(cohort.provenance, model.features.values()).items()
         if not set(ours) <= set(model.measured_by.get(key, ours))
     ]
     if model.where:
-        notes.append(f"The model was trained only on visits with {joined(model.where)}. Others may differ.")
+        notes.append(
+            f"The model was trained only on visits with {joined(model.where)}. Its predictions may not hold "
+            "for other visits."
+        )
     cautions = list(notes)
     if refused.any():
         visits = counted(int(refused.sum()), "visit")
         notes.append(f"No prediction for {visits}: {_unseen(model, values, strange)}. {_CHECK_UNITS}.")
     if incomplete := (~usable & ~refused).sum():
-        notes.append(f"{incomplete} visits lack a whole family of features, and have no prediction.")
+        notes.append(
+            f"No prediction for {counted(incomplete, 'visit')}: a whole kind of measurement that the model "
+            "needs is missing. The column `note` of the predictions says which."
+        )
     if model.batch and (left := (usable & ~harmonised).sum()):
-        notes.append(f"{left} visits are not harmonised: their {model.batch} is new and has under ten rows.")
+        notes.append(
+            f"{counted(left, 'visit')} could not be harmonised. The model has not seen that {model.batch} "
+            "before, and needs at least ten visits from a new one to estimate its effect."
+        )
     seen = trained_on(model, frame, features, notes)
     validation = validate(model, frame, scores, table.get("probability", scores), seen, notes)
     return Prediction(
@@ -177,7 +194,7 @@ def _under_models_names(model: Model, cohort: Cohort) -> tuple[pd.DataFrame, dic
     found = {name: [name] if name in cohort.frame else spellings.get(name.casefold()) for name in needed}
     if absent := [name for name, columns in found.items() if not columns]:
         cause = f"they lack {len(absent)} of the model's columns: {listing(absent)}"
-        raise InputError("the tables", cause, "Add them, or use the model of a feature set that you have")
+        raise InputError("the tables", cause, f"Add the missing columns, or {_ANOTHER_MODEL}")
     names = {columns[0]: name for name, columns in found.items() if columns}
     return cohort.frame.rename(columns=names).reset_index(drop=True), names
 
@@ -195,7 +212,9 @@ def _corrupt_cells(cohort: Cohort, frame: pd.DataFrame, names: dict[str, str]) -
 def _unseen(model: Model, values: pd.DataFrame, strange: pd.DataFrame) -> str:
     def described(column: str) -> str:
         found = values.loc[strange[column], column].dropna()
-        trained = f"trained on {span(model.ranges[column])}" if column in model.ranges else "corrupt"
+        trained = (
+            f"trained on {span(model.ranges[column])}" if column in model.ranges else "not a plausible value"
+        )
         return f"{column} ({f'{span(found)} here; ' if len(found) else ''}{trained})"
 
     return (
@@ -210,5 +229,5 @@ def _codes(frame: pd.DataFrame, column: str, levels: list[str]) -> pd.Series:
     if 2 * len(unknown) > frame[column].count():
         known, found = listing(levels), listing(sorted(set(map(str, unknown))))
         cause = f"it holds {found}, and the model was trained on {known}"
-        raise InputError(f"column {column!r}", cause, "Code it the same way")
+        raise InputError(f"column {column!r}", cause, "Recode the column with the model's values")
     return frame[column].map({level: code for code, level in enumerate(levels)}).astype(float)

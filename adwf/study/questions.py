@@ -44,7 +44,7 @@ def require_known_order(cohort: Cohort, earliest: pd.DataFrame, study: Study) ->
             names = listing(dict.fromkeys(name for _, *pair in cohort.unordered for name in pair))
             raise InputError(
                 "the tables",
-                f"nothing shows whether the visit {first} or {second} of {person} came first",
+                f"adwf cannot tell whether {person} had the visit {first} or the visit {second} first",
                 f"Add a column of dates, or list these visits, earliest first, after --visit-order: {names}",
             )
 
@@ -59,9 +59,9 @@ def require_one_method(visits: pd.DataFrame, families: Iterable[str], batch: str
         if mixed > 1:
             raise InputError(
                 "the tables",
-                f"the people differ in their {column} ({joined(visits[column].dropna())}), and "
-                "so in their values",
-                f"Process everyone alike, or add --batch {column} to harmonise them",
+                f"the people differ in their {column} ({joined(visits[column].dropna())}), so their values "
+                "cannot be compared directly",
+                f"Process everyone in the same way, or add --batch {column} to harmonise them",
             )
 
 

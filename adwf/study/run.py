@@ -17,8 +17,8 @@ from adwf.derivatives.run import RunRecord
 from adwf.errors import InputError
 from adwf.files import StrPath, read_tsv
 from adwf.learn.parallel import Progress, run_tasks
-from adwf.phrases import Say
-from adwf.study.aims import NothingToClassify
+from adwf.phrases import Say, counted
+from adwf.study.aims import NothingToClassify, why_stopped
 from adwf.study.columns import describe_columns
 from adwf.study.descriptions import Descriptions, plan_descriptions
 from adwf.study.design import Design, design_study
@@ -75,7 +75,7 @@ def run_study(
         schedule = Schedule(design, files)
         schedule.add_everything()
         if schedule.resumed:
-            say(f"{schedule.resumed:,} permutations are done already.")
+            say(f"{counted(schedule.resumed, 'permutation is', 'permutations are')} done already.")
         if advice := schedule.advice(nprocs):
             say(advice)
         run_tasks(schedule.tasks + described.tasks(), nprocs, progress)
@@ -103,7 +103,11 @@ def _voxelwise(design: Design, maps: "TemplateMaps | None") -> "Voxelwise":
     from adwf.study.voxelwise import Voxelwise
 
     if maps is None:
-        raise InputError("--voxelwise", "tables hold no maps", "Use it with `adwf BIDS_DIR OUT_DIR group`")
+        raise InputError(
+            "--voxelwise",
+            "voxel-wise tests need images, and tables hold no maps",
+            "Use it with `adwf BIDS_DIR OUT_DIR group`",
+        )
     return Voxelwise(design, maps)
 
 
@@ -138,7 +142,7 @@ def record_stop(
     run_tasks(described.tasks(), 1)
     texts = cohort_texts(cohort, roles, files)
     texts |= files.table_texts({"columns": describe_columns(cohort, roles, [], (), ())} | described.tables())
-    run = RunRecord("stopped", str(obstacle), notes=notes, methods=" ".join(described.methods()))
+    run = RunRecord("stopped", why_stopped(obstacle), notes=notes, methods=" ".join(described.methods()))
     run.controls = described.controls
     files.finish(texts, run, asdict(study), overwrite)
 

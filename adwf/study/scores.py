@@ -32,6 +32,10 @@ class ScoreAim(Aim):
     positive: str
     reference: str = ""
 
+    @property
+    def title(self) -> str:
+        return f"the prediction of {self.positive}"
+
     def labels_in(self, frame: pd.DataFrame) -> pd.Series:
         return frame[self.positive]
 
@@ -50,8 +54,8 @@ class ScoreAim(Aim):
     def shortage(self, visits: pd.DataFrame) -> InputError | None:
         source, people = f"column {self.positive!r}", count_people(visits)
         if people < MIN_SCORED:
-            cause = f"only {counted(people, 'person has', 'people have')} both it and the features"
-            return InputError(source, cause, f"Predicting a score takes at least {MIN_SCORED}")
+            cause = f"only {counted(people, 'person has', 'people have')} both this score and the features"
+            return InputError(source, cause, f"Predicting a score needs at least {MIN_SCORED} people")
         if visits.drop_duplicates("participant_id")[self.positive].nunique() < 2:
             return InputError(source, "everyone has the same value", "Name another column with --label")
         return None
@@ -74,7 +78,7 @@ def score_column(cohort: Cohort, label: str) -> str:
     """The frame's name for the number that `--label` names."""
     if label in ("diagnosis", "diagnosis_baseline"):
         remedy = "Name a column of numbers with --label, as in --label MMSE"
-        raise InputError("--outcome score", "it does not know which score to predict", remedy)
+        raise InputError("--outcome score", "adwf does not know which score to predict", remedy)
     column = cohort.column(label, "--label")
     column = next(
         (each for each in cohort.spellings()[column.casefold()] if each in (cohort.measures or ())), column

@@ -24,7 +24,11 @@ class WouldReplace(InputError):
 
 
 def would_replace(files: GroupFiles, cause: str) -> WouldReplace:
-    return WouldReplace(files.path, cause, "They are kept. Write to another folder, or add --overwrite")
+    return WouldReplace(
+        files.path,
+        cause,
+        "Those results were not changed. Write to another folder, or add --overwrite to replace them",
+    )
 
 
 def require_same_study(files: GroupFiles, study: Study) -> Study | None:
@@ -38,7 +42,7 @@ def require_same_study(files: GroupFiles, study: Study) -> Study | None:
         key for key in keys if (new[key] < old[key] if key in _MAY_GROW else new[key] != old[key])
     ]:
         raise would_replace(
-            files, f"it holds the results of another study, which differs in {listing(changed)}"
+            files, f"this folder holds the results of another study, which differs in {listing(changed)}"
         )
     return earlier
 
@@ -48,7 +52,7 @@ def require_successor(files: GroupFiles, cohort: Cohort, design: Design, estimat
         return
     run = files.finished()
     if run and run.fingerprint.get("Estimator") != estimator:
-        raise would_replace(files, "it holds the results of another estimator")
+        raise would_replace(files, "this folder holds the results of another estimator")
     old = pd.DataFrame(files.rows("features", [*_KEYS, *earlier.used_features]))
     if old.empty:
         return
@@ -58,15 +62,21 @@ def require_successor(files: GroupFiles, cohort: Cohort, design: Design, estimat
     }
     known |= {(person, "") for person, _ in known}
     if lost := [" ".join(visit).strip() for visit in _visits(old) if visit not in known]:
-        raise would_replace(files, f"its results take in visits that this run lacks ({listing(lost, 5)})")
+        raise would_replace(
+            files, f"the results in this folder include visits that this run lacks ({listing(lost, 5)})"
+        )
     used, spellings = design.features.family_of.keys(), cohort.spellings()
     features = old.columns.difference(_KEYS, sort=False)
     if lost := [column for column in features if not used & spellings.get(column.casefold(), ())]:
-        raise would_replace(files, f"its results take in features that this run lacks ({listing(lost, 5)})")
+        raise would_replace(
+            files, f"the results in this folder include features that this run lacks ({listing(lost, 5)})"
+        )
     # A dataset is recognised by its output folder, and its values change when its scans are processed again.
     if not cohort.collected and not _same_people(files, new, list(design.features.family_of)):
         raise would_replace(
-            files, "it holds the results of other tables, whose people merely have the same names"
+            files,
+            "this folder holds the results of other tables, in which the same identifiers have different "
+            "diagnoses or values",
         )
 
 

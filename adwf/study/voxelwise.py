@@ -136,7 +136,9 @@ def _model(design: Design, comparison: Comparison, source: TemplateMaps) -> _Mod
     if not columns or not source.scans.keys() & set(visits):
         cause = f"the contrast {comparison.contrast.name} has no features from adwf's diffusion maps"
         raise InputError(
-            "--voxelwise", cause, "Process the scans and name a map in --features, or leave it out"
+            "--voxelwise",
+            cause,
+            "Process the scans and name a map such as fa in --features, or leave out --voxelwise",
         )
     covariates = people.covariates[:, people.adjusts[:, list(columns.values())].any(axis=1)]
     kept = ~np.isnan(covariates).any(axis=1) & [visit in source.scans for visit in visits]
@@ -146,7 +148,7 @@ def _model(design: Design, comparison: Comparison, source: TemplateMaps) -> _Mod
         group_differences(trial, positive, covariates, np.ones((covariates.shape[1], 1), bool))["p"][0]
     ):
         cause = f"in the contrast {comparison.contrast.name}, the covariates alone tell the groups apart"
-        raise InputError("--voxelwise", cause, "Name fewer after --adjust")
+        raise InputError("--voxelwise", cause, "Name fewer covariates after --adjust")
     return _Model(
         comparison,
         list(columns),

@@ -56,7 +56,9 @@ def read_cells(path: StrPath) -> Cells:
         delimiter = declared[1] if declared else _delimiter(text)
         rows = _split(text, delimiter)
     except csv.Error as error:
-        raise InputError(path, f"a quoted cell is broken ({error})", "Close or remove the quote") from error
+        raise InputError(
+            path, f"a cell has a stray quotation mark ({error})", "Close the quotation, or remove the mark"
+        ) from error
     return _table(str(path), rows, delimiter)
 
 
@@ -166,7 +168,9 @@ def _grid_rows(grid: Sequence[Sequence[object]]) -> list[Row]:
 
 def _table(source: str, rows: list[Row], delimiter: str) -> Cells:
     if not rows:
-        raise InputError(source, "the file is empty", "Give a table with a header and a row a person")
+        raise InputError(
+            source, "the file is empty", "Give a table with a header and one row for each person"
+        )
     unit = "line" if delimiter else "row"
     start, *rivals = layout.header_candidates(rows)
     if rivals:
@@ -181,8 +185,15 @@ def _table(source: str, rows: list[Row], delimiter: str) -> Cells:
     needed = layout.needed_cells(header, body)
     for number, cells in body:
         if len(cells) < needed or any(cells[len(header) :]):
-            cause = f"{unit} {number} ends at column {len(cells)}, and the header at {len(header)}"
-            raise InputError(source, cause, "Mend that row: it may be cut off, or hold an unquoted separator")
+            cause = (
+                f"{unit} {number} ends at column {len(cells)}, but the header ends at column {len(header)}"
+            )
+            raise InputError(
+                source,
+                cause,
+                "Correct that row. It may be cut off, or one of its cells may contain the separator and "
+                "need quotes",
+            )
         cells.extend([""] * (len(header) - len(cells)))
     kept = [i for i, name in enumerate(header) if name or any(cells[i] for _, cells in body)]
     names = [" ".join(unguard_text(header[i]).split()) or f"Unnamed: {n}" for n, i in enumerate(kept)]

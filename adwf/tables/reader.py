@@ -144,7 +144,12 @@ class TypedTable:
 
     def _ambiguous(self, column: str, cell: str) -> InputError:
         remedy = "Save the table with decimal points and no thousands separators"
-        return self.error(column, self.columns[column].index(cell), "may be a decimal or thousands", remedy)
+        return self.error(
+            column,
+            self.columns[column].index(cell),
+            "could have either a decimal mark or a thousands separator",
+            remedy,
+        )
 
 
 def read_table(path: StrPath) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from adwf.diffusion.settings import Atlas
 from adwf.errors import InputError
 from adwf.files import StrPath, read_tsv
 
-_REMEDY = "Give a row a region, with its label under `index` and its name under `name`"
+_REMEDY = "Give one row for each region, with its number in the column `index` and its name in `name`"
 
 
 def read_region_names(path: StrPath) -> pd.DataFrame:
@@ -25,7 +25,7 @@ def read_region_names(path: StrPath) -> pd.DataFrame:
     index = pd.to_numeric(table["index"], errors="coerce")
     if (index % 1 != 0).any():
         raise InputError(
-            path, f"the index {table['index'][index % 1 != 0].iloc[0]} is no whole number", _REMEDY
+            path, f"the index {table['index'][index % 1 != 0].iloc[0]} is not a whole number", _REMEDY
         )
     table = pd.DataFrame({"index": index.astype(int), "name": table["name"]})[index != 0]
     for column, cells in table.items():

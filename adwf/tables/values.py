@@ -108,7 +108,7 @@ def parse_dates(cells: Sequence[str]) -> list[date | None]:
     day_first = any(int(match[1]) > 12 or match[2] == "." for match in numeric)
     month_first = any(int(match[3]) > 12 for match in numeric)
     if day_first and month_first:
-        raise ValueError("some dates have the day first and others the month")
+        raise ValueError("some dates have the day first and others have the month first")
     doubtful = [match[0] for match in numeric if int(match[1]) != int(match[3])]
     if doubtful and not (day_first or month_first):
         raise ValueError(f"{doubtful[0]!r} may have the day or the month first")

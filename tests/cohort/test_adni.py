@@ -92,7 +92,7 @@ def test_downloads_join_clinicas_folders(tmp_path, table, baseline):
     assert cells(found, "csf_abeta40") == [9000, None] and cells(found, "age")[0] == pytest.approx(
         70, abs=0.1
     )
-    assert "DXSUM.csv: unmatched people, with no visit in this run (1): 8" in said(found)
+    assert "DXSUM.csv: 1 person in this table is not among the participants of this run: 8" in said(found)
 
 
 def test_screening_scans_meet_baseline_csf_and_other_rows_meet_by_date(table):
@@ -112,13 +112,13 @@ def test_screening_scans_meet_baseline_csf_and_other_rows_meet_by_date(table):
     found = load_cohort([table("csf.csv", fluid), table("mri.csv", scans)])
     scanned = found.frame.dropna(subset="thickness_lh_insula")
     assert scanned["csf_tau"].fillna(0).tolist() == [1, 2, 0]  # 91 days is too far
-    assert "joined by the nearest date within 90 days: 1" in said(found)
+    assert "for 1 visit, adwf used the row with the nearest date, within 90 days" in said(found)
 
 
 def test_scans_without_a_visit_take_the_baseline(table, merge):
     found = load_cohort([merge, table("lh.tsv", "lh.aparc.thickness,lh_insula_thickness\n000_S_0007,3\n")])
     assert cells(found, "thickness_lh_insula") == [3, None, None, None]
-    assert "took the person's first row" in said(found)
+    assert "used the person's first row" in said(found)
 
 
 def test_the_laboratorys_table_outranks_adnimerge(table, merge):
@@ -146,7 +146,7 @@ def test_two_assays_in_one_table(table):
         table("t.csv", "id,dx,assay,tau\na,CN,Elecsys,200\na,CN,AlzBio3,60\nb,AD,AlzBio3,120\n")
     )
     assert cells(found, "csf_tau") == [200, None] and cells(found, "diagnosis") == ["CN", "AD"]
-    assert "results of the AlzBio3 assay (2)" in said(found)
+    assert "ignored 2 results of the AlzBio3 assay" in said(found)
 
 
 def test_clinicas_output(tmp_path, table):

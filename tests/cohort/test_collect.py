@@ -47,7 +47,7 @@ def test_all_modalities_and_all_kinds_of_table_meet(out, tmp_path, table, collec
         and cells(found, "protocol")[0] == "b1000 30dir 2x2x2.7mm"
     )
     assert found.provenance["Simulated"]
-    assert "unmatched rows" in said(found) and "sub-01 ses-3" in said(found)
+    assert "not used, because no visit in the dataset" in said(found) and "sub-01 ses-3" in said(found)
 
 
 def test_several_scans_give_one_row(out, collect):
@@ -95,7 +95,7 @@ def test_exclude_people_visits_and_scans(out, table, collect, text):
     assert cells(found, "session_id") == ["ses-b", "ses-a"] and cells(found, "fa_Fornix") == [0.4, 0.4]
     assert found.quality["status"].tolist() == ["excluded", "excluded", "used", "used", "excluded"]
     assert "named in exclude.txt: ringing" in found.excluded["reason"].tolist()
-    assert "entries that match nothing (1)" in said(found)
+    assert "1 entry matches no person, visit or scan" in said(found)
 
 
 def test_exclude_on_plain_tables(table):

@@ -116,9 +116,12 @@ def test_the_decimal_mark_follows_the_evidence(table, text, expected):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("id\tx\na\t1,234\nb\t987\n", r"'1,234' in column 'x', line 2, may be a decimal or thousands"),
-        ("id;x\na;1.234\nb;987\n", "may be a decimal or thousands"),
-        ("id,x,y\na,1,2\nb,1\n", "line 3 ends at column 2, and the header at 3"),
+        (
+            "id\tx\na\t1,234\nb\t987\n",
+            r"'1,234' in column 'x', line 2, could have either a decimal mark or a thousands separator",
+        ),
+        ("id;x\na;1.234\nb;987\n", "could have either a decimal mark or a thousands separator"),
+        ("id,x,y\na,1,2\nb,1\n", "line 3 ends at column 2, but the header ends at column 3"),
         ("id,x\na,1\nb,1,5\nc,2\n", "line 3 ends at column 3"),
         ('id,x,y\na,"1,2\nb,1,2\nc,1,2\n', "opens on line 2"),
         ("id,x,x\na,1,2\n", "two different columns are named 'x'"),

@@ -126,9 +126,9 @@ def test_tables_that_agree_may_overlap_and_unknown_columns_stay_apart(table):
 def test_unmatched_and_unlabelled_rows_are_counted_and_listed(table):
     labels = table("labels.csv", "id,diagnosis\np1,CN\np2,n/a\np9,AD\n")
     notes = said(load_cohort([table("x.csv", "id,x\np1,1\np2,2\np3,3\n"), labels]))
-    assert "x.csv: unmatched people, in no other table (1): p3" in notes
-    assert "labels.csv: unmatched people, in no other table (1): p9" in notes
-    assert "Unlabelled visits, with no diagnosis (2): p2, p3" in notes
+    assert "x.csv: 1 person in this table is in no other table: p3" in notes
+    assert "labels.csv: 1 person in this table is in no other table: p9" in notes
+    assert "2 visits have no diagnosis: p2, p3" in notes
 
 
 def test_tables_with_nobody_in_common_are_refused_unless_they_stack(table):
@@ -192,7 +192,7 @@ def test_csf_limits_are_used_and_counted_and_no_range_is_rejected(table):
         [80, -3.5],
         [8, 1e6],
     ]
-    assert "out-of-range values of Aβ42 (pg/mL) (2)" in said(found)
+    assert "'Aβ42 (pg/mL)' gives a limit instead of an exact value in 2 cells" in said(found)
 
 
 def test_text_in_a_feature_column_is_named(table):
@@ -204,7 +204,7 @@ def test_ages_in_bands_stop_nothing(table):
     found = load_cohort(table("t.csv", "id,age\na,60-65\nb,65 to 70\nc,71\nd,old\n"))
     assert cells(found, "age") == [62.5, 67.5, 71, None] and "age (old for d)" in said(found)
     found = load_cohort(table("t.csv", "id,age\na,young\nb,old\n"))
-    assert "age" not in found.frame and "age is not in numbers" in said(found)
+    assert "age" not in found.frame and "'age' holds mostly text instead of numbers" in said(found)
 
 
 def test_a_study_maps_any_column(table):

@@ -157,7 +157,7 @@ def test_joined_tables_keep_hippodeeps_head_size_and_two_copies_are_refused(tmp_
     for tables in ([heads, saved], [saved, heads]):
         found = load_cohort(tables)
         assert cells(found, "icv") == [1.3e6, 1.3e6, None] and found.roles.measures == []
-        assert "another program's is left out for 1 visit" in said(found)
+        assert "another program measured is left out for 1 visit" in said(found)
     write_hippodeep(tmp_path / "out", "sub-2", version="sha256:1")
     with pytest.raises(InputError, match="differ in their copy of hippodeep"):
         collect_cohort(tmp_path / "out", tmp_path / "bids")

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from adwf.learn.elimination import eliminate
 from tests.learn.problems import AWKWARD, awkward_problem, problem
 
-pytestmark = pytest.mark.filterwarnings("error:A fit stopped short")
+pytestmark = pytest.mark.filterwarnings("error:A fit did not converge")
 RANKERS = pytest.mark.parametrize("ranker", ["svm", "lr"])
 
 

@@ -192,4 +192,8 @@ def test_one_visit_twice(clinic):
         ["2", "MCI", "2013-05-01"],
         ["4", "AD", "2012-03-01"],
     ]
-    assert list(found.excluded["participant_id"]) == ["3"] and "disagree (1): 3." in " ".join(found.notes)
+    assert (
+        list(found.excluded["participant_id"]) == ["3"]
+        and "1 person was left out because DXSUM.csv has two conflicting rows for the same visit: 3."
+        in " ".join(found.notes)
+    )

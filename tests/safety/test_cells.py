@@ -21,7 +21,8 @@ def test_a_missing_code_is_as_an_empty_cell(clinic, code, count):
     coded.loc[rows, list(CSF)], empty.loc[rows, list(CSF)] = code, np.nan
     found = clinic.load(coded)
     pd.testing.assert_frame_equal(found.frame, clinic.load(empty).frame)
-    assert f"({3 * count}): csf_tau ({code} for K000, {code} for K002" in " ".join(found.notes)
+    (note,) = (note for note in found.notes if f"treats {3 * count} cells as empty" in note)
+    assert f": csf_tau ({code} for K000, {code} for K002" in note
     assert (
         Cohort(coded.assign(session_id=None))
         .screened()

@@ -40,20 +40,20 @@ def test_bookkeeping_is_no_feature_unless_it_is_named(clinic):
 def test_noise_with_bookkeeping_scores_chance_and_every_guess_is_shown(clinic):
     table = people().assign(**BOOKKEEPING, sex=random().choice(["F", "M"], PEOPLE), remark="none")
     said = clinic.classify(table)
-    assert clinic.accuracy() < 0.65 and "all but gives the diagnosis: takes_memantine" in said
+    assert clinic.accuracy() < 0.65 and "almost perfectly on its own: takes_memantine" in said
     columns = read_tsv(clinic.out / "columns.tsv").set_index("column")
     assert list(columns.index) == list(table) and set(columns["table"]) == {"table.csv"}
     assert set(columns.index[columns["used"]]) == {"participant_id", "diagnosis", "sex", *MARKERS}
     assert columns.loc["proxy_form_complete", "read_as"] == "coding of the diagnosis"
     checked = clinic.adwf("check", *clinic.save(table))
     for shown in (words(clinic.out / "report.html"), checked):
-        assert "AD are the patients against CN" in shown and "freezer_slot" in shown
+        assert "AD (the patients) against CN" in shown and "freezer_slot" in shown
 
 
 def test_a_measurement_that_gives_the_diagnosis_is_kept_and_pointed_out(clinic):
     design = clinic.design(people(effect=5))
-    assert any("amygdala (AUC 1.00). It is a feature" in note for note in design.notes)
-    assert not any("gives the diagnosis" in note for note in clinic.design(people(effect=1.5)).notes)
+    assert any("amygdala (AUC 1.00). It is used as a feature" in note for note in design.notes)
+    assert not any("separates the groups" in note for note in clinic.design(people(effect=1.5)).notes)
 
 
 def test_a_flag_in_a_datasets_participants_is_no_feature(clinic):
@@ -115,7 +115,8 @@ def test_real_cohorts_raise_no_false_alarm(real_data, clinic, cohort, label, con
     assert len(found.roles.known) + len(found.roles.measures) == features
     said = clinic.adwf("check", *tables, "--label", label, status=0 if contrast else 1)
     if contrast:
-        assert "{} are the patients against {}".format(*contrast.split(":")) in said
+        groups = (f"CDR {group}" if label == "CDR" else group for group in contrast.split(":"))
+        assert "{} (the patients) against {}".format(*groups) in said
     else:
         flags = said.partition("patients first: ")[2].split()[:2]
         clinic.adwf("check", *tables, "--label", label, *flags)

@@ -112,7 +112,7 @@ def test_tables_join_on_the_name_that_they_share(clinic):
 def test_rival_joins_are_refused_until_one_is_named(clinic):
     table, lab = clinic_and_lab()
     for rival in (lab.rename(columns={"record_id": "id"}), lab.assign(subject_id=NUMBERS)):
-        with pytest.raises(InputError, match=r"subject_id and record_id would each join.*--id-column"):
+        with pytest.raises(InputError, match=r"subject_id and record_id could each identify.*--id-column"):
             clinic.load({"clinic": table, "lab": rival})
         assert has_own_tau(clinic.load({"clinic": table, "lab": rival}, id_column="record_id"))
 
@@ -158,7 +158,7 @@ def test_an_order_that_cannot_be_known_is_asked_for(clinic):
     table = with_visits("spring", "autumn")
     assert "--visit-order" in clinic.classify(table, status=2)
     checked = clinic.adwf("check", *clinic.save(table), "--visit-order", "spring", "autumn")
-    assert "in the order spring, autumn" in checked and "AD are the patients" in checked
+    assert "in the order spring, autumn" in checked and "AD (the patients)" in checked
 
 
 @pytest.mark.parametrize(

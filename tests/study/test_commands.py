@@ -44,14 +44,17 @@ def test_an_input_is_never_overwritten(table, tmp_path, capsys):
 def test_one_class_is_an_error_for_classify(table, tmp_path, capsys):
     source = write_tsv(tmp_path / "table.tsv", table.assign(diagnosis="CN"))
     assert run("classify", source, "--out", tmp_path / "out", *QUICK) == 2
-    assert "only one class" in capsys.readouterr().err and not (tmp_path / "out/results.tsv").exists()
+    assert (
+        "everyone is in the same group" in capsys.readouterr().err
+        and not (tmp_path / "out/results.tsv").exists()
+    )
 
 
 @pytest.mark.parametrize(
     ("change", "status", "reason"),
     [
-        (lambda t: t.drop(columns="diagnosis"), 0, "nobody has a diagnosis"),
-        (lambda t: t.assign(diagnosis=["AD"] * 2 + ["CN"] * 28), 0, "AD has 2"),
+        (lambda t: t.drop(columns="diagnosis"), 0, "no diagnosis column"),
+        (lambda t: t.assign(diagnosis=["AD"] * 2 + ["CN"] * 28), 0, "2 people in the group AD"),
         (lambda t: t.assign(diagnosis=t["age"]), 2, "different values"),
     ],
 )

@@ -119,8 +119,8 @@ def test_every_way_to_write_time_gives_the_same_months(written, tmp_path):
         (lambda table: table[months_of(table) == 0], {}, "a single visit"),
         (lambda table: dated(table).drop(columns=["EXAMDATE", "age"]), {}, "how much time.*visit_date"),
         (lambda table: dated(table).drop(columns="EXAMDATE").assign(age=70), {}, "how much time"),
-        (lambda table: table.replace("AD", "MCI"), {}, "too few events: 0 of 80"),
-        (lambda table: cohort(converting=0.04), {}, "too few events"),
+        (lambda table: table.replace("AD", "MCI"), {}, "too few conversions: 0 of 80"),
+        (lambda table: cohort(converting=0.04), {}, "too few conversions"),
         (lambda table: table, {"horizon": 120}, "--horizon 120.*Try --horizon 36"),
         (lambda table: table.replace({"MCI": "early", "AD": "late"}), {}, "--contrast.*early, late"),
         (lambda table: table, {"visits": "all"}, "does not go with --visits all"),
@@ -147,9 +147,9 @@ def test_a_horizon_needs_conversion():
 def test_short_follow_up_shortens_the_default_horizon(tmp_path):
     table = cohort()
     design = designed(table[months_of(table) <= 24], tmp_path, **CONVERSION)
-    assert design.comparisons[0].outcome.horizon == 24 and "The horizon is 24 months" in " ".join(
-        design.notes
-    )
+    assert design.comparisons[
+        0
+    ].outcome.horizon == 24 and "conversion within 24 months instead of" in " ".join(design.notes)
 
 
 def test_nothing_from_after_the_start_is_a_feature(tmp_path):
@@ -290,7 +290,9 @@ def test_a_dataset_is_followed_through_visits_without_scans_and_its_study_repeat
 def test_too_few_conversions_are_refused_before_any_scan(dataset, tmp_path):
     table, command = dataset
     run = adwf(*command, "--clinical", saved(table.replace("AD", "MCI"), tmp_path))
-    assert run.returncode == 2 and "too few events" in run.stdout and not list(tmp_path.glob("out/sub-*"))
+    assert (
+        run.returncode == 2 and "too few conversions" in run.stdout and not list(tmp_path.glob("out/sub-*"))
+    )
 
 
 def test_a_persons_one_diagnosis_is_not_taken_for_a_later_visits(tmp_path):

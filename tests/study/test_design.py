@@ -24,7 +24,9 @@ def sets_of(design):
 def test_every_pair_sicker_first_and_a_tiny_group_is_skipped(design):
     made = design(simulate_table({"control": 6, "MCI": 6, "Dementia": 6, "SMC": 2}, {"fa": 3}))
     assert [c.contrast.name for c in made.comparisons] == ["MCI:CN", "AD:CN", "AD:MCI"]
-    assert any("SMC has 2" in note for note in made.notes)
+    assert any(
+        "skipped the comparison of SMC with CN" in n and "2 people in the group SMC" in n for n in made.notes
+    )
 
 
 def test_mci_takes_in_early_and_late(design):
@@ -100,11 +102,32 @@ def test_sets_share_their_people_and_the_others_are_listed(design, table):
     assert set(comparison.left_out["reason"]) == {"no data for csf"}
 
 
+@pytest.mark.parametrize("visits", ["first", "all"])
+def test_a_converter_counts_under_the_earlier_diagnosis_and_is_not_called_lost(design, visits):
+    start = simulate_table({"CN": 6, "MCI": 6, "AD": 6}, {"fa": 3}).assign(session_id="ses-M000")
+    later = start[start["diagnosis"] == "MCI"][:2].assign(session_id="ses-M024", diagnosis="AD")
+    later.loc[later.index[0], later.filter(like="fa_").columns] = np.nan
+    made = design(pd.concat([start, later], ignore_index=True), contrasts=["AD:CN"], visits=visits)
+    assert made.comparisons[0].left_out["reason"].tolist() == ["was MCI at an earlier visit"] * 2
+    (note,) = (note for note in made.notes if "left_out.tsv" in note)
+    assert "the comparison of AD with CN, adwf does not use the later visits of 2 people" in note
+
+
+def test_a_group_that_is_a_number_is_named_with_its_column(design, table):
+    table = table.assign(CDR=table["diagnosis"].map({"CN": 0, "AD": 0.5})).drop(columns="diagnosis")
+    row = table.index[table["CDR"] == 0][0]
+    table.loc[row, "csf_abeta42":"csf_ptau"] = np.nan
+    assert (
+        "From the comparison of CDR 0.5 with CDR 0, adwf left out 1 person in the group CDR 0: "
+        f"{table.loc[row, 'participant_id']} (no data for csf). See left_out.tsv."
+    ) in design(table, label="CDR").notes
+
+
 def test_a_family_that_one_group_lacks_is_dropped_for_everyone(design, table):
     table.loc[table["diagnosis"] == "AD", "csf_abeta42":] = np.nan
     made = design(table)
     assert "csf" not in sets_of(made) and len(made.comparisons[0].visits) == 30
-    assert any("too few people have it: csf" in note for note in made.notes)
+    assert any("does not use csf, because too few people" in note for note in made.notes)
 
 
 def test_a_rarer_family_is_not_dropped_with_it(design):
@@ -136,17 +159,22 @@ def with_cell(frame, column, value):
 @pytest.mark.parametrize(
     ("change", "settings", "error", "message"),
     [
-        (lambda t: t.assign(diagnosis="CN"), {}, NothingToClassify, "only one class, CN"),
-        (lambda t: t.drop(columns="diagnosis"), {}, NothingToClassify, "nobody has a diagnosis"),
-        (lambda t: t.groupby("diagnosis").head(3), {}, NothingToClassify, "AD has 3 and CN has 3"),
+        (lambda t: t.assign(diagnosis="CN"), {}, NothingToClassify, r"in the same group \(CN\)"),
+        (lambda t: t.drop(columns="diagnosis"), {}, NothingToClassify, "no diagnosis column"),
+        (
+            lambda t: t.groupby("diagnosis").head(3),
+            {},
+            NothingToClassify,
+            "3 people in the group AD and 3 in the group CN",
+        ),
         (lambda t: t.loc[:, :"mmse"], {}, NothingToClassify, "no features"),
-        (lambda t: t, {"folds": 15}, InputError, "class AD has 14 people, too few for 15 folds"),
+        (lambda t: t, {"folds": 15}, InputError, "group AD has 14 people, which is too few for 15 folds"),
         (lambda t: t, {"contrasts": ["FTD:CN"]}, InputError, "'FTD'. The labels are CN, AD"),
-        (lambda t: t, {"contrasts": ["AD:Dementia"]}, InputError, "share people"),
+        (lambda t: t, {"contrasts": ["AD:Dementia"]}, InputError, "same people would be on both sides"),
         (lambda t: t, {"label": "age"}, InputError, "different values"),
-        (lambda t: t, {"batch": "scanner"}, InputError, "no scanner column"),
+        (lambda t: t, {"batch": "scanner"}, InputError, "no table has a column 'scanner'"),
         (lambda t: t.drop(columns="site"), {"cv": "site"}, InputError, "needs a site column"),
-        (lambda t: t.assign(site=t["diagnosis"]), {"cv": "site"}, InputError, "without site AD"),
+        (lambda t: t.assign(site=t["diagnosis"]), {"cv": "site"}, InputError, "when site AD is held out"),
         (lambda t: with_cell(t, "fa_region02", "failed"), {}, InputError, "failed.*fa_region02"),
         (lambda t: with_cell(t, "fa_region02", np.inf), {}, InputError, "inf.*fa_region02"),
         (lambda t: t.assign(fa_region02=t["fa_region02"] * 1e200), {}, InputError, "fa_region02.*too large"),
