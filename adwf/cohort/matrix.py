@@ -8,6 +8,7 @@ import pandas as pd
 from adwf.cohort.roles import numbers_in
 from adwf.errors import InputError
 from adwf.files import MISSING
+from adwf.learn.categories import indicators
 from adwf.phrases import listing
 from adwf.tables import values
 from adwf.tables.headings import TEXT_COLUMNS
@@ -56,8 +57,7 @@ def covariate_matrix(
     parts = [np.empty((len(frame), 0))]
     for name in columns:
         if name in categories:
-            marks = frame[name].astype(str).to_numpy()[:, None] == np.array(categories[name], object)
-            parts.append(np.where(marks.any(axis=1, keepdims=True), marks[:, 1:], np.nan))
+            parts.append(indicators(frame[name].astype(str).to_numpy(), categories[name]))
         else:
             parts.append(feature_matrix(frame, [name]))
     sources = [name for name, part in zip(columns, parts[1:], strict=True) for _ in part.T]

@@ -148,6 +148,61 @@ def test_adjuster_leaves_least_squares_residuals():
     np.testing.assert_allclose(adjusted, expected, atol=1e-10)
 
 
+def people():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(60, 2)), columns=["fa", "md"])
+    sex, coil = rng.choice(["F", "M"], 60), rng.choice(["head", "neck", "body"], 60)
+    table = table.assign(sex=sex, age=rng.uniform(55, 90, 60), coil=coil, smoker=rng.random(60) < 0.4)
+    table["fa"] += 2 * (sex == "M") - (coil == "neck") + table["age"] / 10
+    return table.assign(wave=pd.Categorical(rng.integers(1, 4, 60)))
+
+
+COVARIATES = ["sex", "age", "coil", "smoker", "wave"]
+
+
+def test_adjuster_takes_text_as_categories_as_statsmodels_does():
+    ols = pytest.importorskip("statsmodels.formula.api").ols
+    train, test = people()[:45], people()[45:].query("sex == 'M'")
+    adjuster = CovariateAdjuster(COVARIATES).set_output(transform="pandas").fit(train)
+    assert adjuster.categories_ == {"sex": ["F", "M"], "coil": ["body", "head", "neck"], "wave": list("123")}
+    for name in ("fa", "md"):
+        fit, mean = ols(f"{name} ~ {' + '.join(COVARIATES)}", train).fit(), train[name].mean()
+        np.testing.assert_allclose(adjuster.transform(train)[name], fit.resid + mean)
+        np.testing.assert_allclose(adjuster.transform(test)[name], test[name] - fit.predict(test) + mean)
+
+
+@pytest.mark.parametrize("dtype", [object, str])
+def test_an_array_may_hold_text_covariates_too(dtype):
+    table = people()[["fa", "md", "sex", "age"]]
+    expected = CovariateAdjuster(["sex", "age"]).fit_transform(table.assign(sex=table["sex"] == "M"))
+    cells = table.to_numpy().astype(dtype)
+    np.testing.assert_allclose(CovariateAdjuster([2, 3]).fit_transform(cells), expected)
+
+
+def test_combat_takes_text_covariates_as_neurocombat_does():
+    reference = pytest.importorskip("neuroCombat").neuroCombat
+    table = people()[["fa", "md", "sex", "coil"]].assign(rd=people()["age"] / 9)
+    features = table[["fa", "md", "rd"]].to_numpy()
+    expected = reference(features.T, table[["coil", "sex"]], "coil", categorical_cols=["sex"])["data"].T
+    np.testing.assert_allclose(ComBat("coil", "sex").fit_transform(table), expected, atol=1e-3)
+
+
+def test_bad_covariates_are_named():
+    table = people()
+    ages = table["age"].astype(object).mask(table.index == 3, "unknown")
+    adjuster = CovariateAdjuster(COVARIATES)
+    cases = {
+        "'sex' holds 'X', which fit did not see.*'F', 'M'": (table, table.assign(sex="X")),
+        "'sex' holds 'M', which fit did not see": (table.assign(sex="F"), table),
+        "'sex' has missing values": (table, table.assign(sex=table["sex"].mask(table.index == 3))),
+        "'age' has text among its numbers: 'unknown'": (table.assign(age=ages), table),
+        "'hand' holds text, such as 'R'": (table.assign(hand="R"), table),
+    }
+    for message, (train, test) in cases.items():
+        with pytest.raises(ValueError, match=message):
+            adjuster.fit(train).transform(test)
+
+
 def test_a_users_pipeline_on_a_data_frame():
     features, positive = problem(90, 10, effect=1.5)
     site = np.arange(90) % 3
