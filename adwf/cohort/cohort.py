@@ -30,14 +30,46 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True)
 class Cohort:
-    """A row a visit in `frame`, by person and then in order of time. The label is always `diagnosis`.
+    """A feature table, and what adwf learned while making it.
 
-    `excluded` says which visits (modality `all`) or which of their modalities were left out, and why.
-    `quality` has a row a scan. `origins` has every column of every input table.
-    `measures` says what each column of a family holds; without it, that is guessed from their names.
-    Columns that are `aside` are no features by default, and the `rejected` cells were read as empty.
-    `questions` and `unordered` visits stop a study until the user has settled them.
-    A `collected` cohort comes from a dataset's derivatives.
+    `load_cohort` and `collect_cohort` make one from files. ``Cohort(frame)`` makes one from your own data
+    frame, which must already have adwf's column names.
+
+    Attributes
+    ----------
+    frame : DataFrame of shape (n_visits, n_columns)
+        One row for each visit, sorted by person and then by time. It has ``participant_id`` and
+        ``session_id``, and the label is always in ``diagnosis``. Ages are in years, head size in mm³, and
+        fluid markers in pg/mL where the table stated a unit.
+    notes : list of str
+        What the user should know about how the tables were read.
+    excluded : DataFrame
+        The visits (``modality`` is "all") or parts of visits that were left out, each with its ``reason``.
+    quality : DataFrame
+        One row for each scan, as in quality.tsv. Empty for a cohort made from tables.
+    provenance : dict
+        The tables, settings, program versions, atlases and assays behind the values.
+    origins : list of Origin
+        Every column of every input table, and the columns of `frame` that it went into.
+    measures : dict of str to Measure, or None
+        The family and region of each column that has one. With None, they are guessed from the names.
+    aside : dict of str to str
+        The columns that are not features by default, each with the reason.
+    rejected : list of RejectedCell
+        The cells that are treated as empty, such as codes for a missing value.
+    questions : list of InputError
+        What only the user can settle. A study raises the first of them.
+    unordered : list of (str, str, str)
+        A person and two of their visits whose order is unknown. A study stops if that order matters.
+    collected : bool
+        Whether the cohort comes from a BIDS dataset and its derivatives.
+
+    Examples
+    --------
+    >>> from adwf.simulate.tables import simulate_table
+    >>> cohort = Cohort(simulate_table({"CN": 20, "AD": 20}, {"fa": 2}))
+    >>> cohort.roles.families
+    {'fa': ['fa_region01', 'fa_region02']}
     """
 
     frame: pd.DataFrame
@@ -55,17 +87,31 @@ class Cohort:
 
     @property
     def roles(self) -> Roles:
+        """Roles: what each column of `frame` is for, as `column_roles` decides it."""
         return column_roles(self.frame, self.measures, self.aside)
 
     def screened(self) -> Self:
-        """A cohort that was made from a data frame, without its missing codes and corrupt cells."""
+        """Empty the missing codes and corrupt cells of a cohort that was made from a data frame.
+
+        Returns
+        -------
+        Cohort
+            A copy that lists those cells in `rejected` and `notes`. A cohort that has `measures`, as any
+            read from files has, was screened already and is returned as it is.
+        """
         if self.measures is not None:
             return self
         frame, rejected = reject_corrupt(self.frame, {}, codes_too=True)
         return replace(self, frame=frame, rejected=rejected, notes=self.notes + rejection_notes(rejected))
 
     def spellings(self) -> dict[str, list[str]]:
-        """The frame's columns under their names here and in the user's tables, in lower case."""
+        """List the names by which a user may call each column.
+
+        Returns
+        -------
+        dict of str to list of str
+            From a name in lower case, either adwf's or that in the user's table, to the columns of `frame`.
+        """
         spellings: dict[str, list[str]] = {}
         written = ((origin.column, origin.names) for origin in self.origins)
         bare = freesurfer_spellings(self.measures or {})
@@ -74,7 +120,25 @@ class Cohort:
         return spellings
 
     def column(self, name: str, flag: str) -> str:
-        """The frame's name for the column that the user gave to `flag`."""
+        """Find the column of `frame` that a user's name stands for.
+
+        Parameters
+        ----------
+        name : str
+            adwf's name for the column, or its heading in the user's table, in any letter case.
+        flag : str
+            The option that the name was given to, such as "--adjust", for the error message.
+
+        Returns
+        -------
+        str
+            The column's name in `frame`.
+
+        Raises
+        ------
+        InputError
+            If no table has such a column.
+        """
         if found := [name] if name in self.frame else self.spellings().get(name.casefold()):
             return found[0]
         raise InputError(
@@ -90,10 +154,29 @@ class Cohort:
         strict: bool = True,
         flag: str = "--features",
     ) -> list[str]:
-        """The columns that `--features` names, in the table's order.
+        """Find the columns that the patterns of ``--features`` stand for.
 
-        A pattern is a family, a column (by its name here or in the user's table), or a glob, in any letter
-        case. A glob takes no withheld column. If `strict`, each pattern must match.
+        Parameters
+        ----------
+        patterns : sequence of str
+            Each is a family such as "fa", a column (by adwf's name or the user's), or a glob such as
+            "csf_*", in any letter case. A glob skips the columns that are not features by default.
+        roles : Roles, optional
+            By default, the cohort's own `roles`.
+        strict : bool, default=True
+            Whether every pattern must match something.
+        flag : str, default="--features"
+            The option that the patterns were given to, for the error message.
+
+        Returns
+        -------
+        list of str
+            The columns, in the order of `frame`.
+
+        Raises
+        ------
+        InputError
+            If a pattern matches the label or, with `strict`, matches nothing.
         """
         frame, roles, spellings = self.frame, roles or self.roles, self.spellings()
         open_to_globs = {*roles.measures, *roles.known}

@@ -35,11 +35,42 @@ def load_cohort(
     follow_up: bool = False,
     exclude: StrPath | None = None,
 ) -> Cohort:
-    """Join any tables on person and visit. `columns` maps adwf's names to the tables' own.
+    """Read any tables, and join them into one row for each person and visit.
 
-    `label`, `columns`, `id_endings` and `visit_order` are the keys of a study that have these names. With
-    `follow_up`, as conversion needs it, a diagnosis that is given once for a person holds for their first
-    visit alone.
+    Parameters
+    ----------
+    tables : path or sequence of paths
+        Text tables or workbooks, such as clinical data, ADNI's downloads or FreeSurfer's group tables.
+    label : str, default="diagnosis"
+        The column that holds the groups. It becomes the column ``diagnosis``.
+    columns : mapping of str to str, optional
+        From adwf's name for a column to its heading in the tables, such as ``{"age": "Alter"}``.
+    id_endings : {"auto", "visit", "person"}, default="auto"
+        Whether identifiers such as P01_1 and P01_2 are two visits of one person, or two people. With
+        "auto", adwf decides where that is clear, and a study asks where it is not.
+    visit_order : sequence of str, default=()
+        The names of the visits, earliest first, where dates, ages and the names do not show the order.
+    follow_up : bool, default=False
+        If True, as a study of conversion needs, a diagnosis that is given once for a person holds only for
+        their first visit.
+    exclude : path, optional
+        A file that lists the people or visits to leave out.
+
+    Returns
+    -------
+    Cohort
+        Its ``frame`` is the joined table, and its ``notes`` say what adwf assumed or left out.
+
+    Raises
+    ------
+    InputError
+        If a table cannot be read or joined. The message names up to ten problems at once.
+
+    Examples
+    --------
+    >>> cohort = load_cohort(["data/simulated_participants.tsv", "data/simulated_biomarkers.csv"])
+    >>> list(cohort.roles.families)
+    ['csf', 'apoe']
     """
     assembly = Assembly(label, columns or {}, id_endings, visit_order, follow_up)
     for path in distinct_paths([tables] if isinstance(tables, str | PathLike) else tables):
@@ -69,9 +100,49 @@ def collect_cohort(
     participants: Sequence[str] | None = None,
     sessions: Sequence[str] | None = None,
 ) -> Cohort:
-    """Gather the participant level's outputs and join the dataset's tables and `clinical` to them.
+    """Gather the outputs of the participant level, and join the clinical tables to them.
 
-    With `follow_up`, the visits that have a diagnosis and no scan are kept too.
+    The dataset's participants.tsv, its sessions tables and everything in its phenotype folder are read.
+
+    Parameters
+    ----------
+    out_dir : path
+        The output folder of the participant level.
+    bids_dir : path
+        The BIDS dataset that it was run on.
+    clinical : sequence of paths, default=()
+        Further tables to join.
+    exclude : path, optional
+        A file that lists the people, visits or scans to leave out.
+    label : str, default="diagnosis"
+        The column that holds the groups. It becomes the column ``diagnosis``.
+    columns : mapping of str to str, optional
+        From adwf's name for a column to its heading in the tables, such as ``{"age": "Alter"}``.
+    id_endings : {"auto", "visit", "person"}, default="auto"
+        Whether identifiers such as P01_1 and P01_2 are two visits of one person, or two people. With
+        "auto", adwf decides where that is clear, and a study asks where it is not.
+    visit_order : sequence of str, default=()
+        The names of the visits, earliest first, where dates, ages and the names do not show the order.
+    follow_up : bool, default=False
+        If True, as a study of conversion needs, visits that have a diagnosis but no scan are kept too.
+    participants, sessions : sequence of str, optional
+        Take only these labels, with or without "sub-" and "ses-". By default, all.
+
+    Returns
+    -------
+    Cohort
+        Its ``frame`` has a row for each visit with a processed scan or another measurement, and its
+        ``quality`` has a row for each scan.
+
+    Raises
+    ------
+    InputError
+        If there are no participants, if a table cannot be read or joined, or if the scans were processed
+        with different settings.
+
+    Examples
+    --------
+    >>> cohort = collect_cohort("derivatives/adwf", "bids", clinical=["csf.csv"])  # doctest: +SKIP
     """
     out_dir, bids_dir = Path(out_dir), Path(bids_dir)
     visits = _selected(list_visits(out_dir, bids_dir), participants, sessions)

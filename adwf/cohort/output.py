@@ -40,10 +40,31 @@ def cohort_texts(
 
 
 def write_cohort(cohort: Cohort, folder: StrPath, overwrite: bool = False) -> Path:
-    """Write features.tsv, whose path is returned, and the files that go with it.
+    """Write features.tsv, and the files that describe the cohort, without running a study.
 
-    Without `overwrite`, a folder is refused if it holds a study's results, or the user's files of these
-    names.
+    Parameters
+    ----------
+    cohort : Cohort
+        From `load_cohort` or `collect_cohort`.
+    folder : path
+        Where to write. Beside features.tsv come features.json, excluded.tsv and, where they have rows,
+        tables such as demographics.tsv and quality.tsv.
+    overwrite : bool, default=False
+        Whether to replace a study's results, or files of these names that adwf did not write.
+
+    Returns
+    -------
+    Path
+        The path of features.tsv.
+
+    Raises
+    ------
+    InputError
+        If the folder holds such results or files, and `overwrite` is False.
+
+    Examples
+    --------
+    >>> write_cohort(load_cohort("data/simulated_adnimerge.csv"), "cohort")  # doctest: +SKIP
     """
     files = GroupFiles(Path(folder))
     if files.finished() and not overwrite:

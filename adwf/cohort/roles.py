@@ -23,10 +23,22 @@ _VOLUME = re.compile(
 
 @dataclass(frozen=True)
 class Roles:
-    """`known` columns, which make up `families`, and `measures` (the other measurements) may be features.
+    """What each column of a feature table is for.
 
-    `withheld` columns, each with its reason, are features only when named one by one. `volumes` are the
-    columns that grow with head size.
+    Attributes
+    ----------
+    known : dict of str to Measure
+        The columns that belong to a family, each with its family and region. They may be features.
+    families : dict of str to list of str
+        The same columns, by the name of their family, such as "fa" or "csf".
+    measures : list of str
+        The other measurements. They may be features too.
+    covariates : list of str
+        Those of age, sex, education, site, scanner, protocol, field strength and head size that have values.
+    withheld : dict of str to str
+        The columns that are features only when named one by one, each with the reason.
+    volumes : list of str
+        The columns that grow with head size, and so are adjusted for it.
     """
 
     known: dict[str, Measure]
@@ -50,9 +62,28 @@ def numbers_in(column: pd.Series) -> np.ndarray | None:
 def column_roles(
     frame: pd.DataFrame, declared: Mapping[str, Measure] | None = None, aside: Mapping[str, str] | None = None
 ) -> Roles:
-    """Sort the columns of a `Cohort.frame`. Without `declared` measures, their names are guessed at.
+    """Sort the columns of a feature table into features, covariates and bookkeeping.
 
-    `aside` are columns already known to be no features, each with its reason.
+    Parameters
+    ----------
+    frame : DataFrame of shape (n_visits, n_columns)
+        A table with adwf's column names, such as ``Cohort.frame``.
+    declared : mapping of str to Measure, optional
+        The family and region of each column that has one. By default they are guessed from the names.
+    aside : mapping of str to str, optional
+        Columns that are already known not to be features, each with the reason.
+
+    Returns
+    -------
+    Roles
+        Its ``families`` and ``measures`` may be features, and its ``withheld`` says why others are not.
+
+    Examples
+    --------
+    >>> from adwf.simulate.tables import simulate_table
+    >>> roles = column_roles(simulate_table({"CN": 20, "AD": 20}, {"fa": 2}))
+    >>> roles.withheld["mmse"]
+    'a score that defines the diagnosis'
     """
     numeric = {str(name): found for name, cells in frame.items() if (found := numbers_in(cells)) is not None}
     if declared is None:

@@ -28,44 +28,67 @@ from adwf.learn.two_classes import TwoClassMixin
 class RFEClassifier(TwoClassMixin, SelectorMixin, BaseEstimator):
     """A two-class classifier on the features that survive recursive elimination.
 
-    The ranker is fitted, the feature with the smallest squared weight is dropped, and so on down to one.
-    The ranking is that of scikit-learn's ``RFE(step=1)``, with every fit solved to its optimum. Features are
-    used as given: put a ``StandardScaler`` before it. Its own scores are not estimates of performance:
-    cross-validate it.
+    A linear model, the ranker, is fitted. The feature with the smallest squared weight is dropped, and this
+    repeats down to one feature. The ranking is that of scikit-learn's ``RFE(step=1)``, with every fit solved
+    to its optimum. Features are used as given, so put a ``StandardScaler`` before it. Its `cv_scores_` chose
+    the features and so are too high as an estimate of accuracy: cross-validate the whole estimator.
 
     Parameters
     ----------
-    classifier : {"svm", "lr", "rbf", "knn", "nb"}
+    classifier : {"svm", "lr", "rbf", "knn", "nb"}, default="svm"
         Linear SVM, logistic regression, RBF SVM, k-nearest neighbours or Gaussian naive Bayes.
-    ranker : {"auto", "svm", "lr"}
-        "auto" is "lr" for the classifier "lr", and "svm" for the others.
-    C : float
-        The cost of errors in the ranker and the linear classifiers.
-    n_features_to_select : int or None
-        None takes the number at which the ranker's balanced accuracy over `cv` peaks; of several such, the
-        one with the lowest held-out hinge loss.
-    cv : int, splitter or iterable of splits
+    ranker : {"auto", "svm", "lr"}, default="auto"
+        The model that ranks the features. "auto" is "lr" for the classifier "lr", and "svm" for the others.
+    C : float, default=1.0
+        The cost of errors in the ranker and the linear classifiers. A smaller value regularises more.
+    n_features_to_select : int, default=None
+        How many features to keep. None takes the number at which the ranker's balanced accuracy over `cv`
+        peaks. If several tie, it takes the one with the lowest held-out hinge loss.
+    cv : int, splitter or iterable of splits, default=5
         The inner cross-validation. A number means shuffled, stratified folds of whole `groups`, at most as
         many as the smaller class has. Each split must hold out both classes and train on all other rows.
-    class_weight : "balanced", dict or None
+    class_weight : "balanced", dict or None, default="balanced"
         Weights the fits and the inner accuracy alike, which is therefore balanced only by default.
-    C_grid, gamma_grid, neighbors : sequences
-        The values tried for "rbf" and "knn", on the selected features.
-    tuning_draws, tuning_people : int
-        Tune over this many random draws of so many held-out people; with 0 draws, over `cv`.
-    random_state : int, RandomState or None
+    C_grid, gamma_grid : sequence of float
+        The values of C and gamma that "rbf" tries, on the selected features.
+    neighbors : sequence of int
+        The numbers of neighbours that "knn" tries, on the selected features.
+    tuning_draws : int, default=0
+        Tune "rbf" and "knn" over this many random sets of held-out people. With 0, tune over `cv`.
+    tuning_people : int, default=10
+        How many people each of those sets holds out.
+    random_state : int, RandomState or None, default=0
+        Decides the inner folds and the draws.
 
     Attributes
     ----------
-    support_ : ndarray of bool, shape (n_features_in_,)
-    ranking_ : ndarray of int, shape (n_features_in_,)
+    classes_ : ndarray of shape (2,)
+        The labels, sorted. The second is the positive class.
+    support_ : ndarray of bool of shape (n_features_in_,)
+        Which features were selected.
+    ranking_ : ndarray of int of shape (n_features_in_,)
         1 for the selected features, 2 for the last one dropped, and so on.
     n_features_ : int
+        The number of selected features.
     cv_scores_ : ndarray of shape (n_splits, n_features_in_), or None if the number of features was given
         Column k - 1 is the ranker's balanced accuracy with k features.
     best_params_ : dict
-    coef_, intercept_ : ndarrays of shape (1, n_features_) and (1,)
-        For "svm" and "lr", in the order of ``transform``'s columns. ``classes_[1]`` is the positive class.
+        The parameters that tuning chose.
+    coef_ : ndarray of shape (1, n_features_)
+        For "svm" and "lr", the weights, in the order of ``transform``'s columns.
+    intercept_ : ndarray of shape (1,)
+        For "svm" and "lr", the score is ``transform(X) @ coef_[0] + intercept_[0]``.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from adwf.learn import RFEClassifier
+    >>> from adwf.simulate.tables import simulate_table
+    >>> table = simulate_table({"CN": 20, "AD": 20}, {"fa": 5})
+    >>> model = make_pipeline(StandardScaler(), RFEClassifier("lr", n_features_to_select=2))
+    >>> model.fit(table.filter(like="fa_"), table["diagnosis"] == "AD")[-1].coef_.shape
+    (1, 2)
     """
 
     def __init__(
@@ -98,7 +121,22 @@ class RFEClassifier(TwoClassMixin, SelectorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> RFEClassifier:
-        """`groups` names the person of each row: people weigh equally and stay whole in the inner folds."""
+        """Rank the features, choose how many to keep, and fit the classifier on those.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features, as numbers without missing values.
+        y : array-like of shape (n_samples,)
+            The labels, of exactly two classes.
+        groups : array-like of shape (n_samples,), optional
+            The person of each row. People then weigh equally, and a person's rows stay together in the
+            inner folds. By default each row is a person.
+
+        Returns
+        -------
+        self : RFEClassifier
+        """
         features, positive, person = self._training_rows(X, y, groups)
         labels = self.classes_[positive.astype(np.intp)]
         recipe, size = self._recipe(), self.n_features_to_select
@@ -124,7 +162,7 @@ class RFEClassifier(TwoClassMixin, SelectorMixin, BaseEstimator):
     def _recipe(self) -> Recipe:
         """It checks the parameters that it shares with a study. NumPy's numbers count as Python's."""
         if self.classifier == AUTO:
-            raise ValueError("auto eliminates no features. Use AutoClassifier.")
+            raise ValueError("The classifier 'auto' does not eliminate features. Use AutoClassifier instead.")
         shared = {field.name for field in fields(Recipe)}
         given = {key: np.asarray(value).tolist() for key, value in self.get_params().items() if key in shared}
         folds = int(check_cv(self.cv).get_n_splits()) if self._counts_folds() else 2
@@ -158,13 +196,36 @@ class RFEClassifier(TwoClassMixin, SelectorMixin, BaseEstimator):
         return np.array(splits)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """A score per row, above zero for ``classes_[1]``."""
+        """Compute the classifier's score for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The same features as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Above zero for ``classes_[1]``. For "lr" and "nb" it is the log odds.
+        """
         check_is_fitted(self)
         return self._trained.score(validate_data(self, X, dtype=np.float64, reset=False))
 
     @available_if(lambda self: self.classifier in ("lr", "nb", "knn"))
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Class probabilities; under the default class weights, as if the classes were equally common."""
+        """Compute the probability of each class. Only "lr", "nb" and "knn" have this method.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The same features as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2)
+            In the order of `classes_`. Under the default class weights, the probabilities assume that
+            both classes are equally common.
+        """
         scores = self.decision_function(X)
         share = (scores + 1) / 2 if self.classifier == "knn" else expit(scores)
         return np.column_stack([1 - share, share])

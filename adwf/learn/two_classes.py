@@ -33,6 +33,18 @@ class TwoClassMixin(ClassifierMixin):
         return features, positive, person
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict the class of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The same features as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            ``classes_[1]`` where `decision_function` is above zero, and ``classes_[0]`` elsewhere.
+        """
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(np.intp)]
 

@@ -22,7 +22,27 @@ from adwf.study.schedule import Findings
 
 
 def load_model(path: StrPath) -> Model:
-    """A model from the `models` folder of a study, of this release or an earlier one."""
+    """Load a model that a study saved. The file is JSON, and loading it runs no code.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file in the ``models`` folder of a study, from this release of adwf or an earlier one.
+
+    Returns
+    -------
+    Model
+        To pass to `predict`. Its ``features`` and ``covariates`` name the columns that it needs.
+
+    Raises
+    ------
+    InputError
+        If the file is not an adwf model, or is damaged.
+
+    Examples
+    --------
+    >>> model = load_model("results/models/AD-vs-CN_combined_auto.json")  # doctest: +SKIP
+    """
     return Model.read(path)
 
 

@@ -22,7 +22,7 @@ from adwf.study.external import validate
 from adwf.study.familiarity import out_of_range, require_same_program, trained_on
 from adwf.study.models import measurement_methods
 from adwf.study.norms import unlike_notes, z_scores, z_table
-from adwf.study.people import families_present, lacking
+from adwf.study.people import families_present, family_in_words, lacking
 
 _CHECK_UNITS = "Check these values, and check that they are in the same units as the model's training data"
 _ANOTHER_MODEL = "choose a model that was trained only on measurements that you have"
@@ -30,11 +30,24 @@ _ANOTHER_MODEL = "choose a model that was trained only on measurements that you 
 
 @dataclass(frozen=True)
 class Prediction:
-    """`table` has a row a visit. `validation` has one row, if anyone's true outcome is known.
+    """What a saved model says about new people.
 
-    `z_scores` has the visits that can be compared with the model's controls, under the index of `table`.
-    `cautions` are those of the `notes` that concern every person. `seen` marks the visits of people who
-    trained the model.
+    Attributes
+    ----------
+    table : DataFrame
+        One row for each visit. For groups it has ``predicted``, ``score`` and ``probability``; for a score,
+        ``predicted`` in that score's unit; for conversion, ``score`` and the ``probability`` of converting
+        within ``horizon`` months. Where a visit has no prediction, ``note`` says why.
+    validation : DataFrame or None
+        One row with the model's accuracy on these people, if anyone's true outcome is known.
+    notes : list of str
+        What the user should know about these predictions.
+    z_scores : DataFrame or None
+        The visits that can be compared with the model's controls, under the index of `table`.
+    cautions : list of str
+        Those of the `notes` that concern every person.
+    seen : ndarray of bool of shape (n_visits,)
+        Which visits belong to people that the model was trained on.
     """
 
     table: pd.DataFrame
@@ -59,7 +72,38 @@ def load_for_model(model: Model, tables: Sequence[StrPath], label: str | None = 
 
 
 def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Prediction:
-    """The probabilities assume the share `prevalence` of patients, by default that in training."""
+    """Apply a saved model to new people, and validate it on those whose outcome is known.
+
+    A visit gets no prediction if it lacks a whole family of features, or has a value far outside the
+    model's training range.
+
+    Parameters
+    ----------
+    model : Model
+        From `load_model`.
+    cohort : Cohort
+        The new people, with the model's features, covariates and batch, in the units of its training data.
+    prevalence : float, optional
+        For a model of groups, the share of patients that the probabilities assume, between 0 and 1. By
+        default, their share among the people that the model was trained on.
+
+    Returns
+    -------
+    Prediction
+        Its ``table`` has a row for each visit. Nothing is written to disk.
+
+    Raises
+    ------
+    InputError
+        If the cohort lacks one of the model's columns, or no visit can be predicted.
+
+    Examples
+    --------
+    >>> from adwf.cohort import load_cohort
+    >>> from adwf.study import load_model
+    >>> model = load_model("results/models/AD-vs-CN_combined_auto.json")  # doctest: +SKIP
+    >>> predict(model, load_cohort("new.csv"), prevalence=0.2).table  # doctest: +SKIP
+    """
     if prevalence is not None and model.outcome != "groups":
         raise InputError(
             "--prevalence",
@@ -91,7 +135,10 @@ def predict(model: Model, cohort: Cohort, prevalence: float | None = None) -> Pr
     if not usable.any() and refused.any():
         raise InputError("the tables", _unseen(model, values, strange), _CHECK_UNITS)
     if not usable.any():
-        cause = f"no visit has every kind of measurement that the model needs ({listing(present.columns)})"
+        cause = (
+            "no visit has every kind of measurement that the model needs "
+            f"({listing(map(family_in_words, present.columns))})"
+        )
         raise InputError("the tables", cause, f"Add the missing values, or {_ANOTHER_MODEL}")
 
     scores, harmonised = np.full(len(frame), np.nan), np.zeros(len(frame), bool)

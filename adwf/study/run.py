@@ -47,13 +47,52 @@ def run_study(
     say: Say = str,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """Write the cohort's tables and the study's files, and return results.tsv.
+    """Run a study on a cohort, and write its tables and models to a folder.
 
-    A study that cannot be run raises InputError and leaves the folder as it was. So does one that would
-    replace another study's results or a user's files, unless it may `overwrite` them. One that the folder
-    already holds is not run again. A scikit-learn `estimator` takes the place of the study's classifiers.
-    A `voxelwise` study needs the `maps`. `say` gets each note, and `progress` the share done and the seconds
-    left.
+    If the folder already holds this very study of this cohort, its results are returned without a new run.
+    `adwf.report.write_group_report` draws the report from the folder.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The people, their visits and their features.
+    study : Study
+        What to predict and how to validate it, from `load_study`.
+    out_dir : path
+        The folder to write to.
+    nprocs : int, default=1
+        How many processes to use. The results do not depend on it.
+    estimator : scikit-learn classifier, optional
+        Takes the place of the study's classifiers. Each fold fits a fresh copy, and no models are saved.
+    maps : TemplateMaps, optional
+        Each visit's maps in the template's space. Only a voxel-wise study needs them.
+    overwrite : bool, default=False
+        Whether to replace another study's results, or files that adwf did not write.
+    say : callable, optional
+        Called with the text of each note. Pass ``print`` to see them.
+    progress : callable, optional
+        Called with the share done, from 0 to 1, and the seconds left.
+
+    Returns
+    -------
+    DataFrame
+        The content of results.tsv: one row for each contrast, feature set and classifier.
+
+    Raises
+    ------
+    NothingToClassify
+        If the cohort has too few diagnoses, people or features.
+    InputError
+        If the study cannot be run for another reason, or would replace results or files without
+        `overwrite`. The folder is left as it was.
+
+    Examples
+    --------
+    >>> from adwf.cohort import Cohort
+    >>> from adwf.simulate.tables import simulate_table
+    >>> from adwf.study import load_study
+    >>> cohort = Cohort(simulate_table({"CN": 20, "AD": 20}, {"fa": 10}))
+    >>> results = run_study(cohort, load_study(permutations=0), "results")  # doctest: +SKIP
     """
     cohort, files = cohort.screened(), GroupFiles(Path(out_dir))
     design = design_study(cohort, study, estimator)
@@ -157,7 +196,32 @@ def run_permutation_task(
     estimator: Any = None,
     progress: Progress | None = None,
 ) -> None:
-    """Compute share I of N of the permutations and nothing else. `run_study` then finds them in `out_dir`."""
+    """Compute one share of a study's permutations, so that several machines can divide the work.
+
+    It computes nothing else. A later `run_study` with the same arguments finds the shares in `out_dir`, and
+    computes any that are missing.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The same in every task.
+    study : Study
+        The same in every task.
+    out_dir : path
+        The study's folder, which all tasks must be able to write to.
+    task : tuple of (int, int)
+        ``(i, n)`` for share i of n, counting from 1.
+    nprocs : int, default=1
+        How many processes this task uses.
+    estimator : scikit-learn classifier, optional
+        As in `run_study`.
+    progress : callable, optional
+        Called with the share done, from 0 to 1, and the seconds left.
+
+    Examples
+    --------
+    >>> run_permutation_task(cohort, study, "results", (3, 20))  # doctest: +SKIP
+    """
     schedule = Schedule(design_study(cohort.screened(), study, estimator), GroupFiles(Path(out_dir)))
     schedule.add_permutations(*task)
     run_tasks(schedule.tasks, nprocs, progress)

@@ -153,9 +153,30 @@ class TypedTable:
 
 
 def read_table(path: StrPath) -> pd.DataFrame:
-    """Read a CSV, TSV, space-separated or Excel table with its columns named as written.
+    """Read one table, with its columns named as they are written.
 
-    Numbers come as floats, whatever their decimal mark, and `>1700` as 1700. Identifiers stay text.
+    Titles above the header, a row of units under it and totals at the foot are skipped. Nothing is renamed
+    or joined: `adwf.cohort.load_cohort` does that.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A workbook, or text separated by commas, tabs, semicolons, bars or spaces.
+
+    Returns
+    -------
+    DataFrame of shape (n_rows, n_columns)
+        A column of numbers comes as floats, whatever its decimal mark, and a limit such as ``>1700`` as
+        1700. Identifiers and visit names stay text.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or could be read in two ways.
+
+    Examples
+    --------
+    >>> table = read_table("data/simulated_biomarkers.csv")
     """
     table = TypedTable(read_cells(path))
     header = table.cells.header
