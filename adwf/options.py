@@ -1,8 +1,11 @@
 """Settings that are declared once. Checks, flags, Nipype inputs and the manual's table follow from them."""
 
+import inspect
+import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
@@ -41,7 +44,8 @@ class Options:
             try:
                 object.__setattr__(self, name, msgspec.convert(value, each.type))
             except msgspec.ValidationError as error:
-                raise InputError(f"{name} = {value!r}", str(error).replace("`", ""), "Correct it") from None
+                cause = str(error).replace("`", "")
+                raise InputError(f"{name} = {value!r}", cause, "Give it a value that is allowed") from None
 
     @classmethod
     def declared(cls) -> Iterator[Option]:
@@ -58,3 +62,35 @@ class Options:
     @classmethod
     def flags(cls) -> list[Option]:
         return [option for option in cls.declared() if option.flag]
+
+
+_Declaring = TypeVar("_Declaring", bound=type[Options])
+
+
+def with_parameters(options: _Declaring) -> _Declaring:
+    """Write the options' meanings into the class's docstring, in place of `{parameters}`."""
+    entries = "\n".join(map(_parameter, fields(options)))
+    options.__doc__ = inspect.cleandoc(options.__doc__ or "").replace("{parameters}", entries)
+    return options
+
+
+def _parameter(declared: Field[Any]) -> str:
+    default = {} if declared.default is MISSING else declared.default
+    shown = f"{type(default).__name__}()" if is_dataclass(default) else repr(default)
+    meaning = textwrap.fill(
+        f"{declared.metadata['meaning']}.", 79, initial_indent="    ", subsequent_indent="    "
+    )
+    return f"{declared.name} : {_type_name(declared.type)}, default={shown}\n{meaning}"
+
+
+def _type_name(hint: Any) -> str:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        return _type_name(arguments[0])
+    if origin is Literal:
+        return f"{{{', '.join(map(repr, arguments))}}}"
+    if origin in (Union, UnionType):
+        return " or ".join(map(_type_name, arguments))
+    if origin is tuple:
+        return f"tuple of {_type_name(arguments[0])}"
+    return "None" if hint is NoneType else hint.__name__

@@ -21,7 +21,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.update(ONE_THREAD, NIPYPE_NO_ET="1", NO_ET="1")
     if "nprocs" in args and not getattr(args, "slurm", None):
         if (args.nprocs or 0) > (cores := available_cores()):
-            say(f"--nprocs {args.nprocs} is more than this job may use: using {counted(cores, 'core')}.")
+            say(
+                f"--nprocs {args.nprocs} is more than this job may use, so adwf is using "
+                f"{counted(cores, 'core')}."
+            )
         args.nprocs = min(args.nprocs or cores, cores)
     previous_handler = signal.signal(signal.SIGTERM, _interrupt)
     try:
@@ -29,9 +32,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         say(f"adwf: {error}")
     except OSError as error:
-        say(f"adwf: {error}. What is finished is kept: mend this, then run the same command again.")
+        say(f"adwf: {error}. Finished work is kept. Fix this problem, then run the same command again.")
     except KeyboardInterrupt as interruption:
-        say("adwf: stopped. What is finished is kept: run the same command again for the rest.")
+        say("adwf: stopped. Finished work is kept. Run the same command again to do the rest.")
         return 128 + int(interruption.args[0] if interruption.args else signal.SIGINT)
     finally:
         signal.signal(signal.SIGTERM, previous_handler)

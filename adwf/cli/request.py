@@ -48,7 +48,7 @@ def _atlas(args: Namespace) -> Atlas:
         ("--template-space", "--template"),
     ):
         if given in flags and needed not in flags:
-            raise InputError(given, f"it goes with {needed}", "Give both")
+            raise InputError(given, f"it works only together with {needed}", "Give both options")
     atlas = Atlas()
     if args.atlas_labels:
         name = args.atlas_name or "custom"
@@ -58,7 +58,8 @@ def _atlas(args: Namespace) -> Atlas:
             raise InputError(
                 "--template",
                 f"the built-in regions are in {atlas.space}, and would be misplaced in another space",
-                f"Give --atlas-labels too, or --template-space {atlas.space} if it is in that space",
+                f"Give your own regions with --atlas-labels. If your template is in {atlas.space}, say so "
+                f"with --template-space {atlas.space} instead",
             )
         atlas = replace(atlas, template_file=args.template, space=args.template_space or "custom")
     return atlas

@@ -31,7 +31,7 @@ def label(prefix: str, text: str) -> str:
 
 def entity(text: str) -> str:
     if not re.fullmatch("[A-Za-z0-9]+", text):
-        raise ArgumentTypeError(f"{text!r} is not a BIDS label: use letters and digits")
+        raise ArgumentTypeError(f"{text!r} is not a BIDS label: use only letters and digits")
     return text
 
 
@@ -50,7 +50,7 @@ def amount(text: str) -> float:
 def share(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d+)/(\d+)", text)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N")
+        raise ArgumentTypeError(f"{text!r} is not of the form I/N, such as 2/10, with I from 1 to N")
     return int(match[1]), int(match[2])
 
 
@@ -67,4 +67,4 @@ def json_object(text: str) -> dict[str, Any]:
     try:
         return dict(json.loads(text))
     except (TypeError, ValueError):
-        raise ArgumentTypeError(f"{text!r} is not a JSON object") from None
+        raise ArgumentTypeError(f'{text!r} is not a JSON object, such as {{"n_procs": 2}}') from None

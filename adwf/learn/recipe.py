@@ -18,7 +18,9 @@ class ClassifierName(NamedTuple):
 
 AUTO = "auto"
 CLASSIFIERS = {
-    AUTO: ClassifierName("Blended linear model", "a blend of shrinking and selecting linear models (auto)"),
+    AUTO: ClassifierName(
+        "Blended linear model", "a blend of three regularised linear models (adwf's auto learner)"
+    ),
     "svm": ClassifierName("Linear SVM", "a linear support vector machine"),
     "lr": ClassifierName("Logistic regression", "logistic regression"),
     "rbf": ClassifierName("RBF SVM", "a support vector machine with a radial basis kernel"),
@@ -37,24 +39,47 @@ _Positive = Annotated[float, Meta(gt=0, le=sys.float_info.max)]
 @dataclass(frozen=True)
 class Recipe(Options):
     classifiers: Annotated[tuple[_Classifier, ...], _SOME] = option(
-        (AUTO,), "The classifiers to train. Each is validated on its own", "--classifier"
+        (AUTO,),
+        "The classifier to train. `auto` is adwf's blend of linear models, which keeps every feature. The "
+        "others first drop features one at a time: `svm` is a linear support vector machine, `lr` is "
+        "logistic regression, `rbf` is a support vector machine with a radial basis kernel, `knn` is "
+        "k-nearest neighbours, and `nb` is naive Bayes. Each classifier that you name is validated "
+        "separately",
+        "--classifier",
     )
     ranker: Literal["auto", "svm", "lr"] = option(
-        "auto", "The model that eliminates features. `auto` is `lr` for `lr`, and `svm` for the others"
+        "auto",
+        "The model whose weights decide which feature is dropped next. With `auto`, the classifier `lr` uses "
+        "logistic regression for this, and the others use a linear support vector machine",
     )
-    C: _Positive = option(1.0, "The cost of errors in the ranker and the linear classifiers")
-    C_grid: Annotated[tuple[_Positive, ...], _SOME] = option(GRID, "The costs that are tried for `rbf`")
-    gamma_grid: Annotated[tuple[_Positive, ...], _SOME] = option(GRID, "The gammas that are tried for `rbf`")
+    C: _Positive = option(
+        1.0,
+        "How heavily training errors are penalised in the `ranker` and in the classifiers `svm` and `lr`. A "
+        "smaller value regularises more",
+    )
+    C_grid: Annotated[tuple[_Positive, ...], _SOME] = option(
+        GRID, "The values of C that are tried when `rbf` is tuned"
+    )
+    gamma_grid: Annotated[tuple[_Positive, ...], _SOME] = option(
+        GRID,
+        "The values of gamma that are tried when `rbf` is tuned. A larger gamma makes the kernel narrower",
+    )
     neighbors: Annotated[tuple[Annotated[int, Meta(ge=1, le=10_000)], ...], _SOME] = option(
-        NEIGHBORS, "The numbers of neighbours that are tried for `knn`"
+        NEIGHBORS, "The numbers of neighbours that are tried when `knn` is tuned"
     )
     inner_folds: Annotated[int, Meta(ge=2)] = option(
-        5, "The folds that choose the number of features. A small class gets fewer"
+        5,
+        "How many folds the training people are split into, to choose the number of features. Fewer are used "
+        "if a group is small",
     )
     tuning_draws: Annotated[int, Meta(ge=0, le=10_000)] = option(
-        0, "Tune over this many stratified draws of training people. With 0, tune over the inner folds"
+        0,
+        "How many random splits of the training people are used to tune `rbf` and `knn`. Each split keeps "
+        "the groups in proportion. With 0, the inner folds are used instead",
     )
-    tuning_people: Annotated[int, Meta(ge=2)] = option(10, "The people that each of those draws holds out")
+    tuning_people: Annotated[int, Meta(ge=2)] = option(
+        10, "How many people each of the `tuning_draws` holds out"
+    )
 
     def ranker_for(self, classifier: str) -> str:
         if self.ranker != "auto":
