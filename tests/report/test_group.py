@@ -129,6 +129,15 @@ def test_names_with_markup_or_formulas_stay_text(hostile_report):
     assert not page.select(".simulated")
 
 
+def test_sites_and_groups_that_begin_with_a_sign_are_shown_as_they_were_written(study_on):
+    table = simulate_table({"-amyloid": 40, "+amyloid": 10}, {"fa": 3}, sites=2)
+    table["site"] = table["site"].map({"site1": "+north", "site2": "-south"})
+    report = study_on(table, contrasts=["+amyloid:-amyloid"])
+    (rows,) = tables(report, "zscores.tsv")
+    assert [row["Group"] for row in rows][1:] == ["Controls at +north", "Controls at -south", "+amyloid"]
+    assert not re.search("'[+-]", words(report))
+
+
 def test_regions_that_recur_are_listed_with_their_contrasts(study_on):
     report = study_on(simulate_table({"CN": 6, "MCI": 6, "AD": 6}, {"csf": 1}), contrasts=["AD:CN", "MCI:CN"])
     ((row,),) = tables(report, "recurring_regions.tsv")

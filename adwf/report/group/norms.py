@@ -7,7 +7,7 @@ import pandas as pd
 
 from adwf.cohort.labels import order_labels
 from adwf.cohort.statistics import MAX_GROUPS
-from adwf.files import MISSING
+from adwf.files import MISSING, unguard_text
 from adwf.report.group.folder import GroupFolder
 from adwf.report.page import Block, Paragraph, Table
 from adwf.report.rows import fixed
@@ -26,7 +26,9 @@ def norm_blocks(folder: GroupFolder) -> Iterator[Block]:
         na_values=MISSING,
         keep_default_na=False,
     ).drop_duplicates("participant_id")
-    scores, controls = table.drop(columns=_KEYS, errors="ignore"), table["control"] == "true"
+    keys = table.columns.intersection(_KEYS)
+    table[keys] = table[keys].map(unguard_text)  # `read_tsv` would do this, but takes the label 01 for 1
+    scores, controls = table.drop(columns=keys), table["control"] == "true"
     who = f"the controls ({folder.group(folder.run.controls)})"
     if folder.run.controls == EVERYONE:
         who = "everyone else, because the tables do not say who is healthy"
