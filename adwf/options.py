@@ -77,9 +77,8 @@ def with_parameters(options: _Declaring) -> _Declaring:
 def _parameter(declared: Field[Any]) -> str:
     default = {} if declared.default is MISSING else declared.default
     shown = f"{type(default).__name__}()" if is_dataclass(default) else repr(default)
-    meaning = textwrap.fill(
-        f"{declared.metadata['meaning']}.", 79, initial_indent="    ", subsequent_indent="    "
-    )
+    lines = textwrap.fill(f"{declared.metadata['meaning']}.", 75, break_on_hyphens=False)
+    meaning = textwrap.indent(lines, "    ")
     return f"{declared.name} : {_type_name(declared.type)}, default={shown}\n{meaning}"
 
 
