@@ -25,9 +25,13 @@ _REFERENCES = {
     "Laird and Ware 1982": "Laird NM, Ware JH (1982). Random-effects models for longitudinal data. "
     "Biometrics 38, 963-974.",
     "Crawford and Garthwaite 2006": "Crawford JR, Garthwaite PH (2006). Comparing patients' predicted test "
-    "scores from a regression equation with their obtained scores. Neuropsychology 20, 259-271.",
+    "scores from a regression equation with their obtained scores: a significance test and point estimate of "
+    "abnormality with accompanying confidence limits. Neuropsychology 20, 259-271.",
     "Holm 1979": "Holm S (1979). A simple sequentially rejective multiple test procedure. "
     "Scandinavian Journal of Statistics 6, 65-70.",
+    "Andersson et al. 2003": "Andersson JLR, Skare S, Ashburner J (2003). How to correct susceptibility "
+    "distortions in spin-echo echo-planar images: application to diffusion tensor imaging. NeuroImage 20, "
+    "870-888.",
     "Basser et al. 1994": "Basser PJ, Mattiello J, LeBihan D (1994). MR diffusion tensor spectroscopy and "
     "imaging. Biophysical Journal 66, 259-267.",
     "Chang et al. 2005": "Chang LC, Jones DK, Pierpaoli C (2005). RESTORE: robust estimation of tensors by "

@@ -16,6 +16,7 @@ from adwf.phrases import joined
 
 TOP = 10
 CALIBRATION_FOLDS = 5
+MOST_OWN_ROWS = 300  # where `tuning` hands over to LIBSVM
 
 
 class Fitted(NamedTuple):
@@ -56,7 +57,7 @@ class Learner(ABC):
 
     @abstractmethod
     def phrase(self) -> str:
-        """What ends the sentence "Groups were classified with"."""
+        """What ends the sentence "Groups were classified with adwf, using"."""
 
     def methods(self) -> list[str]:
         """Further sentences for a paper."""
@@ -142,14 +143,22 @@ class EliminationLearner(Learner):
 
     def methods(self) -> list[str]:
         recipe = self.recipe
+        classifiers = joined(CLASSIFIERS[name].phrase for name in self.names)
         rankers = joined(CLASSIFIERS[recipe.ranker_for(name)].phrase for name in self.names)
         sentences = [
-            f"Features were eliminated one at a time (Guyon et al. 2002) by {rankers} with C = {recipe.C:g}, "
-            f"and their number was chosen by balanced accuracy over up to {recipe.inner_folds} inner folds."
+            f"For {classifiers}, features were selected with adwf's own implementation of recursive feature "
+            f"elimination (Guyon et al. 2002), which dropped one at a time by the weights of {rankers} with "
+            f"C = {recipe.C:g}. The number of features to keep was chosen by balanced accuracy over up to "
+            f"{recipe.inner_folds} inner folds."
         ]
         grids = {"rbf": ["the radial basis machine's C", "its gamma"], "knn": ["the number of neighbours"]}
         if tuned := [what for name in self.names for what in grids.get(name, [])]:
             draws = f"{recipe.tuning_draws:,} random draws of {recipe.tuning_people} held-out training people"
             splits = draws if recipe.tuning_draws else "the inner folds"
-            sentences.append(f"Tuning of {joined(tuned)} used {splits}.")
+            sentences.append(f"{splits[0].upper()}{splits[1:]} were used to tune {joined(tuned)}.")
+        if "rbf" in self.names:
+            sentences.append(
+                "The radial basis machine was fitted by adwf's own solver or, on training sets of over "
+                f"{MOST_OWN_ROWS} visits, by LIBSVM through scikit-learn."
+            )
         return sentences

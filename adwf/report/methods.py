@@ -14,48 +14,51 @@ from adwf.report.page import Block, Items, Paragraph
 SIMULATED = "The data were simulated."
 
 _DIPY = "DIPY (Garyfallidis et al. 2014)"
-_FITS = {
-    "WLS": "weighted least squares",
-    "OLS": "ordinary least squares",
-    "NLLS": f"non-linear least squares in {_DIPY}",
-    "RESTORE": f"RESTORE (Chang et al. 2005) in {_DIPY}",
-}
+_LINEAR_FITS = {"WLS": "weighted least squares", "OLS": "ordinary least squares"}
+# These two are DIPY's under every engine.
+_DIPY_FITS = {"NLLS": "non-linear least squares", "RESTORE": "RESTORE (Chang et al. 2005)"}
 
 
 class _EngineText(NamedTuple):
-    """`motion` has a place for the programs that the scans record."""
+    """Whose code runs each step. `motion` has a place for the programs that the scans record."""
 
     calling: str
+    mask: str
     motion: str
     reverse: str
     linear_fit: str
     registration: str
 
 
+_OWN_MASK = "adwf's own thresholding of the mean diffusion-weighted image"
 _ENGINES = {
     "adwf": _EngineText(
         calling="",
-        motion="Head motion and eddy currents were corrected by registering each volume to a prediction of "
-        "its contrast, with one Fourier resampling; b-vectors were rotated, and slices with signal dropout "
-        "were left out of the maps.",
-        reverse="",
-        linear_fit="",
-        registration="a greedy diffeomorphic method after Yushkevich et al. 2016",
+        mask=_OWN_MASK,
+        motion="Head motion and eddy currents were corrected by adwf's own method, which registers each "
+        "volume to a prediction of its contrast and resamples it once, by Fourier interpolation. The "
+        "b-vectors were rotated to match, and slices with signal dropout were left out of the maps.",
+        reverse=" with adwf's own implementation of the model of Andersson et al. 2003",
+        linear_fit="adwf's own code",
+        registration="adwf's own implementation of a greedy diffeomorphic method (after Yushkevich et al. "
+        "2016)",
     ),
     "dipy": _EngineText(
-        calling=f", calling {_DIPY}",
-        motion="Brains were extracted with median_otsu, and motion and eddy currents corrected by DIPY's "
-        "affine registration of each volume to the b = 0 image; b-vectors were rotated.",
+        calling=f" It called {_DIPY} for the steps that name it below.",
+        mask="DIPY's median_otsu",
+        motion="Head motion and eddy currents were corrected by DIPY's affine registration of each volume to "
+        "the b = 0 image, and the b-vectors were rotated to match.",
         reverse="",
-        linear_fit=" in DIPY",
-        registration="DIPY's symmetric normalisation",
+        linear_fit="DIPY",
+        registration="DIPY's affine registration and symmetric normalisation",
     ),
     "fsl": _EngineText(
-        calling=", calling FSL (Jenkinson et al. 2012)",
-        motion="Brains were extracted with bet, and motion and eddy currents corrected with {}.",
-        reverse=" with topup",
-        linear_fit=" in dtifit",
-        registration="flirt and fnirt",
+        calling=" It called FSL (Jenkinson et al. 2012) for the steps that name it below.",
+        mask="FSL's bet",
+        motion="Head motion and eddy currents were corrected with {}.",
+        reverse=" with FSL's topup (Andersson et al. 2003)",
+        linear_fit="FSL's dtifit",
+        registration="FSL's flirt and fnirt",
     ),
 }
 
@@ -71,9 +74,10 @@ def diffusion_methods(scans: Sequence[ScanRecord]) -> str:
     settings, engine = scans[0].settings, _ENGINES[scans[0].settings["engine"]]
     sentences = [
         f"Diffusion scans were processed with adwf {joined(scan.versions['adwf'] for scan in scans)}, "
-        f"which is built on Nipype (Gorgolewski et al. 2011){engine.calling}, from the b = 0 volumes and "
-        "one shell.",
-        f"That shell had {span(scan.protocol.directions for scan in scans)} directions at "
+        f"which is built on Nipype (Gorgolewski et al. 2011).{engine.calling}",
+        "Steps that name no other program ran in adwf's own code.",
+        "The b = 0 volumes and one shell were used, and that shell had "
+        f"{span(scan.protocol.directions for scan in scans)} directions at "
         f"b = {span(scan.protocol.shell for scan in scans)} s/mm².",
         *_correction(scans, engine),
     ]
@@ -82,8 +86,16 @@ def diffusion_methods(scans: Sequence[ScanRecord]) -> str:
         "unring": "freed of Gibbs ringing (Kellner et al. 2016)",
     }
     if steps := [text for setting, text in cleaning.items() if settings[setting]]:
-        sentences.append(f"For every map but LDH, the series was first {joined(steps)} with {_DIPY}.")
-    fit = _FITS[settings["fit_method"]] + engine.linear_fit * (settings["fit_method"] in ("WLS", "OLS"))
+        sentences.append(
+            f"For every map except local diffusion homogeneity, the images were {joined(steps)} with {_DIPY} "
+            "before any correction."
+        )
+    method = settings["fit_method"]
+    fit = (
+        f"{_DIPY_FITS[method]} in {_DIPY}"
+        if method in _DIPY_FITS
+        else f"{_LINEAR_FITS[method]} in {engine.linear_fit}"
+    )
     shipped = settings["template"] == Atlas.template_file.name
     template = "the Human Connectome Project's FA template (HCP1065)" if shipped else "an FA template"
     regions = (
@@ -94,41 +106,52 @@ def diffusion_methods(scans: Sequence[ScanRecord]) -> str:
     sentences += [
         f"The diffusion tensor (Basser et al. 1994) was fitted by {fit}, giving fractional anisotropy (FA) "
         "and mean, axial and radial diffusivity (MD, AxD, RD).",
-        "Local diffusion homogeneity (Gong 2013) was computed in native space over neighbourhoods of "
-        f"{settings['neighborhood']} voxels, by Spearman's correlation (LDHs) and Kendall's concordance "
-        "(LDHk).",
+        "Local diffusion homogeneity (LDH) was computed with adwf's own implementation of the method of Gong "
+        f"2013, in native space over neighbourhoods of {settings['neighborhood']} voxels, by Spearman's "
+        "correlation (LDHs) and Kendall's concordance (LDHk).",
         f"FA was registered to {template} in {settings['space']} space, by an affine and then a non-linear "
         f"transform, with {engine.registration}.",
-        f"The unsmoothed maps were averaged over {regions}; a region that was less than half covered has no "
-        "value.",
+        f"The unsmoothed maps were averaged over {regions}. A region was given no value if the scan covered "
+        "less than half of it.",
     ]
     if any("psmd" in scan.values for scan in scans):
         sentences += [
-            "They were also projected onto the template's skeleton as in tract-based spatial statistics "
-            "(Smith et al. 2006) and averaged by region, and the peak width of the skeleton's MD (PSMD; "
-            "Baykara et al. 2016) was taken.",
-            "Volumes that were faulty as a whole were left out, and so were scans whose gradient table did "
-            "not fit their images.",
+            "The maps were also projected onto the template's white-matter skeleton and averaged by region. "
+            "This used adwf's own implementation of the projection in tract-based spatial statistics (Smith "
+            "et al. 2006), and not the TBSS software. adwf computed the peak width of skeletonised mean "
+            "diffusivity (PSMD; after Baykara et al. 2016) on that skeleton.",
+            "adwf's quality checks left out volumes that were faulty as a whole, and scans whose gradient "
+            "table did not fit their images.",
         ]
     if settings["free_water"]:
         sentences.append(
-            "Where a scan had several shells, a tensor and free water (Hoy et al. 2014) were fitted to "
-            "them by non-linear least squares."
+            "Where a scan had several shells, a tissue tensor and a free-water compartment were fitted to "
+            "them by non-linear least squares, with adwf's own implementation of the model of Hoy et al. "
+            "2014."
         )
     return " ".join(sentences)
 
 
 def _correction(scans: Sequence[ScanRecord], engine: _EngineText) -> list[str]:
     if scans[0].settings["preprocessed"]:
-        return ["The scans had been preprocessed elsewhere, and were not corrected again."]
+        mask = _OWN_MASK if scans[0].settings["engine"] == "fsl" else engine.mask  # bet is then not run
+        return [
+            "The scans had been preprocessed elsewhere, and were not corrected again.",
+            f"Where no brain mask came with a scan, the brain was extracted with {mask}.",
+        ]
     programs = Counter(f"{scan.motion_correction} (FSL version {scan.versions.get('fsl')})" for scan in scans)
     ways = {
         "reverse": f"corrected from reversed phase encoding{engine.reverse}",
-        "fieldmap": "corrected from a field map",
+        "fieldmap": "corrected from a field map by adwf's own code, with scikit-image to unwrap any phase "
+        "images",
         "none": "not corrected",
     }
     distortion = Counter(sorted(ways[scan.distortion_correction] for scan in scans))
-    return [engine.motion.format(tally(programs)), f"Susceptibility distortion was {tally(distortion)}."]
+    return [
+        f"The brain was extracted with {engine.mask}.",
+        engine.motion.format(tally(programs)),
+        f"Susceptibility distortion was {tally(distortion)}.",
+    ]
 
 
 def tally(counts: Mapping[str, int], unit: str = "scan") -> str:
@@ -144,6 +167,7 @@ def anatomy_methods(
     subfield_atlases: Mapping[str, int],
     *,
     families: Collection[str],
+    adwf_versions: Iterable[str],
 ) -> str:
     """Each mapping counts visits. Tables from elsewhere may give no version."""
     cited = {DESIKAN: f"the {DESIKAN} atlas (Desikan et al. 2006)", DKT: f"the {DKT} atlas"}
@@ -165,4 +189,6 @@ def anatomy_methods(
             "(Thyreau et al. 2018). Empty or implausible segmentations were left out, and the others of a "
             "visit were averaged."
         )
+    if sentences and (releases := list(adwf_versions)):
+        sentences.append(f"These values were collected with adwf {joined(releases)}.")
     return " ".join(sentences)

@@ -123,11 +123,11 @@ class Change:
             for name in (*self.lasting, *self.equipment)
         ]
         return (
-            "Each feature's yearly change was estimated by a linear mixed model (Laird and Ware 1982), "
-            "fitted by restricted maximum likelihood, with an intercept and a slope for each group and for "
-            "each person"
-            + (f", and with {joined(terms)} as covariates" if terms else "")
-            + ". People belonged to the group of their first diagnosis."
+            "Each feature's yearly change was estimated with adwf's own implementation of a linear mixed "
+            "model (Laird and Ware 1982), fitted by restricted maximum likelihood. The model had a fixed "
+            "intercept and slope for each group, and a random intercept and slope for each person."
+            + (f" It was adjusted for {joined(terms)}." if terms else "")
+            + " People were grouped by their first diagnosis."
         )
 
 
@@ -148,7 +148,8 @@ def plan_change(
     columns = [c for c in candidates.columns[(moved >= MIN_PEOPLE) & (3 * moved > repeated)] if c != "age"]
     if columns and months.isna().all():
         notes.append(
-            f"There is no change.tsv, because nothing tells the time between visits. {HOW_TO_TELL_TIME}."
+            "Yearly change (change.tsv) was not estimated, because the tables do not give the time between "
+            f"visits. {HOW_TO_TELL_TIME}."
         )
     months = months.loc[visits.index].mask(~people.duplicated(keep=False), 0)
     measured = visits[columns].notna().any(axis=1) & months.notna() & visits["diagnosis"].notna()
@@ -159,7 +160,8 @@ def plan_change(
         return None
     if small := order_labels(set(visits["diagnosis"]) - set(groups)):
         notes.append(
-            f"change.tsv leaves out {listing(small)}: under {MIN_PEOPLE} of them were measured twice."
+            f"Yearly change (change.tsv) was not estimated for {listing(small)}, because fewer than "
+            f"{MIN_PEOPLE} people in each were measured more than once."
         )
     visits = visits[visits["diagnosis"].isin(groups)]
     people, months = visits["participant_id"], months.loc[visits.index]

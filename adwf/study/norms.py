@@ -66,10 +66,12 @@ class Norms:
             for name in (*controls.covariates, *filter(None, [controls.batch]))
         ]
         return (
-            f"Z-scores compared each visit with {counted(controls.people, 'control')} ({controls.group})"
-            + (f", by a linear model with {joined(terms)}" if terms else "")
-            + ", and allowed for the error of that norm (after Crawford and Garthwaite 2006). "
-            + f"The controls' own were cross-validated in {_FOLDS} folds."
+            f"Each visit was expressed as z-scores against {counted(controls.people, 'control')} "
+            f"({controls.group})"
+            + (f", using a linear model of {joined(terms)}" if terms else "")
+            + ". The z-scores allow for the uncertainty of this norm, in adwf's own implementation of the "
+            "approach of Crawford and Garthwaite 2006. "
+            + f"The controls' own z-scores came from {_FOLDS}-fold cross-validation."
         )
 
 
@@ -91,8 +93,8 @@ def _measured_otherwise(controls: Controls, visits: pd.DataFrame) -> dict[str, p
 
 def unlike_notes(controls: Controls, visits: pd.DataFrame) -> list[str]:
     return [
-        f"Some z-scores of {counted(strange.sum(), 'visit')} are n/a, because no control has their {method} "
-        f"({listing(visits.loc[strange, method].unique())})."
+        f"Some z-scores of {counted(strange.sum(), 'visit')} are n/a, because no control was measured with "
+        f"the same {method} ({listing(visits.loc[strange, method].unique())})."
         for method, strange in _measured_otherwise(controls, visits).items()
         if strange.any()
     ]
@@ -139,8 +141,8 @@ def plan_norms(
     if len(people) < MIN_NORM_PEOPLE:
         if len(people):
             notes.append(
-                f"There is no zscores.tsv: it takes {MIN_NORM_PEOPLE} controls, and {group} has "
-                f"{len(people)}."
+                f"No z-scores (zscores.tsv) were computed, because they need at least {MIN_NORM_PEOPLE} "
+                f"controls, and {group} has {len(people)}."
             )
         return None
     usable = [c for c in ("age", "sex", "icv", study.batch) if c in people and people[c].nunique() > 1]

@@ -73,15 +73,16 @@ def _named(covariates: list[str]) -> str:
 
 
 def _preparation(contrasts: list[ContrastRecord]) -> str:
-    steps = ["missing values were imputed by the mean"]
+    steps = ["missing values were replaced by the mean"]
     if batches := [contrast.batch for contrast in contrasts if contrast.batch]:
         steps.append(
-            f"features were harmonised by {batches[0]} with ComBat (Johnson et al. 2007; means not shrunk)"
+            f"features were harmonised by {batches[0]} with adwf's own implementation of ComBat (after "
+            "Johnson et al. 2007, but without shrinking the means)"
         )
     if adjusted := [name for contrast in contrasts for name in contrast.adjusted]:
         steps.append(f"the linear effects of {_named(adjusted)} were removed")
     steps.append("features were standardised")
-    return f"Within each training fold, and without the outcome, {joined(steps)}."
+    return f"Within each training fold, and without using the outcome, {joined(steps)}."
 
 
 class _Wording(NamedTuple):
@@ -95,37 +96,45 @@ class _Wording(NamedTuple):
 
 
 _DOUBLED = (
-    "The 95% intervals and the paired comparisons count people, with the variance doubled for the overlap of "
-    "training sets (after Nadeau and Bengio 2003)."
+    "The 95% confidence intervals and the paired comparisons treat people as the unit. Their variance was "
+    "doubled to allow for the overlap between training sets (after Nadeau and Bengio 2003)."
 )
-_EARLIEST = "Each person gave their earliest visit that had every family of features."
+_EARLIEST = "For each person, the earliest visit that had every family of features was used."
+_WHOLE_PEOPLE = (
+    "People were weighted equally, and a person's visits were never split between training and test sets."
+)
 
 
 def _of_groups(design: Design, first: ContrastRecord) -> _Wording:
-    every_visit = "People gave all visits with their first diagnosis, weighed equally and were never split."
+    every_visit = f"All visits at which a person had their first diagnosis were used. {_WHOLE_PEOPLE}"
     probabilities = (
-        "Scores were turned into probabilities by a logistic curve (Platt 1999) that was fitted to inner "
-        "folds of the training people, and so assume the share of patients among them."
+        "The classifier's scores were turned into probabilities by a logistic curve (after Platt 1999), "
+        "which was fitted on inner folds of the training people. The probabilities therefore assume the "
+        "share of patients among those people."
     )
     return _Wording(
         "Groups were classified",
         _EARLIEST if design.study.visits == "first" else every_visit,
-        ["The AUC is the mean over folds.", _DOUBLED, probabilities],
+        ["The area under the ROC curve (AUC) was averaged over the folds.", _DOUBLED, probabilities],
         "balanced accuracy",
         "Each feature was compared between the groups by a linear model at each person's first visit{}. The "
-        "difference was divided by the residual standard deviation (d)",
+        "effect size d is the difference divided by the residual standard deviation.",
     )
 
 
 def _of_score(design: Design, first: ContrastRecord) -> _Wording:
-    every_visit = "People gave all visits with a score, weighed equally and were never split."
+    every_visit = f"All visits with a score were used. {_WHOLE_PEOPLE}"
     return _Wording(
         f"The column {design.study.label} was predicted",
         _EARLIEST if design.study.visits == "first" else every_visit,
-        ["The mean absolute error and R² are over the held-out predictions of all folds.", _DOUBLED],
+        [
+            "The mean absolute error and R² were computed from the held-out predictions of all folds.",
+            _DOUBLED,
+        ],
         "R²",
-        "Each feature was related to the score by a linear model at each person's first visit{}. Its slope "
-        "for one standard deviation of the score was divided by the residual standard deviation (d)",
+        "Each feature was related to the score by a linear model at each person's first visit{}. The effect "
+        "size d is the feature's change for one standard deviation of the score, divided by the residual "
+        "standard deviation.",
     )
 
 
@@ -135,21 +144,22 @@ def _of_conversion(design: Design, first: ContrastRecord) -> _Wording:
     told = joined(clocks.get(column, f"the column {column}") for column in design.times.columns)
     return _Wording(
         f"The time from {earlier} to {later} was predicted",
-        f"Each person started at their earliest visit with {earlier} that had every family of features, and "
-        f"only that visit gave features. They converted at the first later visit with {later} or a later "
-        "stage, even if a diagnosis afterwards took it back. All others, also those who improved, were "
-        f"censored at their last diagnosis. Times came from {told}.",
+        f"Each person's follow-up started at their earliest visit with {earlier} that had every family of "
+        "features, and only that visit's features were used. A person converted at the first later visit "
+        f"with {later} or a more advanced stage, even if that diagnosis was later reversed. All others, "
+        f"including those who improved, were censored at their last diagnosis. Times were taken from {told}.",
         [
-            "The C-index (Harrell et al. 1982) and the AUC compare only people of the same fold. The AUC, "
-            f"the Brier score and the calibration slope are for conversion within {first.horizon:g} months, "
-            "with people weighted by the inverse of their chance of still being followed (Uno et al. 2007).",
+            "The C-index (Harrell et al. 1982) and the area under the ROC curve (AUC) compared only people "
+            "within the same fold. The AUC, the Brier score and the calibration slope refer to conversion "
+            f"within {first.horizon:g} months. For these, people were weighted by the inverse of their "
+            "probability of still being followed (after Uno et al. 2007).",
             _DOUBLED,
-            "Scores were turned into risks by a Cox model that was fitted to inner folds of the training "
-            "people.",
+            "The model's scores were turned into risks by a second Cox model, which was fitted on inner "
+            "folds of the training people.",
         ],
         "C-index",
-        "Each feature was related to the hazard by a Cox model with Efron's rule for ties{}. The log hazard "
-        "ratio is for one standard deviation of the feature (d)",
+        "Each feature was related to the hazard of conversion by a Cox model with Efron's rule for ties{}. "
+        "The effect size d is the log hazard ratio for one standard deviation of the feature.",
     )
 
 
@@ -158,8 +168,11 @@ def _sentences(design: Design, contrasts: list[ContrastRecord]) -> list[str]:
     of_outcome = {"groups": _of_groups, "score": _of_score, "conversion": _of_conversion}[study.outcome]
     wording = of_outcome(design, contrasts[0])
     sentences = [
-        f"{wording.opening} in adwf {__version__}, with seed {study.seed}, by {design.learner.phrase()}.",
-        *([f"Only visits with {joined(study.where)} took part."] if study.where else []),
+        f"{wording.opening} with adwf {__version__} (random seed {study.seed}), using "
+        f"{design.learner.phrase()}.",
+        "Unless another package is named, each step of this analysis ran in adwf's own implementation, and a "
+        "citation gives the published method that the step follows.",
+        *([f"Only visits with {joined(study.where)} were used."] if study.where else []),
         wording.visits,
         f"Performance was estimated by {_scheme(study, contrasts)}.",
         _preparation(contrasts),
@@ -168,36 +181,38 @@ def _sentences(design: Design, contrasts: list[ContrastRecord]) -> list[str]:
     ]
     if baseline := [name for contrast in contrasts for name in contrast.baseline]:
         kind = "classifier" if study.outcome == "groups" else "model"
-        sentences.append(f"The baseline is the same {kind} on {joined(baseline)} alone.")
+        sentences.append(f"As a baseline, the same {kind} was trained on {joined(baseline)} alone.")
     if study.permutations:
         within = [f" within {c.permuted_within}" for c in contrasts if c.permuted_within]
         folds = span(contrast.permutation_folds or 0 for contrast in contrasts)
         sentences.append(
-            f"The {wording.tested} of one nested run of {folds} folds on the combined features was tested "
-            f"against {study.permutations:,} permutations of the outcome between "
-            f"people{''.join(within[:1])}, each repeating the whole procedure."
+            f"To test against chance, the {wording.tested} of one nested {folds}-fold cross-validation on "
+            f"the combined features was compared with {study.permutations:,} permutations of the outcome "
+            f"between people{''.join(within[:1])}. Each permutation repeated the whole procedure."
         )
     if study.permutations and study.outcome == "groups":
         sentences.append(
-            "P-values were corrected by the maximum statistic over classifiers, then across contrasts "
-            "(Holm 1979)."
+            "These p-values were corrected across classifiers by the maximum statistic, and then across "
+            "contrasts by Holm's method (Holm 1979)."
         )
     terms = [name for c in contrasts for name in (*c.adjusted, *([c.batch] if c.batch else []))]
     sentences.append(
-        wording.association.format(f", allowing for {_named(terms)}" if terms else "")
-        + ", and p-values were corrected for the false discovery rate over all the features of a contrast "
-        "(Benjamini and Hochberg 1995)."
+        wording.association.format(f", adjusted for {_named(terms)}" if terms else "")
+        + " The p-values of these models were corrected for the false discovery rate over all the features "
+        "of a contrast (Benjamini and Hochberg 1995), with SciPy."
     )
     if study.voxelwise:
         sentences.append(
-            "The diffusion maps were projected onto the template's skeleton, smoothed along it, and "
-            "compared by the same model in every voxel with nilearn (Abraham et al. 2014). P-values were "
-            "corrected for the family-wise error over all the voxels and maps of a contrast, by the "
-            f"largest t in each of {max(study.permutations or 0, VOXEL_PERMUTATIONS):,} permutations."
+            "adwf projected the diffusion maps onto the template's white-matter skeleton and smoothed them "
+            "along it. The groups were then compared by the same linear model in every voxel, with nilearn's "
+            "permuted_ols (Abraham et al. 2014). P-values were corrected for the family-wise error over all "
+            "the voxels and maps of a contrast, using the largest t in each of "
+            f"{max(study.permutations or 0, VOXEL_PERMUTATIONS):,} permutations."
         )
     if study.audit_leakage:
         sentences.append(
-            "As an audit, and not as a result, features were also selected on everyone before "
-            f"cross-validation, with the true labels and with {AUDIT_PERMUTATIONS} permutations."
+            "To show the effect of data leakage, and not as a result, features were also selected on "
+            f"everyone before cross-validation, both with the true labels and with {AUDIT_PERMUTATIONS} "
+            "permutations of them."
         )
     return sentences

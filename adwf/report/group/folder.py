@@ -25,13 +25,16 @@ class GroupFolder:
         self.path, self.files = path, GroupFiles(path)
         for record in (self.files.run, self.files.features):
             if not record.is_file():
-                remedy = "Run the group level or `adwf classify` to its end"
+                remedy = "Run the group level or `adwf classify` first, and let it finish"
                 raise InputError(path, f"it has no {record.name}", remedy)
         self.run, self.cohort = RunRecord.read(self.files.run), FeaturesRecord.read(self.files.features)
         self.provenance, self.metric = self.cohort.provenance, self.run.metric
         self.outcome = self.run.study.get("outcome", "groups")
         self.words = WORDS[self.outcome]
         self.subject = "Contrast" if self.outcome == "groups" else "Outcome"
+        self.described_visit = (
+            "earliest visit with a diagnosis" if self.outcome == "groups" else "first analysed visit"
+        )
         self.metric_label = self.words.metrics.get(self.metric, "")
         self._tables: dict[str, list[Row]] = {}
 

@@ -26,7 +26,26 @@ from adwf.report.plots import report_style
 
 @report_style()
 def write_group_report(group_dir: StrPath) -> Path:
-    """Write report.html, whose path is returned, and figures/ in the folder of a group level's outputs."""
+    """Draw the group report from the outputs of the group level.
+
+    Nothing is trained or tested again. The report is one HTML file that opens offline, and replaces any
+    earlier one. Its figures are also saved as SVG files in `group_dir/figures`.
+
+    Parameters
+    ----------
+    group_dir : str or path
+        The folder `group` of a BIDS run, or the output folder of `adwf classify` or `run_study`.
+
+    Returns
+    -------
+    pathlib.Path
+        The report, `group_dir/report.html`.
+
+    Raises
+    ------
+    adwf.errors.InputError
+        If the folder holds no finished run, or if a newer release of adwf wrote it.
+    """
     folder = GroupFolder(Path(group_dir).absolute())
     done = folder.run.status == "done"
     sections: dict[str, Iterable[Block]] = {
@@ -66,18 +85,23 @@ def _subtitle(folder: GroupFolder) -> str:
 
 def _methods(folder: GroupFolder) -> list[Block]:
     provenance, data = folder.provenance, [methods.SIMULATED * folder.simulated]
+    release = [folder.run.versions["adwf"]] if "adwf" in folder.run.versions else []
     if folder.table_names:
-        data.append(f"Tabular data came from {joined(folder.table_names)}.")
+        program = " ".join(["adwf", *release])
+        data.append(f"Tabular data were read from {joined(folder.table_names)} with {program}.")
     if "csf_assay" in provenance:
-        data.append(f"CSF values are of the {provenance['csf_assay']} assay.")
+        data.append(
+            f"Cerebrospinal fluid (CSF) markers were measured with the {provenance['csf_assay']} assay."
+        )
     if "plasma_assay" in provenance:
-        data.append(f"Plasma values are of the assays of {provenance['plasma_assay']}.")
+        data.append(f"Plasma markers were measured with the assays of {provenance['plasma_assay']}.")
     if folder.rows("demographics"):
         tests = [row["test"].partition(",")[0] for row in folder.rows("demographics") if row["p_value"]]
         tests += ["Welch's t"] * bool(folder.rows("score_tests"))
         if tests:
             data.append(
-                f"Groups were compared at each person's earliest labelled visit, by {joined(tests)} tests."
+                "The groups' demographics and clinical scores were compared at each person's "
+                f"{folder.described_visit}, by {joined(tests)} tests in SciPy."
             )
     paragraphs = [
         " ".join(data).strip(),
@@ -85,6 +109,7 @@ def _methods(folder: GroupFolder) -> list[Block]:
         methods.anatomy_methods(
             *(provenance.get(key, {}) for key in ("freesurfer_version", "cortical_atlas", "subfield_atlas")),
             families=folder.cohort.families,
+            adwf_versions=release,
         ),
         folder.run.methods,
     ]

@@ -21,7 +21,28 @@ Visits = dict[AnatFiles, AnatomyRecord]
 
 
 def write_participant_report(out_dir: StrPath, participant_id: str) -> Path:
-    """Write `out_dir/sub-X.html`, whose path is returned, and its figures in `out_dir/sub-X/figures`."""
+    """Draw one participant's report from the outputs of the participant level.
+
+    Nothing is processed again. The report is one HTML file that opens offline, and replaces any earlier
+    one. Its figures are also saved as SVG files in `out_dir/sub-X/figures`.
+
+    Parameters
+    ----------
+    out_dir : str or path
+        The output folder of the participant level, which holds a folder `sub-X` for each participant.
+    participant_id : str
+        The participant's label, with or without `sub-`.
+
+    Returns
+    -------
+    pathlib.Path
+        The report, `out_dir/sub-X.html`.
+
+    Raises
+    ------
+    adwf.errors.InputError
+        If the participant has no outputs, or if a newer release of adwf wrote them.
+    """
     out_dir, participant = Path(out_dir), f"sub-{participant_id.removeprefix('sub-')}"
     if not (folder := out_dir / participant).is_dir():
         raise InputError(folder, "this participant has no outputs", "Run the participant level first")
@@ -54,15 +75,28 @@ def _summary(scans: Scans, visits: Visits, outputs: list[Outputs]) -> Iterator[B
     for files, scan in scans.items():
         rows.append([files.stem, "Diffusion", *_verdict(scan, "")])
     for visit, anatomy in visits.items():
-        lacks = "The hippocampus alone, by hippodeep." if anatomy.hippodeep_version else "No subfields."
+        lacks = (
+            "Only the hippocampus was measured, with hippodeep."
+            if anatomy.hippodeep_version
+            else "There are no volumes of hippocampal subfields."
+        )
         rows.append([visit.stem, "Anatomy", *_verdict(anatomy, "" if anatomy.subfield_atlas else lacks)])
     for each in outputs:
         if record := StatusRecord.read_if_whole(each.status):
             status = Cell(record.status, mark="" if record.status == "skipped" else "flag")
             rows.append([each.stem, _MODALITIES[each.modality], status, record.reason])
-    yield Table("", ["Input", "Branch", "Status", "Remark"], rows, "", labels=4)
+    marked = {status.text for _, _, status, _ in rows if isinstance(status, Cell)}
+    caption = "What happened to each input."
+    if "flagged" in marked:
+        caption += " A flagged one has a possible fault, and stays in use until you exclude it."
+    if lost := sorted(marked - {"flagged"}):
+        caption += f" One that is marked {' or '.join(lost)} gives no values."
+    yield Table(caption, ["Input", "Modality", "Status", "Remark"], rows, "", labels=4)
     if absent := [title.lower() for title in _MODALITIES.values() if all(row[1] != title for row in rows)]:
-        yield Paragraph(f"No {' or '.join(absent)}: there was no such input, or the run left it out.")
+        yield Paragraph(
+            f"There are no results for {' or '.join(absent)}. Either this participant has no such input, or "
+            "the run left it out."
+        )
 
 
 def _verdict(record: ScanRecord | AnatomyRecord, remark: str) -> tuple[str | Cell, str]:
@@ -82,6 +116,7 @@ def _methods(scans: Scans, visits: Visits, simulated: bool) -> list[Block]:
         Counter(record.atlas for record in visits.values() if record.atlas),
         Counter(record.subfield_atlas for record in visits.values() if record.subfield_atlas),
         families={family for files, record in visits.items() for family in files.values(record)},
+        adwf_versions=[record.versions["adwf"] for record in visits.values() if "adwf" in record.versions],
     )
     diffusion = map(methods.diffusion_methods, alike.values())
     return methods.methods_blocks([methods.SIMULATED * simulated, *diffusion, anatomy])
