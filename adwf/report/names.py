@@ -20,6 +20,11 @@ VARIABLES = {name: figure.label for name, figure in QUALITY.items()} | {
     "apoe_e4_count": "APOE ε4 alleles",
     "freesurfer_version": "FreeSurfer version",
 }
+MAP_KEY = (
+    "FA is fractional anisotropy. MD, AxD and RD are the mean, axial and radial diffusivity. LDHs and LDHk "
+    "are local diffusion homogeneity, which says how alike neighbouring voxels are, by Spearman's and by "
+    "Kendall's measure."
+)
 DISTORTION = {"reverse": "reversed phase encoding", "fieldmap": "field map", "none": "none"}
 SIDES = {"lh": "left", "rh": "right"}
 SEXES = {"F": "Women", "M": "Men"}

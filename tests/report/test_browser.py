@@ -52,7 +52,7 @@ def test_the_quality_table_sorts_by_number_and_leads_to_the_participant(browser,
 def test_the_outlines_can_be_hidden(browser, derivatives):
     page = visit(browser, derivatives / "sub-01.html").page
     assert page.locator(".overlay").first.is_visible()
-    for box in page.get_by_label("Outlines").all():
+    for box in page.get_by_label("Show outlines").all():
         box.uncheck()
     assert page.locator(".overlay:visible").count() == 0
 

@@ -2,16 +2,22 @@ import re
 import shutil
 from base64 import b64decode
 from io import BytesIO
+from unittest import mock
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from matplotlib import pyplot
 from matplotlib.image import imread
+from sklearn.svm import SVC
 
+from adwf import __version__
 from adwf.cohort.outliers import with_outliers
 from adwf.errors import InputError
 from adwf.files import read_json, read_tsv, write_json, write_tsv
+from adwf.learn.learners import MOST_OWN_ROWS, EliminationLearner
+from adwf.learn.recipe import Recipe
+from adwf.learn.tuning import fit_rbf
 from adwf.report import names, write_group_report
 from adwf.report.brain_views import CORTEX_LABELS, tract_labels
 from adwf.report.group.answer import answer_blocks
@@ -115,6 +121,23 @@ def test_the_methods_cite_what_ran_and_nothing_else(full_report):
     assert run["Methods"] in methods and all(reference in methods for reference in run["References"])
     assert "The data were simulated" in methods and "Gong" not in methods
     assert str(full_report.parents[1]) not in full_report.read_text()
+
+
+def test_the_methods_say_which_steps_are_adwfs_own(full_report):
+    methods = read_json(full_report.with_name("run.json"))["Methods"]
+    assert f"adwf {__version__}" in methods and "scikit-learn" not in methods
+    for method in ("ComBat", "recursive feature elimination"):
+        assert f"adwf's own implementation of {method}" in methods
+
+
+@pytest.mark.parametrize("rows", [MOST_OWN_ROWS, MOST_OWN_ROWS + 1])
+def test_the_methods_say_from_which_size_libsvm_runs(rows):
+    said = " ".join(EliminationLearner(Recipe(("rbf",))).methods())
+    assert f"over {MOST_OWN_ROWS} visits, by LIBSVM" in said
+    features = np.random.default_rng(0).normal(size=(rows, 2))
+    with mock.patch.object(SVC, "fit", autospec=True, side_effect=SVC.fit) as fit:
+        fit_rbf(features, features[:, 0] > 0, np.ones(rows), 1.0)
+    assert fit.called == (rows > MOST_OWN_ROWS)
 
 
 def test_names_with_markup_or_formulas_stay_text(hostile_report):

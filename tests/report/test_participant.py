@@ -10,11 +10,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from adwf import __version__
 from adwf.derivatives.description import check_output_folder
 from adwf.derivatives.participant import DwiFiles
 from adwf.errors import InputError
 from adwf.files import read_json, read_tsv, write_json, write_tsv
+from adwf.references import cited_in
 from adwf.report import write_participant_report
+from adwf.report.methods import diffusion_methods
 from tests.maps import METRICS
 from tests.report.pages import HOSTILE, figure, soup, tables, words
 
@@ -42,13 +45,15 @@ def pictures(path):
 
 def test_it_says_what_became_of_every_input(derivatives):
     (rows,) = tables(derivatives / "sub-01.html", "")
-    outcomes = {(row["Input"], row["Branch"]): row for row in rows}
+    outcomes = {(row["Input"], row["Modality"]): row for row in rows}
     assert outcomes["sub-01_ses-a", "Diffusion"]["Status"] == "done"
     assert outcomes["sub-01_ses-a", "Anatomy"]["Status"] == "done"
     refusal = read_json(derivatives / "sub-01/ses-b/dwi/sub-01_ses-b_status.json")
     assert outcomes["sub-01_ses-b", "Diffusion"]["Remark"] == refusal["Reason"]
     text = words(derivatives / "sub-02.html")
-    assert "No diffusion" in text and "no hippocampal subfields" in text and "Iglesias" not in text
+    assert (
+        "no results for diffusion" in text and "no hippocampal subfields" in text and "Iglesias" not in text
+    )
 
 
 def test_simulated_data_is_called_so_in_the_page_and_in_each_figure(derivatives):
@@ -114,6 +119,40 @@ def test_the_methods_follow_what_ran(out):
     for said in ("eddy_correct (FSL version 5.0.9)", "topup", "ordinary least", "27 voxels", "Veraart J"):
         assert said in methods
     assert "greedy" not in methods and "Fourier" not in methods
+
+
+@pytest.mark.parametrize(
+    ("settings", "said", "unsaid"),
+    [
+        (
+            {},
+            ["least squares in adwf's own code", "own implementation of the model of Andersson"],
+            ["DIPY", "FSL"],
+        ),
+        ({"fit_method": "NLLS"}, ["non-linear least squares in DIPY", "Garyfallidis E"], ["FSL"]),
+        ({"free_water": True}, ["adwf's own implementation of the model of Hoy"], ["DIPY"]),
+        ({"engine": "dipy"}, ["DIPY's median_otsu", "weighted least squares in DIPY"], ["FSL", "greedy"]),
+        (
+            {"engine": "fsl"},
+            ["FSL's bet", "FSL's topup", "in FSL's dtifit", "not the TBSS software"],
+            ["DIPY"],
+        ),
+        ({"engine": "fsl", "fit_method": "RESTORE"}, ["2005) in DIPY", "FSL's flirt"], ["dtifit"]),
+        ({"engine": "fsl", "preprocessed": True}, ["adwf's own thresholding"], ["FSL's bet", "topup"]),
+    ],
+)
+def test_the_methods_say_whose_code_ran(derivatives, settings, said, unsaid):
+    scan = scan_in(derivatives).finished()
+    scan.settings |= settings
+    scan.distortion_correction = "reverse"
+    paragraph = diffusion_methods([scan])
+    text = " ".join([paragraph, *cited_in(paragraph)])
+    assert [each for each in (*said, f"adwf {__version__}") if each not in text] == []
+    assert [each for each in unsaid if each in text] == []
+
+
+def test_the_methods_of_anatomy_alone_name_adwfs_version(derivatives):
+    assert f"adwf {__version__}" in soup(derivatives / "sub-02.html").select("section")[-1].text
 
 
 def test_a_preprocessed_scan_has_no_motion_plot_and_a_failed_registration_is_flagged(out):

@@ -75,7 +75,7 @@ def test_a_refused_person_gets_the_reason_and_a_new_site_a_warning(study, table,
     assert "There is no prediction: far outside the training range: age" in soup(folder / "far.html").text
     assert (
         not soup(folder / "far.html").select("use")
-        and "no control is of this site" in soup(folder / "abroad.html").text
+        and "none of the controls came from this site" in soup(folder / "abroad.html").text
     )
 
 
@@ -107,6 +107,7 @@ def test_the_report_of_conversion_has_its_curves_change_and_norms(study):
     }
     assert {"kaplan_meier", "calibration_auto", "change"} <= {path.stem for path in study.glob("figures/*")}
     assert "censored at their last diagnosis" in page.text and "Harrell FE" in page.text
+    assert "compared at each person's first analysed visit" in page.text
 
 
 def test_the_report_of_a_score_names_it_as_text(table, tmp_path):

@@ -35,7 +35,9 @@ class _Answer:
         beats_baseline = number(self.gain.get("difference")) > 0 and _significant(self.gain.get("p_value"))
         if not self.combined["p_corrected"]:
             return Cell(
-                "Above the baseline; chance not tested" if beats_baseline else "Not tested against chance"
+                "Above the baseline; not tested against chance"
+                if beats_baseline
+                else "Not tested against chance"
             )
         if not _significant(self.combined["p_corrected"]):
             hopeless = self.lowest_p > SIGNIFICANCE
@@ -56,19 +58,22 @@ def below_chance(folder: GroupFolder) -> str:
     baselines = folder.rows("results", feature_set="baseline") if folder.outcome != "score" else ()
     scores = (number(row[metric]) for row in baselines for metric in folder.words.metrics)
     return any(score < 0.45 for score in scores) * (
-        " A baseline under 0.5 is an artefact and means chance: where the groups are alike, holding people "
-        "out tips the training set the other way."
+        " A baseline below 0.5 only means chance. When two groups are alike, holding some people out leaves "
+        "the training set slightly tilted the opposite way, so the model does worse than guessing."
     )
 
 
 def answer_blocks(folder: GroupFolder) -> Iterator[Block]:
     if folder.run.status != "done":
-        yield Paragraph(f"Nothing was predicted, because of {folder.run.reason}", "problem")
+        yield Paragraph(f"Nothing was predicted, because of a problem with {folder.run.reason}", "problem")
     else:
         answers = list(_answers(folder))
         yield _table(folder, answers)
+        yield from (Paragraph(text, "caption") for text in _how_to_read(folder, answers))
         yield _forest(folder, answers)
     notes = dict.fromkeys([*folder.cohort.notes, *folder.run.notes])
+    if notes:
+        yield Paragraph("Notes from the run", "heading")
     yield Items([folder.without_folders(note) for note in notes])
 
 
@@ -101,26 +106,33 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
             row["Gain (95% interval)"] = interval(gain, low, high, "+")
             row["p against baseline"] = p_value(answer.gain.get("p_value", ""))
         rows.append(row | {"Reading": answer.verdict()})
-    caption = "All the features together, scored on people whom the model had not seen. "
-    caption += folder.worded(folder.words.explanation, answers[0].combined["contrast"])
+    caption = "How well all the features together predict, for people whom the model had not seen. "
     if folder.words.model:
-        caption += f"The model is {folder.words.model}. "
+        caption += f"The model is {folder.words.model}."
     elif not several:
-        caption += f"The classifier is {names.classifier_phrase(folder.classifiers[0])}. "
-    if covariates:
-        caption += (
-            f"The baseline knows {joined(map(names.covariate, covariates))} alone; the test against it "
-            "is uncorrected. "
+        caption += f"The classifier is {names.classifier_phrase(folder.classifiers[0])}."
+    return Table.of(caption, rows, "results.tsv, comparisons.tsv", labels=1 + several, remarks=1)
+
+
+def _how_to_read(folder: GroupFolder, answers: list[_Answer]) -> Iterator[str]:
+    yield folder.worded(folder.words.explanation, answers[0].combined["contrast"])
+    yield (
+        "The p against chance says how often the model did as well when the outcomes were shuffled between "
+        "people. "
+        + "It is corrected for testing several contrasts (pairs of groups) and classifiers. "
+        * (folder.outcome == "groups")
+        + f"The last column counts a p-value of {SIGNIFICANCE} or less as significant."
+    )
+    if covariates := [name for contrast in folder.run.contrasts for name in contrast.baseline]:
+        chance, metric = folder.words.chance, names.within_sentence(folder.metric_label)
+        floored = any(answer.gain.get("against_chance") == "true" for answer in answers)
+        yield (
+            f"The baseline is a model that uses only {joined(map(names.covariate, covariates))}. The gain is "
+            f"the {metric} of the features minus that of the baseline, and its p-value is not corrected for "
+            "multiple tests."
+            + f" A baseline below {chance:g} is counted as {chance:g} in the gain." * floored
+            + below_chance(folder)
         )
-    if any(answer.gain.get("against_chance") == "true" for answer in answers):
-        caption += f"A baseline below {folder.words.chance:g} counts as {folder.words.chance:g} in the gain. "
-    caption += "The p against chance is corrected for contrasts and classifiers. " * (
-        folder.outcome == "groups"
-    )
-    caption += f"The level is {SIGNIFICANCE}."
-    return Table.of(
-        caption + below_chance(folder), rows, "results.tsv, comparisons.tsv", labels=1 + several, remarks=1
-    )
 
 
 def _forest(folder: GroupFolder, answers: list[_Answer]) -> Figure:
@@ -142,7 +154,11 @@ def _forest(folder: GroupFolder, answers: list[_Answer]) -> Figure:
     axes.set(xlim=(min(0, axes.get_xlim()[0]), 1.01), xlabel=folder.metric_label)
     name_rows(axes, titles)
     plot.legend({name: Line2D([], [], **style) for name, (_, style, _) in series.items()})
-    caption = "With 95% intervals. The dashed line is chance." + below_chance(folder)
+    caption = (
+        "Each dot is a model's result, and the line through it is its 95% confidence interval. Further right "
+        "is better. A useful model's interval lies wholly to the right of the dashed line, which marks "
+        "chance."
+    )
     return Figure(
         "answer", folder.metric_label + " per contrast" * (folder.outcome == "groups"), caption, plot
     )

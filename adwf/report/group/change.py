@@ -33,22 +33,34 @@ def change_blocks(folder: GroupFolder) -> Iterator[Block]:
         key=lambda rows: min((number(rows[g]["p"]) for g in tested if g in rows), default=1),
     )
     sizes = (
-        f"{max(int(row['people']) for row in by_group[name]):,} of {folder.group(name)}" for name in groups
+        f"{max(int(row['people']) for row in by_group[name]):,} for {folder.group(name)}" for name in groups
     )
     yield Paragraph(
-        f"A mixed model gives the yearly change of {counted(len(features), 'feature')}. People belong to the "
-        f"group of their first diagnosis. Those who were measured more than once are {joined(sizes)}."
+        f"The yearly change of {counted(len(features), 'feature')} was estimated with a mixed model, which "
+        "follows each person over their visits. People are grouped by their first diagnosis. The numbers of "
+        f"people who were measured more than once are {joined(sizes)}."
     )
     heading = "Features whose rates differ" if pairs else "Features that change"
     counts = {name: sum(map(is_significant, by_group[name])) for name in tested}
     found = ({"Groups": _title(folder, name, groups), heading: f"{n:,}"} for name, n in counts.items())
-    yield Table.of(f"At a false discovery rate of {SIGNIFICANCE:.0%}.", found, "change.tsv")
+    what = "change at a different rate in the two groups" if pairs else "change over time"
+    caption = f"How many features {what}, at a false discovery rate of {SIGNIFICANCE:.0%}."
+    yield Table.of(caption, found, "change.tsv")
     relative = [rows for rows in ranked if all(rows[name]["percent"] for name in groups if name in rows)]
     if relative:
-        caption = "As a share of the group's mean at the first visit, with 95% intervals. These are the "
-        caption += "features whose rates differ most clearly." if pairs else "clearest changes."
+        caption = "These are the features " + (
+            "whose rates differ most clearly between groups. " if pairs else "that change most clearly. "
+        )
+        caption += (
+            "Each dot is a group's change in a year, as a percentage of its mean at the first visit, and "
+            "each line is a 95% confidence interval. A dot to the left of zero means that the feature falls "
+            "over time."
+        )
         yield Figure("change", "Yearly change", caption, _forest(folder, relative[:_IN_FOREST], groups))
-    caption = "Yearly change in each feature's own unit, with 95% intervals"
+    caption = (
+        "Yearly change in each feature's own unit, with 95% intervals and q, the p-value corrected for the "
+        "false discovery rate"
+    )
     caption += f" (the first {_IN_TABLE:,} features)" * (len(ranked) > _IN_TABLE)
     cells = (_cells(folder, rows, groups, tested) for rows in ranked[:_IN_TABLE])
     yield Table.of(caption, cells, "change.tsv", sortable=True, folded=len(ranked) > _IN_FOREST)
@@ -90,7 +102,7 @@ def _forest(folder: GroupFolder, features: list[dict[str, Row]], groups: list[st
                 ]
                 axes.plot(ends, [height + shift] * 2, color=colour, linewidth=1.3)
                 axes.plot(number(row["percent"]), height + shift, "o", color=colour, ms=4)
-    axes.set_xlabel("Change in a year, %")
+    axes.set_xlabel("Change per year (% of the mean at the first visit)")
     name_rows(axes, [folder.feature(next(iter(rows.values()))) for rows in features], 72)
     plot.legend(key)
     return plot

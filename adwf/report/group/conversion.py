@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from adwf.files import Row, number
 from adwf.phrases import counted
 from adwf.report.group.folder import GroupFolder
+from adwf.report.group.outcomes import PROBABILITY_FIGURES
 from adwf.report.page import Block, Figure, Paragraph, Table
 from adwf.report.plots import CHANCE, Plot
 from adwf.report.rows import estimate, fixed, grouped, numbers
@@ -28,8 +29,9 @@ def conversion_blocks(folder: GroupFolder) -> Iterator[Block]:
         f"Within {horizon:g} months, {labels['progressive']:,} people converted (progressive), and "
         f"{labels['stable']:,} were seen at that time or later without having converted (stable). The other "
         f"{labels['']:,} are neither, because their diagnosis at that time is unknown. "
-        + f"The diagnosis of {counted(reverted, 'person', 'people')} went back a stage. " * bool(reverted)
-        + "conversion.tsv has each person's label."
+        + f"The diagnosis of {counted(reverted, 'person', 'people')} returned to an earlier stage. "
+        * bool(reverted)
+        + "Each person's label is in conversion.tsv."
     )
     yield _curves(grouped(folder.rows("survival", feature_set="combined"), "risk"), horizon)
     cells = {
@@ -39,8 +41,8 @@ def conversion_blocks(folder: GroupFolder) -> Iterator[Block]:
         "Calibration slope": estimate(result, "calibration_slope"),
     }
     caption = (
-        f"The probabilities of converting within {horizon:g} months, with 95% intervals. A lower Brier score "
-        "is better. A calibration slope under 1 means that the probabilities are too sure."
+        f"How good the predicted probabilities of converting within {horizon:g} months are, with 95% "
+        f"intervals. {PROBABILITY_FIGURES}"
     )
     yield Table.of(caption, [cells], "results.tsv", labels=0)
 
@@ -68,8 +70,11 @@ def _curves(curves: dict[str, list[Row]], horizon: float) -> Figure:
     counts.set_axis_off()
     plot.legend({f"{risk.capitalize()} risk": Line2D([], [], color=_COLOURS[risk]) for risk in curves}, 3)
     caption = (
-        "People are put in thirds by the risk that they got while held out. The bands are pointwise 95% "
-        "intervals, and the dashed line is the horizon. A log-rank test of these curves would be too sure, "
-        "because the people trained each other's models. Use the permutation test."
+        "People are split into thirds by the risk that a model predicted for them without having seen them. "
+        "Each curve shows the share who have not yet converted, and its band is the 95% interval at each "
+        "time. With a good model, the high-risk curve falls soonest and the curves lie far apart. The dashed "
+        "line marks the time for which the risk is predicted. Do not apply a log-rank test to these curves: "
+        "its p-value would be too small, because each person helped to train the others' models. Use the "
+        "permutation test instead."
     )
-    return Figure("kaplan_meier", "Kaplan-Meier curves by held-out risk", caption, plot)
+    return Figure("kaplan_meier", "Kaplan-Meier curves by predicted risk", caption, plot)

@@ -69,7 +69,9 @@ def contrast_panels(
 
 def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
     key = _key(folder, styles) | {"95% band": Patch(color=INK, alpha=_BAND, linewidth=0)}
-    plot, panels = contrast_panels(folder, key, 0.98, xlabel="False positive rate", ylabel="Sensitivity")
+    plot, panels = contrast_panels(
+        folder, key, 0.98, xlabel="False positive rate (1 \N{MINUS SIGN} specificity)", ylabel="Sensitivity"
+    )
     for contrast, rows in grouped(folder.rows("roc", classifier=classifier), "contrast").items():
         axes, curves = panels[contrast], grouped(rows, "feature_set")
         axes.plot([0, 1], [0, 1], **CHANCE)
@@ -82,8 +84,11 @@ def _roc(folder: GroupFolder, classifier: str, styles: Styles) -> Figure:
         axes.text(0.98, 0.03, area, ha="right", weight="bold")
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     caption = (
-        "Each curve takes in the held-out people of all folds. The pointwise band and the AUC are of the "
-        "thick curve. The AUC is the mean over folds, so the area under a curve can differ a little from it."
+        "Each curve shows the share of patients who are found (sensitivity) against the share of the other "
+        "group who are wrongly called patients, as the threshold varies. A good curve bends towards the top "
+        "left corner, and the dashed diagonal is chance. The curves pool the held-out people of all folds. "
+        "The band (a 95% interval at each point) and the AUC belong to the thick curve. The AUC is averaged "
+        "over the folds, so it can differ a little from the area under that curve."
     )
     return Figure(
         f"roc_{classifier}",
@@ -110,8 +115,10 @@ def _dimensions(folder: GroupFolder, classifiers: list[str], styles: Styles) -> 
         axes.set_xticks(ticks, list(map(str, ticks)))
         axes.minorticks_off()
     caption = (
-        "The inner cross-validation of the elimination, averaged over the outer folds. It chooses the number "
-        "of features, so its peak is no estimate of performance."
+        "Features are dropped one at a time, and each curve shows how well those that remain classify the "
+        "training people in an inner cross-validation, averaged over the outer folds. adwf keeps the number "
+        "of features at which the score peaks. Because it was chosen as the best, the peak is too "
+        "optimistic: do not report it as the model's performance."
     )
     title = folder.titled("Score against the number of features", *classifiers)
     return Figure(f"dimensions_{classifiers[0]}", title, caption, plot)
@@ -119,7 +126,7 @@ def _dimensions(folder: GroupFolder, classifiers: list[str], styles: Styles) -> 
 
 def _permutations(folder: GroupFolder, classifier: str) -> Figure:
     key = {"Shuffled labels": Patch(color=SKY), "True labels": Line2D([], [], color=VERMILION, linewidth=2)}
-    plot, panels = contrast_panels(folder, key, 0.62, xlabel=folder.metric_label, ylabel="Permutations")
+    plot, panels = contrast_panels(folder, key, 0.62, xlabel=folder.metric_label, ylabel="Number of shuffles")
     for contrast, rows in grouped(folder.rows("permutations", classifier=classifier), "contrast").items():
         axes, result = panels[contrast], folder.combined(contrast, classifier)
         null = numbers(rows, folder.metric)
@@ -134,8 +141,11 @@ def _permutations(folder: GroupFolder, classifier: str) -> Figure:
         axes.set(xlim=(1.05 * lowest, 1.02), ylim=(0, 1.3 * counts.max()))
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     caption = (
-        f"The whole nested procedure on the combined features, with {folder.run.study['permutations']:,} "
-        "shuffles. The true labels get the same single run, so their score can differ from the tables'."
+        f"The outcomes were shuffled between people {folder.run.study['permutations']:,} times, and each "
+        "time the whole analysis of the combined features was repeated. The histogram shows these scores, "
+        "which are due to chance alone. The orange line is the score with the true outcomes, and should lie "
+        "to the right of the histogram. Like each shuffle, it comes from a single run of cross-validation, "
+        "so it can differ from the score in the tables."
     )
     title = folder.titled("Permutation tests", classifier)
     return Figure(f"permutations_{classifier}", title, caption, plot)

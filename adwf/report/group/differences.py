@@ -40,11 +40,16 @@ def difference_blocks(folder: GroupFolder) -> Iterator[Block]:
         yield Paragraph(
             f"Of {counted(len(rows), 'feature')}, {_are(found.count(False))} {lower} and "
             f"{_are(found.count(True))} {higher}, at a false discovery rate of {SIGNIFICANCE:.0%} "
-            f"(q ≤ {SIGNIFICANCE})."
+            f"(q ≤ {SIGNIFICANCE}, where q is the p-value corrected for testing many features)."
         )
-        caption = f"{meaning} Lines are 95% intervals."
+        caption = (
+            f"{meaning} Each dot is one feature's d, and its line is the 95% confidence interval. Filled "
+            "dots are significant."
+        )
         if len(rows) > _IN_FOREST:
-            caption += " Being the largest of many, these differences overstate the true ones."
+            caption += (
+                " Because these were picked as the largest of many, the true effects are probably smaller."
+            )
         brains = list(_brains(folder, rows, meaning, title, stem))
         yield Figure(
             f"differences_{stem}",
@@ -147,11 +152,17 @@ def _brains(folder: GroupFolder, rows: list[Row], meaning: str, title: str, stem
         """At least 1, so that the small differences of noise stay pale."""
         return max(1.0, math.ceil(2 * max(abs(d) for each in paintings for d in each.values.values())) / 2)
 
-    caption = f"{meaning} Each region has the colour of its d, whether or not that is significant. "
-    caption += "Numbers are the ranks of significant regions in the plot above."
+    caption = (
+        f"{meaning} Each region is coloured by its d, whether or not that is significant: blue is below "
+        "zero, and orange is above. "
+    )
+    caption += "The significant regions of the plot above are numbered with their rank there."
     tracts = _paintings(folder, rows, "tracts", tract_labels())
     if tracts and folder.provenance.get("Diffusion", {}).get("atlas", Atlas.name) == Atlas.name:
-        note = " The regions are those of the JHU atlas, on slices of its template. Left is on the left."
+        note = (
+            " The regions are those of the JHU atlas, drawn on slices of the template. The brain's left is "
+            "on the left."
+        )
         yield Figure(
             f"white_matter_{stem}",
             f"White matter, {title}",
@@ -164,10 +175,12 @@ def _brains(folder: GroupFolder, rows: list[Row], meaning: str, title: str, stem
     )
     if cortex and atlases <= {DESIKAN, DKT}:
         note = (
-            f" The borders are those of the {DESIKAN} atlas on an inflated average brain. Grey "
+            f" The borders are those of the {DESIKAN} atlas, drawn on an inflated average brain. Grey "
             "regions have no value."
         )
-        note += f" The values are of the {DKT} atlas, whose borders differ." * (DKT in atlases)
+        note += f" The values were measured in the {DKT} atlas, whose borders differ from those drawn." * (
+            DKT in atlases
+        )
         yield Figure(
             f"cortex_{stem}",
             f"Cortical thickness, {title}",

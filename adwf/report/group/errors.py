@@ -11,6 +11,7 @@ from adwf.report import names
 from adwf.report.group.conversion import conversion_blocks
 from adwf.report.group.curves import contrast_panels
 from adwf.report.group.folder import GroupFolder
+from adwf.report.group.outcomes import PROBABILITY_FIGURES
 from adwf.report.group.scores import prediction_figure
 from adwf.report.page import Block, Cell, Figure, Table
 from adwf.report.plots import CHANCE
@@ -31,12 +32,18 @@ def error_blocks(folder: GroupFolder) -> Iterator[Block]:
         if folder.rows("calibration", classifier=classifier):
             yield _calibration(folder, classifier)
     rows = [_subgroup(folder, row) for row in folder.rows("subgroups")]
-    caption = "Performance by sex and by site, with 95% intervals"
+    caption = (
+        "Performance by sex and by site, with 95% intervals. Look for a subgroup in which the model does "
+        "clearly worse."
+    )
     yield Table.of(caption, rows, "subgroups.tsv", labels=labels + 1, folded=len(rows) > 16)
 
 
 def _group_tables(folder: GroupFolder, results: list[Row], labels: int) -> Iterator[Block]:
-    caption = "The confusion matrix, in people. The counts are means over the repeats of the validation."
+    caption = (
+        "The confusion matrix: how many people of each true group were assigned to each group. The counts "
+        "are averaged over the repeats of the validation, so they need not be whole numbers."
+    )
     yield Table.of(
         caption,
         (line for row in results for line in _confusion(folder, row)),
@@ -44,9 +51,10 @@ def _group_tables(folder: GroupFolder, results: list[Row], labels: int) -> Itera
         labels=labels + 1,
     )
     caption = (
-        "With 95% intervals. The predictive values and the probabilities hold only where the patients are as "
-        "common as here. A lower Brier score is better; guessing that share for everyone scores the figure "
-        "beside it. A calibration slope under 1 means that the probabilities are too sure."
+        "How far the predictions can be trusted, with 95% intervals. The positive predictive value is the "
+        "share of those called patients who really are, and the negative predictive value is the same for "
+        "the other group. These values and the probabilities hold only where patients are as common as in "
+        f"this study. {PROBABILITY_FIGURES}"
     )
     yield Table.of(caption, (_figures(folder, row) for row in results), "results.tsv", labels=labels)
 
@@ -120,5 +128,9 @@ def _calibration(folder: GroupFolder, classifier: str) -> Figure:
         axes.plot(predicted, observed, "o-", color=BLUE, linewidth=1, markersize=5)
         axes.text(0.02, 0.98, f"Slope {estimate(result, 'calibration_slope')}", va="top", weight="bold")
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    caption = "People are put in equal groups by their predicted probability. Each dot is one such group."
+    caption = (
+        "People are sorted by their predicted probability and split into groups of equal size. Each dot "
+        f"compares one group's mean prediction with the share {whom} in it. Where the dots follow the dashed "
+        "diagonal, the probabilities can be taken at face value."
+    )
     return Figure(f"calibration_{classifier}", folder.titled("Calibration", classifier), caption, plot)

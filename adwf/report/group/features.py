@@ -15,38 +15,48 @@ from adwf.report.style import GREY
 
 def feature_blocks(folder: GroupFolder) -> Iterator[Block]:
     yield Paragraph(
-        "These are the ten heaviest features of the model that was fitted on everyone. A weight says what "
-        "a feature adds to the others. It is no group difference: among correlated features it is "
-        "unstable, and may even have the other sign. Trust none where the result is not above chance."
+        "These are the ten features with the largest weights in the final model, which was fitted on "
+        "everyone. A weight says what a feature adds to the other features, and is not the same as its "
+        "difference between groups. When features are correlated, their weights are unstable, and may even "
+        "have the opposite sign to that difference. Do not interpret the weights of a model that is not "
+        "above chance."
     )
     for contrast, title in folder.contrasts.items():
         for classifiers in folder.alike_classifiers("top_features", contrast=contrast):
             rows = folder.rows("top_features", contrast=contrast, classifier=classifiers[0])
             subject, stem = folder.titled(title, *classifiers), folder.figure_stem(contrast)
-            relied = "had it among their ten heaviest" if classifiers[0] == AUTO else "kept it"
+            relied = "had it in their top ten" if classifiers[0] == AUTO else "kept it"
             combined = grouped(rows, "feature_set")["combined"]
-            caption = f"The percentages give the share of the folds that {relied}."
+            caption = (
+                "Each bar is a feature's weight. The percentage beside it is the share of the "
+                f"cross-validation folds that {relied}; a low one means that the choice depends on who is in "
+                "the sample."
+            )
+            caption += (
+                " The dots on the left show each feature's effect size d when it is taken alone."
+                * bool(folder.rows("differences", contrast=contrast))
+            )
             if any(row["selected"] != "true" for row in combined):
                 caption += (
-                    " The final model is smaller than this list: pale bars are the last features "
-                    "that it dropped."
+                    " The final model keeps fewer features than are listed. Pale bars are the last ones that "
+                    "it dropped."
                 )
             yield Figure(
                 f"top_features_{stem}_{classifiers[0]}",
-                f"Heaviest features, {subject}",
+                f"Features with the largest weights, {subject}",
                 caption,
                 _bars(folder, combined),
             )
             cells = (_cells(folder, row, relied) for row in rows)
             yield Table.of(
-                f"{subject}: the heaviest features of every set",
+                f"{subject}: the features with the largest weights in each feature set",
                 cells,
                 "top_features.tsv",
                 labels=2,
                 folded=True,
             )
     if recurring := folder.rows("recurring_regions"):
-        caption = "Regions among the ten heaviest combined features of more than one contrast."
+        caption = "Regions that are among the combined model's top ten features in more than one contrast."
         regions = (_recurring(folder, row["region"], row["classifier"]) for row in recurring)
         yield Table.of(caption, regions, "recurring_regions.tsv", labels=4)
 

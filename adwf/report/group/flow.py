@@ -25,7 +25,12 @@ def flow_figure(folder: GroupFolder) -> Figure:
         axes.set(title=shortened(folder.contrasts[contrast], 36) * (columns > 1), xlim=(0, 1), ylim=(0, 1))
         axes.set_axis_off()
         _draw(folder, axes, grouped(steps, "stage"), columns)
-    caption = "Each person who was left out is counted once, under the first reason that applies to them."
+    caption = (
+        "How many people were in the tables, how many were left out and why, and how many were analysed. "
+        "Each person who was left out is counted once, under the first reason that applies to them."
+    )
+    if folder.outcome == "conversion":
+        caption += " Censored people are those who had not converted by their last diagnosis."
     return Figure("flow", "Who was analysed", caption, plot)
 
 

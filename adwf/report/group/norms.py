@@ -33,9 +33,10 @@ def norm_blocks(folder: GroupFolder) -> Iterator[Block]:
     if folder.run.controls == EVERYONE:
         who = "everyone else, because the tables do not say who is healthy"
     yield Paragraph(
-        f"zscores.tsv compares each visit with {who}. A control is compared with a norm that was fitted "
-        "without them, so the controls' z-scores should have a mean near 0 and a standard deviation near 1, "
-        "and about 2% of them should lie beyond each of ±2."
+        "A z-score says how many standard deviations a value lies from what is expected in a control. The "
+        f"file zscores.tsv compares each visit with {who}. Each control is compared with a norm that was "
+        "fitted without them. If the norm fits, the controls' z-scores have a mean near 0 and a standard "
+        f"deviation near 1, with about 2% below \N{MINUS SIGN}2 and about 2% above +2."
     )
     members = {"Controls, held out": controls}
     if "site" in table and 1 < table["site"].nunique() <= MAX_GROUPS:
@@ -47,7 +48,9 @@ def norm_blocks(folder: GroupFolder) -> Iterator[Block]:
         for label in order_labels(table["diagnosis"]):
             members[folder.group(label)] = ~controls & (table["diagnosis"] == label)
     rows = (_row(name, scores[own].to_numpy()) for name, own in members.items() if own.any())
-    yield Table.of("Each person's first visit, over all the features.", rows, "zscores.tsv")
+    yield Table.of(
+        "The z-scores of each person's first visit, pooled over all the features.", rows, "zscores.tsv"
+    )
 
 
 def _row(name: str, scores: np.ndarray) -> dict[str, str]:

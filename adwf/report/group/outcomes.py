@@ -23,45 +23,59 @@ class OutcomeWords(NamedTuple):
     higher: str
 
 
+PROBABILITY_FIGURES = (
+    "The Brier score is the mean squared error of the probabilities. It should be lower than the Brier score "
+    "of guessing, which gives everyone the same probability. The calibration slope should be near 1. Below 1 "
+    "the probabilities are too extreme, and above 1 they are too cautious."
+)
+
 WORDS = {
     "groups": OutcomeWords(
         metrics={"balanced_accuracy": "Balanced accuracy", "auc": "AUC"},
         chance=0.5,
-        explanation="",
+        explanation="Balanced accuracy is the share of people who were classified correctly, averaged over "
+        "the two groups. The AUC (area under the ROC curve) is the probability that a patient gets a higher "
+        "score than a person of the other group. For both, 0.5 is chance and 1 is perfect.",
         model="",
         title="{positive} vs {reference}",
         people="{n_positive} + {n_reference}",
         d_heading="Group differences",
         d_label="Group difference, d",
-        d_meaning="d is {positive} minus {reference}, in standard deviations",
+        d_meaning="The effect size d is the mean of {positive} minus that of {reference}, in standard "
+        "deviations",
         lower="lower in {positive}",
         higher="higher in {positive}",
     ),
     "score": OutcomeWords(
         metrics={"r2": "R²", "mae": "Mean absolute error"},
         chance=0.0,
-        explanation="R² is the share of the variance that the predictions explain. Guessing the mean for "
-        "everyone gives 0. The error is in the score's own unit. ",
-        model="the regression form of auto, a blend of shrinking and selecting linear models",
+        explanation="R² is the share of the score's variance that the predictions explain: 1 is perfect, and "
+        "guessing the mean for everyone gives 0. The mean absolute error is how far a prediction lies from "
+        "the true score on average, in the score's own unit.",
+        model="a blend of three regularised linear models (adwf's auto learner)",
         title="{positive}",
         people="{n}",
         d_heading="Associations with the score",
         d_label="Association, d",
-        d_meaning="d is how many standard deviations a feature rises when {positive} rises by one",
+        d_meaning="The effect size d is how many standard deviations a feature rises when {positive} rises "
+        "by one standard deviation",
         lower="lower where {positive} is higher",
         higher="higher where {positive} is higher",
     ),
     "conversion": OutcomeWords(
         metrics={"c_index": "C-index", "auc": "AUC"},
         chance=0.5,
-        explanation="The C-index is the share of pairs in which the person with the higher risk converted "
-        "first; chance is 0.5. The AUC is for converting within {horizon:g} months. ",
+        explanation="To convert is to progress from {reference} to {positive}. The C-index is the share of "
+        "pairs of people in which the one with the higher predicted risk converted first. The AUC (area "
+        "under the ROC curve) says how well the risk separates those who converted within {horizon:g} months "
+        "from those who did not. For both, 0.5 is chance and 1 is perfect.",
         model="a penalised Cox model",
         title="{reference} to {positive}",
         people="{n} ({n_positive} converted)",
         d_heading="Associations with conversion",
         d_label="Log hazard ratio, d",
-        d_meaning="d is the logarithm of the hazard ratio for one standard deviation of the feature",
+        d_meaning="The effect size d is the logarithm of the hazard ratio, which is the factor by which the "
+        "rate of conversion changes when the feature rises by one standard deviation",
         lower="lower in those who convert sooner",
         higher="higher in those who convert sooner",
     ),

@@ -17,23 +17,38 @@ from adwf.report.style import INK
 _TEST_COLUMNS = ("variable", "test", "statistic", "p_value", "differs")
 _MAX_BRACKETS = 10
 _BRACKET = 0.085  # of a panel's height
+_SCORE_KEY = {
+    "mmse": " MMSE is the Mini-Mental State Examination, in which lower is worse.",
+    "cdr": " CDR is the Clinical Dementia Rating, in which higher is worse.",
+}
 _BRANCHES = {"all": "the visit", "dwi": "diffusion", "anat": "anatomy"}
 
 
 def people_blocks(folder: GroupFolder) -> Iterator[Block]:
     if folder.rows("flow"):
         yield flow_figure(folder)
-    visit = "earliest visit with a diagnosis" if folder.outcome == "groups" else "first analysed visit"
-    yield _group_table(folder, "demographics", f"Each person at their {visit}: mean (SD), or counts.")
+    tested = any(row.get("p_value") for row in folder.rows("demographics"))
+    yield _group_table(
+        folder,
+        "demographics",
+        f"The people at their {folder.described_visit}. Cells give the mean (standard deviation, SD) or "
+        "counts." + " A small p means that the groups differ." * tested,
+    )
     if tests := folder.rows("score_tests"):
         if folder.rows("clinical_scores"):
             yield _score_plots(folder, grouped(tests, "score"))
-        caption = "Welch's t-tests of the clinical scores, uncorrected"
+        caption = (
+            "The clinical scores of each pair of groups, compared by Welch's t-test without correction for "
+            "multiple tests"
+        )
         yield Table.of(
             caption, (_score_test(folder, test) for test in tests), "score_tests.tsv", labels=2, folded=True
         )
     yield _group_table(
-        folder, "confounds", "What differs here, a classifier can learn in place of the disease."
+        folder,
+        "confounds",
+        "Possible confounds. Ideally none of these differs between the groups, because a model could learn "
+        "that difference instead of the disease. A triangle marks one that does differ.",
     )
 
 
@@ -87,8 +102,12 @@ def _score_plots(folder: GroupFolder, tests: dict[str, list[Row]]) -> Figure:
         axes.set_ylabel(names.variable(score))
         if bracketed:
             _brackets(axes, labels, pairwise)
-    caption = "A dot a person, with the mean and SD. P-values are of Welch's t-tests, uncorrected."
-    return Figure("clinical_scores", "Clinical scores by diagnosis", caption, plot)
+    caption = (
+        "Each coloured dot is one person. The black dot and bar show the group's mean and standard deviation."
+    )
+    caption += " The p-values are from Welch's t-tests, without correction for multiple tests." * bracketed
+    caption += "".join(_SCORE_KEY.get(score, "") for score in tests)
+    return Figure("clinical_scores", "Clinical scores by group", caption, plot)
 
 
 def _brackets(axes: Axes, labels: list[str], tests: list[Row]) -> None:
@@ -116,11 +135,11 @@ def exclusion_blocks(folder: GroupFolder) -> Iterator[Block]:
     visits = [
         (row, {"Session": row["session_id"], "Left out": _BRANCHES[row["modality"]]}) for row in excluded
     ]
-    yield listed("excluded", "Visits, or parts of visits, that are not in the feature table.", visits)
+    yield listed("excluded", "Visits, or parts of visits, that were left out of the feature table.", visits)
     people = []
     for rows in grouped(left_out, "participant_id", "diagnosis", "reason").values():
         contrasts = ", ".join(folder.contrasts[row["contrast"]] for row in rows)
         people.append((rows[0], {"Diagnosis": rows[0]["diagnosis"], "Contrasts": contrasts}))
-    yield listed("left_out", "People whom the question concerns, but who could not take part.", people)
+    yield listed("left_out", "People who belong in the analysis, but had to be left out of it.", people)
     if not excluded and not left_out:
         yield Paragraph("No visit was excluded.")

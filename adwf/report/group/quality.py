@@ -19,10 +19,14 @@ from adwf.report.rows import fixed, grouped, numbers
 
 _WORDS = {key: names.variable(key) for key in ("diagnosis", "scanner", "protocol", "distortion_correction")}
 _EULER = (
-    "The Euler number falls by two with each hole that FreeSurfer had to mend in the two surfaces. A low one "
-    "points to a poor T1 image, most often from motion."
+    "The Euler number measures the quality of FreeSurfer's cortical surfaces. It falls by two for each hole "
+    "that FreeSurfer had to repair in them. A very low number points to a poor T1 image, most often because "
+    "the head moved."
 )
-_OUTLINES = "Each person's report draws hippodeep's outlines on the T1 image."
+_OUTLINES = (
+    "To check hippodeep's outlines of the hippocampus, open each person's report, which draws them on the T1 "
+    "image."
+)
 
 
 def quality_blocks(folder: GroupFolder) -> Iterator[Block]:
@@ -31,8 +35,10 @@ def quality_blocks(folder: GroupFolder) -> Iterator[Block]:
     if figures := _figures(scans):
         yield Paragraph("Every scan, the worst first", "heading")
         yield Paragraph(
-            "FA in the template's space, from above and from the side. All scans should look alike. Click "
-            "a name for that person's report, or a picture to mark the scan.",
+            "Each picture is one scan's map of fractional anisotropy (FA) after registration to the "
+            "template, seen from above and from the side. All the pictures should look alike: look for one "
+            "that is tilted, cut off, blurred or unusually bright. Click a name to open that person's "
+            "report, or click a picture to mark the scan for exclusion.",
             "caption",
         )
         yield contact_sheet(folder, scans)
@@ -75,7 +81,7 @@ def _outliers(folder: GroupFolder, scans: list[Row]) -> Table:
     rows = (
         {
             "Scan": folder.person(scan["participant_id"], scan["scan"].replace("_", " ")),
-            "Figure": QUALITY[name].label,
+            "Measure": QUALITY[name].label,
             "This scan": fixed(_values([scan], name)[0], QUALITY[name].decimals),
             "Its protocol's median": usual(f"{scan['scanner']}\t{scan['protocol']}", name),
         }
@@ -83,8 +89,9 @@ def _outliers(folder: GroupFolder, scans: list[Row]) -> Table:
         for name in _odd_figures(scan)
     )
     caption = (
-        f"Outliers: over {MAX_DEVIATIONS:g} robust standard deviations from the scans of the same scanner "
-        "and protocol. That alone excludes nobody, and disease can make a brain stand out too."
+        f"Outliers. These values lie more than {MAX_DEVIATIONS:g} robust standard deviations from the median "
+        "of the scans with the same scanner and protocol. Nobody is excluded for this alone. Look at each "
+        "scan before you decide, because disease can also make a brain stand out."
     )
     return Table.of(caption, rows, "quality.tsv", labels=2)
 
@@ -100,7 +107,14 @@ def _distributions(scans: list[Row], figures: dict[str, QualityFigure]) -> Figur
         strip_plot(axes, {label: list(_values(rows, name)) for label, rows in groups.items()}, 110 // columns)
         top = 1.08 * np.nanmax([figure.slack * figure.shown_factor, *_values(scans, name)])
         axes.set(title=figure.heading, ylim=(-0.04 * top, top))
-    return Figure("quality", "Quality of the diffusion scans", "A dot a scan, with the mean and SD.", plot)
+    caption = (
+        "Each coloured dot is one scan, and the black dot and bar show the mean and standard deviation. A "
+        "step is the head's movement from one volume to the next, and SNR is the signal-to-noise ratio. A "
+        "good scan has little movement and dropout, and a high SNR. The fits and the share covered are "
+        "better the closer they are to 1. Look for single scans far from the rest, and for groups that "
+        "differ in quality."
+    )
+    return Figure("quality", "Quality of the diffusion scans", caption, plot)
 
 
 def _table(folder: GroupFolder, scans: list[Row], figures: dict[str, QualityFigure]) -> Table:
@@ -128,5 +142,8 @@ def _table(folder: GroupFolder, scans: list[Row], figures: dict[str, QualityFigu
         | {"Status": status(scan)}
         for scan in scans
     )
-    caption = f"Click a heading to sort, and a scan to open its report. A triangle marks an outlier.{shared}"
+    caption = (
+        "The quality of each scan. Click a heading to sort the table, or a scan's name to open its report. A "
+        f"triangle marks an outlier.{shared}"
+    )
     return Table.of(caption, rows, "quality.tsv", labels=len(words) + 1, remarks=1, sortable=True)

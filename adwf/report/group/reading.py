@@ -25,13 +25,21 @@ def reading_blocks(folder: GroupFolder) -> Iterator[Block]:
 
     used = folder.rows("columns", used="true")
     keys = [row for row in used if row["read_as"] in KEYS]
-    yield table("The columns that name the people, their visits and their groups.", keys, "columns", False)
     yield table(
-        "Columns that are features or covariates", [r for r in used if r["read_as"] not in KEYS], "columns"
+        "The columns that adwf took to identify the people, their visits and their groups. Check that these "
+        "are the ones you meant.",
+        keys,
+        "columns",
+        False,
+    )
+    yield table(
+        "Columns that were used as features or covariates",
+        [r for r in used if r["read_as"] not in KEYS],
+        "columns",
     )
     yield table("Columns that were not used", folder.rows("columns", used="false"), "columns")
     if not folder.rows("columns"):  # results of an earlier release
         yield table(
             "Columns that were not features", [{"column": c} for c in folder.run.unused_columns], "features"
         )
-    yield table("Cells that were read as empty", folder.rows("rejected_cells"), "rejected_cells")
+    yield table("Cells that were treated as missing values", folder.rows("rejected_cells"), "rejected_cells")

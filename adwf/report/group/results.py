@@ -25,13 +25,22 @@ def _keys(folder: GroupFolder, row: Row) -> dict[str, str]:
 def results_blocks(folder: GroupFolder) -> Iterator[Block]:
     if {row["feature_set"] for row in folder.rows("results")} - {"combined", "baseline"}:
         yield _grid(folder)
+    yield Paragraph(
+        "A separate model was trained on each set of features. The row in bold is the main result, from all "
+        "the features combined."
+        + " Accuracy is the share of all people who were classified correctly. Sensitivity is that share "
+        "among the patients, and specificity is that share in the other group."
+        * (folder.outcome == "groups")
+        + below_chance(folder)
+    )
     for contrast, title in folder.contrasts.items():
         for classifier, results in grouped(folder.rows("results", contrast=contrast), "classifier").items():
-            caption = f"{folder.titled(title, classifier)}: every set, with 95% intervals."
-            caption += below_chance(folder)
+            caption = (
+                f"{folder.titled(title, classifier)}: the results of each feature set, with 95% intervals."
+            )
             rows = (_result(folder, row) for row in results)
             yield Table.of(caption, rows, "results.tsv", folded=classifier != folder.classifiers[0])
-    caption = "The combined features against each other set, on the same people and folds"
+    caption = "The combined set's result minus that of each other set, on the same people and folds"
     differences = (_difference(folder, row) for row in folder.rows("comparisons"))
     yield Table.of(
         caption, differences, "comparisons.tsv", labels=3 + (folder.outcome == "groups"), folded=True
@@ -83,30 +92,36 @@ def _grid(folder: GroupFolder) -> Figure:
     edges = (np.arange(size + 1) - 0.5 for size in scores.T.shape)
     axes.pcolormesh(*edges, scores, cmap=_SHADES, vmin=folder.words.chance, vmax=1, edgecolors=WHITE)
     name_rows(axes, [", ".join(keys) if len(folder.classifiers) > 1 else keys[0] for keys in lines], 40)
-    name_columns(axes, list(map(folder.set_label, sets)), 110, size=8.5)
+    name_columns(axes, list(map(folder.set_label, sets)), 120, size=8.5)
     axes.tick_params(labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
     axes.grid(False)
     caption = (
-        f"Darker is higher; {folder.words.chance:g} is chance. The best of many cells flatters: only the "
-        "combined set is tested."
+        f"Darker cells are better, and {folder.words.chance:g} is chance. Only the combined set is tested "
+        "against chance. Do not report the best cell as your result, because the best of many is partly "
+        "luck."
     )
-    if "ad" in sets:
-        caption += " AxD is the axial diffusivity."
-    return Figure(
-        "results_grid", f"{folder.metric_label} of every feature set", caption + below_chance(folder), plot
-    )
+    if {"fa", "md", "ad", "rd", "ldhs", "ldhk"} & set(sets):
+        caption += f" {names.MAP_KEY}"
+    return Figure("results_grid", f"{folder.metric_label} of every feature set", caption, plot)
 
 
 def leakage_blocks(folder: GroupFolder) -> Iterator[Block]:
     if audit := folder.rows("leakage"):
         yield Paragraph(
-            "Choosing features on everyone before cross-validation lets the test people shape the model. "
-            "This audit takes that shortcut on purpose, also with shuffled diagnoses, where an honest "
-            "method scores 0.5. Only the nested figure is a result."
+            "If features are chosen on everyone before cross-validation, the test people help to shape the "
+            "model, and the accuracy comes out too high. This is called leakage. The audit takes that "
+            "shortcut on purpose, with the true diagnoses and with shuffled ones. On shuffled diagnoses a "
+            "sound method scores 0.5, so anything above that is leakage. Report only the nested result, for "
+            "which the features were chosen inside each training fold."
         )
         rows = (_audit(folder, row) for row in audit)
-        yield Table.of("Balanced accuracy on the combined features.", rows, "leakage.tsv", labels=2)
+        yield Table.of(
+            "Balanced accuracy of the combined features, with and without the shortcut.",
+            rows,
+            "leakage.tsv",
+            labels=2,
+        )
 
 
 def _audit(folder: GroupFolder, row: Row) -> dict[str, object]:

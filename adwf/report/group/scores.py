@@ -28,7 +28,9 @@ def prediction_figure(folder: GroupFolder) -> Figure:
     error = estimate(folder.combined(contrast, folder.classifiers[0]), "mae")
     axes.text(0.02, 0.98, f"Mean absolute error {error}", va="top", weight="bold", transform=axes.transAxes)
     caption = (
-        "Each prediction is the mean over the repeats. An honest model pulls its predictions toward the "
-        "mean, so it predicts low scores too high and high scores too low."
+        "Each dot is one visit, predicted by models that had not seen that person and averaged over the "
+        "repeats. The closer the dots lie to the dashed line, the better. Expect low scores to be predicted "
+        "too high and high scores too low, because a model that is uncertain pulls its predictions towards "
+        "the mean."
     )
     return Figure("predicted", "Predicted against true values", caption, plot)

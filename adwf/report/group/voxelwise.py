@@ -33,14 +33,19 @@ def voxelwise_blocks(folder: GroupFolder) -> Iterator[Block]:
         yield Figure(
             f"voxelwise_{folder.figure_stem(contrast.name)}",
             f"The skeleton voxel by voxel, {title}",
-            f"The skeleton is the darker grey. Coloured voxels differ at p ≤ {SIGNIFICANCE}, corrected over "
-            f"all the voxels and maps: blue where {patients} is lower, and orange where it is higher. Each "
-            "is drawn on the slice nearest to it, so that none is hidden. Left is on the left.",
+            "The darker grey is the white-matter skeleton, which runs along the centres of the tracts. In "
+            f"the coloured voxels the groups differ at p ≤ {SIGNIFICANCE}, corrected over all the voxels and "
+            f"maps: blue where the value is lower in {patients}, and orange where it is higher. Each such "
+            "voxel is drawn on the slice nearest to it, so that none is hidden. The brain's left is on the "
+            "left.",
             draw_strips(strips, reach, "Group difference, t")[0],
         )
         cells = (_cells(row, patients) for row in rows)
         yield Table.of(
-            f"{title}: the 2 mm voxels that differ, and the largest difference", cells, "voxelwise.tsv"
+            f"{title}: how many of the 2 mm voxels differ between the groups, and where the difference is "
+            "largest (the peak)",
+            cells,
+            "voxelwise.tsv",
         )
 
 

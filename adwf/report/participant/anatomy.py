@@ -68,8 +68,9 @@ def _freesurfer_blocks(files: AnatFiles, record: AnatomyRecord) -> Iterator[Bloc
     yield Figure(
         f"{files.stem}_desc-regions_morph",
         joined(family.description for family in tables).capitalize(),
-        "As FreeSurfer measured them, with no adjustment. A wide gap between the sides is worth a look at "
-        "FreeSurfer's own surfaces and labels.",
+        "Each row shows one region's left and right values as FreeSurfer measured them, without adjustment "
+        "for age or head size. The two sides are usually close. If they lie far apart, check FreeSurfer's "
+        "surfaces and labels for that region.",
         _dot_plots(tables),
     )
     for family in present:

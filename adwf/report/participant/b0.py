@@ -21,10 +21,11 @@ def b0_figures(stem: str, ports: dict[str, Path], undistorted: bool) -> Iterator
     yield Figure(
         f"{stem}_desc-mask_dwi",
         "The brain mask on the raw b0",
-        "The blue line should enclose the whole brain, and neither the eyes nor the neck. Look too for a "
-        "second, faint head (a ghost) and for dark slices."
-        + " The mask belongs to the corrected scan, so it departs from this one where it was distorted."
-        * undistorted,
+        "The b0 is the image without diffusion weighting, shown here before any correction. The blue line is "
+        "the brain mask. It should enclose the whole brain, and neither the eyes nor the neck. Also look for "
+        "a faint second copy of the head (a ghost) and for dark slices."
+        + " The mask was made on the corrected scan, so it will not fit this image where the image is "
+        "distorted." * undistorted,
         mosaic(brain, greys[0], {SKY: brain.mask}),
         overlays=True,
     )
@@ -32,8 +33,9 @@ def b0_figures(stem: str, ports: dict[str, Path], undistorted: bool) -> Iterator
         yield Figure(
             f"{stem}_desc-distortion_dwi",
             "Distortion before and after its correction",
-            "The first b0, with the same outline on both. Stretched or squeezed parts, usually at the "
-            "front and the base of the brain, should fit the outline afterwards.",
+            "The first b0 is shown before and after correction, with the same brain outline on both. Parts "
+            "that were stretched or squeezed, usually at the front and the base of the brain, should fit the "
+            "outline afterwards.",
             _before_and_after(brain, greys),
             overlays=True,
         )

@@ -31,7 +31,8 @@ def outline_figure(name: str, title: str, segmentation_file: Path, crop_file: Pa
             for label, colour in _COLOURS.items():
                 canvas.outline(plane.cut(labels, index) == label, *box, stroke=colour, class_="overlay")
     caption = (
-        "The blue line is the left hippocampus, and the orange line the right. Each should follow the grey "
-        "matter in the floor of the ventricle's temporal horn, and take in none of the dark fluid."
+        "The blue line outlines the left hippocampus, and the orange line the right. Each should follow the "
+        "grey matter in the floor of the ventricle's temporal horn, and should not include any of the dark "
+        "fluid."
     )
     return Figure(name, title, caption, canvas, overlays=True)

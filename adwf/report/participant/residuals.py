@@ -32,9 +32,11 @@ def residual_figure(stem: str, residuals_file: Path) -> Figure:
     return Figure(
         f"{stem}_desc-residuals_dwi",
         "The fit's residual in each slice and volume",
-        "The difference between the signal and the tensor's prediction, in percent of the signal. Noise "
-        "gives an even grey. A bright dot is a faulty slice, and a bright column a faulty volume. Slices "
-        "that were dropped earlier are faint here, and are counted with the motion. Volumes count from 0, "
-        f"among those corrected. The values are in {residuals_file.name}.",
+        "The residual is the difference between the measured signal and the signal that the fitted tensor "
+        "predicts, as a percentage of the signal. Each column is a volume, and each row is a slice. A good "
+        "scan has only noise, which gives an even grey. A bright dot is a faulty slice, and a bright column "
+        "is a faulty volume. Slices that were already left out for signal dropout look faint here; the "
+        "motion figure counts them. The corrected volumes are numbered from 0. The values are in "
+        f"{residuals_file.name}.",
         canvas,
     )

@@ -16,6 +16,14 @@ from adwf.report.participant.residuals import residual_figure
 from adwf.report.participant.slices import slice_figures
 from adwf.report.rows import fixed
 
+_QUALITY_KEY = (
+    "A good scan has little motion, little dropout (slices that lost their signal) and a high ratio of "
+    "signal to noise. Three figures are better the closer they are to 1: the share of the contrast that the "
+    "gradient directions explain, the correlation (r) with the template after registration, and the share of "
+    "the atlas that the scan covers. FA is fractional anisotropy, and MD is mean diffusivity."
+)
+_PSMD_KEY = " PSMD, the peak width of skeletonised MD, is the spread of MD along the centres of the tracts."
+
 
 def scan_blocks(files: DwiFiles, record: ScanRecord) -> Iterator[Block]:
     ports = files.ports(record.settings["atlas"])
@@ -36,6 +44,7 @@ def scan_blocks(files: DwiFiles, record: ScanRecord) -> Iterator[Block]:
             fixed(number(record.values[family.name]) * family.shown_factor)
         )
     yield Tiles(tiles)
+    yield Paragraph(_QUALITY_KEY + _PSMD_KEY * ("psmd" in record.values), "caption")
     yield Items([*record.flags.values(), *record.notes])
     if ports["residuals_file"].name in record.files:  # earlier releases kept neither these nor the b0s
         yield from b0_figures(files.stem, ports, record.distortion_correction != "none")
@@ -46,13 +55,18 @@ def scan_blocks(files: DwiFiles, record: ScanRecord) -> Iterator[Block]:
         yield Figure(
             f"{files.stem}_desc-motion_dwi",
             "Head motion and slice dropout",
-            "Displacement is the root mean square over a ball of 80 mm radius. Volumes count from 0, among "
-            f"those used. The values are in {ports['confounds_file'].name}.",
+            "The upper panels show how far the head had shifted and turned in each volume. Displacement "
+            "combines the two, as the root mean square movement within a ball of 80 mm radius. Dropout "
+            "counts the slices that lost their signal. Flat lines near zero are good; look for sudden jumps, "
+            "and for volumes with many dropped slices. The volumes that were used are numbered from 0. The "
+            f"values are in {ports['confounds_file'].name}.",
             motion_chart(confounds),
         )
-    yield _means("Regional means", ports["stats_file"], maps)
+    yield _means("The mean of each map in each region", ports["stats_file"], maps)
     if ports["skeleton_file"].name in record.files:
-        yield _means("Means on the skeleton", ports["skeleton_file"], maps)
+        yield _means(
+            "The same means along the centres of the tracts (the skeleton)", ports["skeleton_file"], maps
+        )
 
 
 def _acquisition(record: ScanRecord) -> str:
@@ -70,9 +84,9 @@ def _means(title: str, stats_file: Path, maps: list[MapFamily]) -> Table:
         values = {family: number(row[family.name]) * family.shown_factor for family in maps}
         covered = Cell(fixed(row["coverage"]), number(row["coverage"]))
         means = {family.label: Cell(fixed(value, family.decimals), value) for family, value in values.items()}
-        return {"Region": names.region(row["name"]), "Covered": covered, **means}
+        return {"Region": names.region(row["name"]), "Share covered": covered, **means}
 
     stats = read_rows(stats_file)
     known = sum(1 for row in stats if row["fa"])
-    caption = f"{title}, diffusivities in 10⁻³ mm²/s: {known} of {len(stats)} regions have a value"
+    caption = f"{title}. {known} of {len(stats)} regions have a value. Diffusivities are in 10⁻³ mm²/s."
     return Table.of(caption, map(cells, stats), stats_file.name, sortable=True, folded=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from adwf.diffusion.images import bounding_box, load
 from adwf.measures import MapFamily
+from adwf.report.names import MAP_KEY
 from adwf.report.page import Figure
 from adwf.report.participant.canvas import WIDTH, Canvas
 from adwf.report.style import ORANGE, SKY
@@ -76,8 +77,10 @@ def slice_figures(stem: str, ports: dict[str, Path], maps: list[MapFamily]) -> I
     yield Figure(
         f"{stem}_desc-outlines_dwi",
         "Mask and regions on this scan's FA",
-        "The blue line is the brain mask; the orange lines are the atlas, which should follow the bright "
-        "tracts. Maps are zero outside the mask, so look for missing lobes. Left is on the left.",
+        "The grey image is fractional anisotropy (FA), in which white-matter tracts are bright. The blue "
+        "line is the brain mask. The maps are zero outside it, so check that no part of the brain is "
+        "missing. The orange lines are the atlas's regions. They should follow the bright tracts; if they do "
+        "not, the registration went wrong. The brain's left is on the left.",
         mosaic(
             brain,
             brain.volumes["fa"] * 255 / _OUTLINED_FA,
@@ -88,15 +91,19 @@ def slice_figures(stem: str, ports: dict[str, Path], maps: list[MapFamily]) -> I
     yield Figure(
         f"{stem}_desc-colorfa_dwi",
         "Colour FA",
-        "The main direction of diffusion in the usual colours, and each colour alone in grey. The corpus "
-        "callosum should run left to right and the internal capsule up and down; if not, b-vectors are "
-        "swapped.",
+        "The colours show the main direction of diffusion, and the grey columns show each colour alone. The "
+        "corpus callosum should be red (left to right), and the internal capsule blue (up and down). If they "
+        "are not, two axes of the b-vectors are swapped.",
         _colour(brain),
     )
     yield Figure(
         f"{stem}_desc-maps_dwi",
         "The maps",
-        "AxD is the axial diffusivity. Diffusivities are in 10⁻³ mm²/s. LDH has no value at the mask's edge.",
+        f"{MAP_KEY} Diffusivities are in 10⁻³ mm²/s, and LDH has no value at the edge of the mask. Look for "
+        "stripes, holes and bright rims, which point to artefacts. The grey scales are the same for "
+        "everyone."
+        + " FW is the share of the signal that comes from free water, and FAt and MDt are the FA and MD "
+        "of the tissue alone." * any(each.name == "fw" for each in maps),
         _maps(brain, maps),
     )
 

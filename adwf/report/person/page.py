@@ -17,10 +17,13 @@ from adwf.report.rows import fixed, three_digits
 from adwf.study.prediction import Prediction
 
 _WARNING = (
-    "For research, not diagnosis. This page shows how a statistical model sees one person's measurements. It "
-    "must not be used to diagnose or to treat anyone."
+    "For research, not diagnosis. This page shows what a statistical model predicts from one person's "
+    "measurements. It must not be used to diagnose or to treat anyone."
 )
-_SEEN = "This person seems to have trained the model, so its prediction is better than for someone new."
+_SEEN = (
+    "This person seems to be one of those who trained the model, so the prediction is likely to be more "
+    "accurate than it would be for someone new."
+)
 _UNUSUAL, _LISTED = 2, 15
 _SURFACES: dict[Literal["tracts", "cortex"], str] = {"tracts": "White matter", "cortex": "Cortex"}
 
@@ -28,7 +31,27 @@ Visit = Mapping[str, Any]
 
 
 def person_pages(model: Model, prediction: Prediction, simulated: bool) -> Iterator[tuple[str, str]]:
-    """Each person's name and page. It leads with their latest visit that the model suits."""
+    """Make a page for each person to whom a saved model was applied.
+
+    A page shows the prediction, and the person's z-scores against the model's controls. If the person has
+    several visits, it leads with the latest one that the model could be applied to. No file is written.
+
+    Parameters
+    ----------
+    model : adwf.derivatives.model.Model
+        The saved model.
+    prediction : adwf.study.prediction.Prediction
+        What `adwf.study.prediction.predict` returned for this model and the new people.
+    simulated : bool
+        Whether to mark the pages and their figures as showing simulated data.
+
+    Yields
+    ------
+    participant_id : str
+        The person's identifier.
+    html : str
+        Their page, as a whole HTML document that opens offline.
+    """
     table, scores = prediction.table.astype(object), prediction.z_scores
     visits = table.where(table.notna(), None).to_dict("index")
     regions = _Regions(model)
@@ -83,7 +106,9 @@ def _prediction(model: Model, shown: Visit, visits: list[Visit]) -> Iterator[Blo
         yield Paragraph(f"{'Take care' if result else 'There is no prediction'}: {shown['note']}.", "problem")
     if result and shown["harmonised"] == "false":
         yield Paragraph(
-            f"Take care: the model does not know this {model.batch}, whose values may differ.", "problem"
+            f"Take care: the model was not trained on this {model.batch}. Its measurements may differ from "
+            "the training data, which would bias the prediction.",
+            "problem",
         )
     if len(visits) > 1:
         rows = (
@@ -94,7 +119,7 @@ def _prediction(model: Model, shown: Visit, visits: list[Visit]) -> Iterator[Blo
             }
             for number, visit in enumerate(visits, 1)
         )
-        yield Table.of("Each visit, judged by itself.", rows, "", remarks=1)
+        yield Table.of("The prediction for each visit, made from that visit alone.", rows, "", remarks=1)
 
 
 def _meaning(model: Model, visit: Visit) -> str:
@@ -103,14 +128,15 @@ def _meaning(model: Model, visit: Visit) -> str:
     if model.risk:
         start = group_name(model.reference, model.label)
         text += (
-            f"It is for people with {start}, whose risk averaged {model.risk.prevalence:.0%} in training. "
+            f"It applies to people with {start}. Among those who trained it, the average risk was "
+            f"{model.risk.prevalence:.0%}. "
         )
     elif visit.get("prevalence"):
         text += (
-            f"It knows only these two groups, and assumes that {visit['prevalence']:.0%} of the people whom "
-            "it sees belong to the first. "
+            f"It can choose only between these two groups, and it assumes that {visit['prevalence']:.0%} of "
+            f"the people to whom it is applied belong to {group_name(model.positive, model.label)}. "
         )
-    return text + "The report of its study says how often it is right."
+    return text + "To see how accurate the model is, open the group report of the study that trained it."
 
 
 class _Regions:
@@ -138,26 +164,30 @@ class _Regions:
 def _z_blocks(model: Model, regions: _Regions, z: dict[str, float], strange_batch: bool) -> Iterator[Block]:
     if not (controls := model.controls):
         yield Paragraph(
-            "This model holds no norm. Its study had too few controls, or is of an earlier release."
+            "There are no z-scores, because this model holds no reference values from controls. Either its "
+            "study had too few controls, or an earlier release of adwf saved it."
         )
         return
     if not z:
         yield Paragraph(
-            "There are no z-scores. The visit lacks values that they need, such as its age, or it was "
-            "measured in another way than the controls were."
+            "There are no z-scores. Either this visit lacks a value that they need, such as the person's "
+            "age, or it was measured in a different way from the controls."
         )
         return
     terms = [names.covariate(name) for name in (*controls.covariates, *filter(None, [controls.batch]))]
+    allowing = f", allowing for {joined(terms)}" if terms else ""
     unusual = sum(abs(value) > _UNUSUAL for value in z.values())
     yield Paragraph(
-        f"A z-score says how many standard deviations a value lies from that of {controls.people:,} controls "
-        f"({group_name(controls.group, model.label)}){f', given {joined(terms)}' if terms else ''}. Of this "
-        f"person's {len(z):,}, there are {unusual:,} beyond ±2. A healthy person has about "
-        f"{0.0455 * len(z):.0f} by chance, and often several more."
+        "A z-score says how many standard deviations a value lies from what is expected in "
+        f"{controls.people:,} controls ({group_name(controls.group, model.label)}){allowing}. This person "
+        f"has {counted(len(z), 'z-score')}, with {unusual:,} beyond ±2. By chance alone, a healthy person "
+        f"has about {0.0455 * len(z):.0f} beyond ±2, and often several more."
     )
     if strange_batch:
         yield Paragraph(
-            f"Take care: no control is of this {controls.batch}, which may shift every z-score.", "problem"
+            f"Take care: none of the controls came from this {controls.batch}, which may shift every "
+            "z-score.",
+            "problem",
         )
     for surface, title in _SURFACES.items():
         strips: dict[str, dict[str, float]] = {}
@@ -165,10 +195,13 @@ def _z_blocks(model: Model, regions: _Regions, z: dict[str, float], strange_batc
             if drawn_on == surface and column in z:
                 strips.setdefault(label, {})[region] = z[column]
         if strips:
-            caption = "Blue is lower than in the controls, and orange is higher. Grey regions have no value. "
+            caption = (
+                "Each region is coloured by its z-score. Blue is lower than in the controls, orange is "
+                "higher, and pale is typical. Grey regions have no value. "
+            )
             caption += (
-                "The picture is of an average brain, not of this person's."
-                + " Left is on the left." * (surface == "tracts")
+                "The picture shows an average brain, not this person's."
+                + " The brain's left is on the left." * (surface == "tracts")
             )
             yield Figure(surface, title, caption, ZMap(surface, strips))
     farthest = sorted(z, key=lambda column: -abs(z[column]))[:_LISTED]
@@ -176,4 +209,8 @@ def _z_blocks(model: Model, regions: _Regions, z: dict[str, float], strange_batc
         {"Feature": regions.titles[c], "z": Cell(fixed(z[c], 1, "+"), mark="strong" * (abs(z[c]) > _UNUSUAL))}
         for c in farthest
     )
-    yield Table.of("The values that lie farthest from the controls'.", rows, "zscores.tsv")
+    yield Table.of(
+        "The features in which this person differs most from the controls. Z-scores beyond ±2 are in bold.",
+        rows,
+        "zscores.tsv",
+    )
