@@ -80,6 +80,27 @@ def test_rbf_grid_equals_grid_search(rows, held_out):
     np.testing.assert_allclose(ours.ravel(), expected)
 
 
+@pytest.mark.parametrize("width", [4, 40])
+def test_both_solvers_agree_on_the_flat_parts_of_an_rbf_grid(width, monkeypatch):
+    """At a low cost many intercepts are optimal, and scikit-learn's depends on rounding."""
+    features, positive = problem(320, width)
+    person, rng = np.arange(320), np.random.default_rng(0)
+    trainer = Trainer(features, positive, person, Recipe(), rng)
+    trials = trainer.trials(stratified_folds(positive, person, 2, rng))
+    by_libsvm = rbf_grid(features, positive, trainer.weights, trials, GRID, GRID[:4])
+    monkeypatch.setattr("adwf.learn.tuning._MOST_ROWS", 320)
+    np.testing.assert_allclose(
+        by_libsvm, rbf_grid(features, positive, trainer.weights, trials, GRID, GRID[:4])
+    )
+
+
+@pytest.mark.parametrize("rows", [80, 320, 330, 341])
+def test_an_rbf_of_very_low_cost_still_tells_the_classes_apart(rows):
+    features, positive = problem(rows, 4, effect=2)
+    fitted = RFEClassifier("rbf", n_features_to_select=4, C_grid=[0.001], gamma_grid=[0.01])
+    assert fitted.fit(features, positive).score(features, positive) > 0.8
+
+
 def test_neighbour_grid_equals_grid_search():
     features, _ = problem(60, 4)
     positive = np.arange(60) % 2 == 0  # equal classes, since scikit-learn's has no class weights

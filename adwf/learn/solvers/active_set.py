@@ -139,8 +139,8 @@ def _best_able_to_move(dual: Dual, sign: float) -> int:
 
 
 @kernel
-def intercept(dual: Dual) -> float:
-    """The middle of the interval of optimal intercepts, as in LIBSVM: a point if a row is on the margin."""
+def intercept_bounds(dual: Dual) -> tuple[float, float]:
+    """The lowest and the highest optimal intercept. Away from the optimum, the first exceeds the second."""
     floor, ceiling = -np.inf, np.inf
     for i in range(len(dual.beta)):
         slack = _AT_BOUND * (dual.high[i] - dual.low[i])
@@ -148,6 +148,13 @@ def intercept(dual: Dual) -> float:
             floor = max(floor, dual.gradient[i])
         if dual.beta[i] > dual.low[i] + slack:
             ceiling = min(ceiling, dual.gradient[i])
+    return floor, ceiling
+
+
+@kernel
+def intercept(dual: Dual) -> float:
+    """The middle of the interval of optimal intercepts, as in LIBSVM: a point if a row is on the margin."""
+    floor, ceiling = intercept_bounds(dual)
     return (floor + ceiling) / 2
 
 
