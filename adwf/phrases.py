@@ -1,5 +1,6 @@
 """Pieces of the messages that every layer writes."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
@@ -33,3 +34,8 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
+
+
+def group_name(label: str, column: str) -> str:
+    """A bare number would be taken for a count, so it gets its column's name: "CDR 0.5"."""
+    return f"{column} {label}" if re.fullmatch(r"[-\d.+]+", label) else label

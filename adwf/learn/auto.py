@@ -16,10 +16,11 @@ from adwf.learn.sample import Sample
 from adwf.learn.training import Trained
 from adwf.phrases import joined
 
+_EVENING = "transformed each feature halfway towards a normal distribution"
 _BLEND = (
-    "The blend took each feature halfway to a normal distribution, and combined three linear models of the "
-    "{}: ridge regression averaged over its penalty by marginal likelihood, a sum of five single effects "
-    "(Wang et al. 2020), and ridge regression with a penalty for each feature and family."
+    f"The learner first {_EVENING}. It then combined three linear models of the {{}}: ridge regression, "
+    "averaged over all strengths of its penalty by marginal likelihood; a sum of five single effects "
+    "(Wang et al. 2020); and ridge regression with a separate penalty for each feature and family."
 )
 
 
@@ -62,7 +63,7 @@ class AutoLearner(Learner):
         return CLASSIFIERS[AUTO].phrase
 
     def methods(self) -> list[str]:
-        return [_BLEND.format("label") + " Its threshold weighed both groups equally."]
+        return [_BLEND.format("group") + " Its decision threshold gave both groups equal weight."]
 
 
 @dataclass(frozen=True)
@@ -84,15 +85,15 @@ class AutoSurvival(AutoLearner):
         return fit_hazards(train.features, train.outcome.time, train.outcome.event, train.family)
 
     def phrase(self) -> str:
-        return "a penalised Cox model (auto)"
+        return "a penalised Cox model (adwf's auto learner)"
 
     def methods(self) -> list[str]:
         return [
-            "The Cox model (Cox 1972) took each feature halfway to a normal distribution, and was fitted by "
-            f"{ROUNDS} rounds of reweighted ridge regression. The penalty was averaged by marginal "
-            "likelihood, and each round shrank a feature less the heavier it had been in the round before. "
-            "Where a diffuse signal was likelier than a sparse one, a plain ridge made up to half of the "
-            "model."
+            f"The learner first {_EVENING}. It then fitted a Cox model (Cox 1972) by {ROUNDS} rounds of "
+            "reweighted ridge regression. Each round averaged over all strengths of the penalty by marginal "
+            "likelihood, and shrank a feature less if it had a large weight in the round before. If the "
+            "signal was more likely spread over many features than held by a few, a plain ridge model made "
+            "up as much as half of the result."
         ]
 
 

@@ -1,7 +1,6 @@
 """The names of features and of groups, as the pages of a study and of a person give them."""
 
-import re
-
+from adwf import phrases
 from adwf.report import names
 
 
@@ -13,6 +12,7 @@ def feature_name(column: str, family_label: str, region: str) -> str:
 
 
 def group_name(label: str, column: str) -> str:
-    """A bare number goes with the name of its column, as in CDR 0.5."""
-    coded = re.fullmatch(r"[\d.+]+", label) and not column.startswith("diagnosis")
-    return f"{names.VARIABLES.get(column.lower(), column)} {label}" if coded else label
+    """As in messages, but with the column's name as reports spell it."""
+    if column.startswith("diagnosis"):
+        return label
+    return phrases.group_name(label, names.VARIABLES.get(column.lower(), column))

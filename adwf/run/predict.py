@@ -11,8 +11,7 @@ from adwf.derivatives.group import is_simulated, refuse_to_overwrite
 from adwf.derivatives.people import PeopleFiles
 from adwf.errors import InputError
 from adwf.files import write_tsv
-from adwf.phrases import Say
-from adwf.study.aims import group_name
+from adwf.phrases import Say, group_name
 from adwf.study.models import load_model
 from adwf.study.prediction import load_for_model, predict
 

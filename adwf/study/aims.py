@@ -1,6 +1,5 @@
 """What a study predicts, and which visits can show it. Groups, scores and conversion each have an aim."""
 
-import re
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -26,11 +25,6 @@ class NothingToClassify(InputError):
     remedy : str
         What to do about it.
     """
-
-
-def group_name(label: str, column: str) -> str:
-    """A bare number would be taken for a count, so it gets its column's name: "CDR 0.5"."""
-    return f"{column} {label}" if re.fullmatch(r"[-\d.+]+", label) else label
 
 
 def why_stopped(obstacle: InputError) -> str:

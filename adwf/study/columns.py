@@ -85,11 +85,12 @@ def _reading(name: str, written: str, roles: Roles, is_measure: bool) -> tuple[s
     """What a column was read as, and why it is not used, should it not be."""
     if name in roles.known and name not in roles.withheld and (family := roles.known[name].family).on_request:
         return name, f"it is a feature only if --features names it or its family, {family.name}"
-    if (name in roles.known and name not in roles.withheld) or is_measure:
-        return (
-            name if name in roles.known else "measurement",
-            "it is not among the study's features, or too few people have a value for it",
-        )
+    passed_over = "it is not among the study's features, or too few people have a value for it"
+    if name in roles.known and name not in roles.withheld:
+        kind = roles.known[name].family.name  # a column that keeps its own name is shown by its family
+        return name if name.startswith(kind) else kind, passed_over
+    if is_measure:
+        return name if name in roles.known else "measurement", passed_over
     why = roles.withheld.get(name) or (None if name else why_named_out(written) or IDENTIFIER)
     if name in KEYS or name in headings.SPELLINGS or name in roles.known:
         return (

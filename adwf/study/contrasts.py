@@ -10,8 +10,8 @@ from adwf.cohort.labels import canonical_label, is_sicker, label_members, order_
 from adwf.cohort.roles import numbers_in
 from adwf.errors import InputError
 from adwf.learn.outcomes import TwoGroups
-from adwf.phrases import counted, listing
-from adwf.study.aims import Aim, NothingToClassify, count_people, earliest, group_name
+from adwf.phrases import counted, group_name, listing
+from adwf.study.aims import Aim, NothingToClassify, count_people, earliest
 from adwf.study.settings import Study
 from adwf.tables.headings import find_columns
 

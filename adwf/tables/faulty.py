@@ -21,7 +21,7 @@ def is_code(number: float) -> bool:
 
 def missing_codes(values: np.ndarray) -> np.ndarray:
     """Which cells hold a code such as -999 or 99 that the column's other values set apart."""
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     negative = (distinct < 0) & (distinct % 1 == 0)
     suspect = np.isin(np.abs(distinct), _CODES) | (negative & (negative.sum() <= _MOST_NEGATIVE_CODES))
     rest = distinct[~suspect]

@@ -104,7 +104,7 @@ def test_visits_with_no_time_get_a_note_and_no_table(tmp_path):
     table = cohort()
     finished(table.assign(session_id=1 + table.years).drop(columns=["years", "age"]), tmp_path)
     assert not (tmp_path / "out/change.tsv").exists()
-    assert "nothing tells the time" in " ".join(RunRecord.read(tmp_path / "out/run.json").notes)
+    assert "do not give the time between visits" in " ".join(RunRecord.read(tmp_path / "out/run.json").notes)
 
 
 def test_oasis_2_has_statsmodels_slopes(real_data, tmp_path):

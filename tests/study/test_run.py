@@ -143,7 +143,7 @@ def test_a_baseline_below_chance_in_matched_groups_is_no_gain_to_beat(tmp_path):
     study = load_study(classifiers=["svm"], permutations=0)
     results = run_study(Cohort(frame), study, tmp_path).set_index("feature_set")
     assert results.loc["baseline", "balanced_accuracy"] < 0.3
-    assert "A baseline under 0.5 is an artefact" in words(write_group_report(tmp_path))
+    assert "A baseline below 0.5 only means chance" in words(write_group_report(tmp_path))
     gain = read_tsv(tmp_path / "comparisons.tsv").set_index("metric").loc["balanced_accuracy"]
     assert gain["against_chance"] and gain["p_value"] > 0.05
     assert gain["difference"] == pytest.approx(results.loc["combined", "balanced_accuracy"] - 0.5)

@@ -65,7 +65,7 @@ def below_chance(folder: GroupFolder) -> str:
 
 def answer_blocks(folder: GroupFolder) -> Iterator[Block]:
     if folder.run.status != "done":
-        yield Paragraph(f"Nothing was predicted, because of a problem with {folder.run.reason}", "problem")
+        yield Paragraph(f"Nothing was predicted: {folder.run.reason}", "problem")
     else:
         answers = list(_answers(folder))
         yield _table(folder, answers)
