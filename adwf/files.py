@@ -63,9 +63,13 @@ def read_json(source: StrPath) -> Any:
 def require_content(path: Path) -> None:
     """Refuse a file that is listed but cannot be read."""
     if not path.exists():
-        raise InputError(path, "it is a link to a file that is not there", "Fetch it, as by `datalad get`")
+        raise InputError(
+            path,
+            "it is a link to a file that does not exist",
+            "Download the file, for example with `datalad get`",
+        )
     if not path.is_file() or not os.access(path, os.R_OK):
-        raise InputError(path, "it is not a readable file", "Check its permissions")
+        raise InputError(path, "it is not a file that you can read", "Check its permissions")
 
 
 def file_stamp(path: StrPath) -> tuple[Path, int]:

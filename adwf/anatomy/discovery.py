@@ -6,7 +6,7 @@ from pathlib import Path
 
 from adwf.derivatives.participant import VisitName
 from adwf.errors import InputError
-from adwf.phrases import listing
+from adwf.phrases import counted, listing
 
 # Flat, a folder a session, and Clinica's CAPS.
 _LAYOUTS = (
@@ -35,7 +35,9 @@ def find_subjects(
 ) -> tuple[Folders, list[str]]:
     """Each visit's folders, and notes. A longitudinal run replaces its cross-sectional one."""
     if not subjects_dir.is_dir():
-        raise InputError(subjects_dir, "there is no such folder", "Give FreeSurfer's subjects directory")
+        raise InputError(
+            subjects_dir, "there is no such folder", "Give FreeSurfer's subjects folder (its SUBJECTS_DIR)"
+        )
     folders = [
         folder
         for layout in _LAYOUTS
@@ -44,11 +46,11 @@ def find_subjects(
     ]
     if not folders:
         remedy = (
-            "Give the folder above it"
+            "This is one subject's own folder, so give the folder above it"
             if is_subject(subjects_dir)
-            else "Give the folder that holds sub-*/stats"
+            else "Give the folder that has one folder per subject, each with a stats folder inside"
         )
-        raise InputError(subjects_dir, "it holds no FreeSurfer subject", remedy)
+        raise InputError(subjects_dir, "it contains no FreeSurfer subject", remedy)
     bases = {folder.name.partition(".long.")[2] for folder in folders}
     people = {_bare(person): person for person, _ in t1_files}
     found: Folders = {}
@@ -69,8 +71,9 @@ def find_subjects(
     notes = _match_sessions(found, t1_files)
     if strangers:
         notes.append(
-            f"Folders of {subjects_dir} that are named like no participant are not read ({len(strangers)}): "
-            f"{listing(strangers)}. Name them sub-<label> or sub-<label>_ses-<label>."
+            f"adwf ignores {counted(len(strangers), 'folder')} in {subjects_dir} whose name matches no "
+            f"participant: {listing(strangers)}. To be read, a folder must be named sub-<label> or "
+            "sub-<label>_ses-<label>."
         )
     return found, notes
 
@@ -102,7 +105,8 @@ def _match_sessions(found: Folders, t1_files: Mapping[VisitName, Sequence[Path]]
         else:
             unclear.append(person)
     note = (
-        f"The FreeSurfer folders of {listing(unclear)} name no session, and these people have several. "
-        "Each is kept as a visit of its own; name it sub-<label>_ses-<label> to join a session."
+        f"The FreeSurfer folder of {listing(unclear)} has no session in its name, but the dataset has "
+        "several sessions that it could belong to. Each such folder is treated as a separate visit. To "
+        "attach it to a session, rename it sub-<label>_ses-<label>."
     )
     return [note] if unclear else []

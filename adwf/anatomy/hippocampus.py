@@ -52,11 +52,11 @@ class Segmentation:
             return "hippodeep found no hippocampus"
         for side, volume in self.volumes.items():
             if not _HIPPOCAMPUS_MM3[0] <= volume <= _HIPPOCAMPUS_MM3[1]:
-                return f"a {_SIDES[side]} hippocampus of {volume:.0f} mm³ is implausible"
+                return f"the {_SIDES[side]} hippocampus measures {volume:.0f} mm³, which is implausible"
         if not _HEAD_CM3[0] <= self.head / 1000 <= _HEAD_CM3[1]:
-            return f"a head size of {self.head / 1000:.0f} cm³ is implausible"
+            return f"the head size is {self.head / 1000:.0f} cm³, which is implausible"
         if self.cut_cm2 > _FAILED_CUT_CM2:
-            return "too much of the brain is cut off"
+            return "too much of the brain is cut off at the edge of the T1 image"
         return ""
 
     def flags(self) -> dict[str, str]:
@@ -85,7 +85,9 @@ def measure_visit(t1_files: Sequence[Path], program: HippodeepCopy, folder: Path
             flags |= found.flags()
     means = {key: statistics.fmean(each[key] for each in passed) for key in (passed[0] if passed else ())}
     if passed and failures:
-        flags["images_left_out"] = f"Not every T1 image is used: {'; '.join(failures)}."
+        flags["images_left_out"] = (
+            f"Not every T1 image of this visit was used, because {'; '.join(failures)}."
+        )
     outputs["summary"] = {
         "HippodeepVersion": program.version,
         "SubfieldAtlas": None,
@@ -120,7 +122,9 @@ def check_t1(path: Path) -> None:
     """What its header alone shows."""
     shape = images.open_image(path).shape
     if np.prod(shape[3:]) > 1 or min(shape[:3]) < 2:
-        raise InputError(path, f"a T1 image has three dimensions, and this has the shape {shape}", _REMEDY)
+        raise InputError(
+            path, f"a T1 image must have three dimensions, but this one has the shape {shape}", _REMEDY
+        )
 
 
 def _load_t1(path: Path) -> Volume:
@@ -144,9 +148,11 @@ def _run(program: HippodeepCopy, image: str, table: Path, t1_file: Path) -> None
         check=False,
     )
     if ended.returncode or not table.exists():
-        lines = ended.stdout.decode(errors="replace").strip().splitlines() or ["it said nothing"]
+        lines = ended.stdout.decode(errors="replace").strip().splitlines() or ["it printed no message"]
         said = next((line for line in reversed(lines) if "Error" in line), lines[-1]).strip()
-        raise HippodeepError(f"hippodeep gave no volumes for {t1_file} (status {ended.returncode}: {said})")
+        raise HippodeepError(
+            f"hippodeep gave no volumes for {t1_file} (exit status {ended.returncode}: {said})"
+        )
 
 
 def _on_grid_of(t1: Volume, mask_file: Path) -> np.ndarray:

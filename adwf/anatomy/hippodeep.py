@@ -44,8 +44,12 @@ def find_hippodeep(folder: Path) -> HippodeepCopy:
     files = [home / _SCRIPT, *(home / "torchparams" / name for name in _WEIGHTS)]
     for path in files:
         if not path.is_file() or not path.stat().st_size:
-            remedy = f"Give the folder that `{_CLONE}` makes"
+            remedy = f"Run `{_CLONE}`, and give the folder that it creates"
             raise InputError(path, "this file of hippodeep is missing or empty", remedy)
     if not importlib.util.find_spec("torch"):
-        raise InputError("hippodeep", "it needs PyTorch", f"Run `{_INSTALL}` where adwf is installed")
+        raise InputError(
+            "hippodeep",
+            "it needs PyTorch, which is not installed",
+            f"Run `{_INSTALL}` in the Python environment where adwf is installed",
+        )
     return HippodeepCopy(home, f"sha256:{digest(list(map(file_digest, files)))[:12]}")

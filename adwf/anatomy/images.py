@@ -19,7 +19,7 @@ def _load(path: Path) -> Any:
         raise InputError(path, f"it cannot be read as an image ({error})", _REMEDY) from error
     if image.ndim != 3:
         raise InputError(
-            path, f"a T1 image has three dimensions, and this has the shape {image.shape}", _REMEDY
+            path, f"a T1 image must have three dimensions, but this one has the shape {image.shape}", _REMEDY
         )
     return image
 
@@ -47,7 +47,9 @@ def stage_images(t1_files: Sequence[Path], folder: Path) -> list[Path]:
         try:
             data = np.asanyarray(image.dataobj)
         except (OSError, EOFError, ValueError) as error:
-            raise InputError(t1_files[0].parent, f"a T1 image is cut off ({error})", _REMEDY) from error
+            raise InputError(
+                t1_files[0].parent, f"the file of a T1 image in this folder is incomplete ({error})", _REMEDY
+            ) from error
         staged.append(folder / f"T1w{number}.nii.gz")
         nib.Nifti1Image(data, image.affine, image.header).to_filename(staged[-1])
     return staged

@@ -50,10 +50,17 @@ class FreeSurfer:
     def recon_problem(self) -> InputError | None:
         """Why recon-all cannot run in the chosen stream, if it cannot. The subfields need neither stream."""
         if not self.synthseg and not self.has_classic_stream:
-            cause = f"FS_V8_XOPTS=0 asks for the classic stream, which FreeSurfer {self.version} lacks"
+            cause = (
+                "FS_V8_XOPTS=0 asks for the classic stream (recon-all as it was before version 8), which "
+                f"FreeSurfer {self.version} no longer has"
+            )
             return InputError("FreeSurfer", cause, "Unset FS_V8_XOPTS, or use FreeSurfer 8.1 or earlier")
         if self.synthseg and not _suffices(self.available_gb, SYNTHSEG_GB):
-            other = "set FS_V8_XOPTS=0" if self.has_classic_stream else "use FreeSurfer 8.1 or earlier"
+            other = (
+                "set FS_V8_XOPTS=0 to run recon-all as it was before version 8, which needs less"
+                if self.has_classic_stream
+                else "use FreeSurfer 8.1 or earlier"
+            )
             return _lack_of_memory(SYNTHSEG_GB, self.available_gb, f", or {other}")
         return None
 
@@ -122,8 +129,8 @@ def _suffices(available_gb: float, needed_gb: float) -> bool:
 
 
 def _lack_of_memory(needed_gb: float, available_gb: float, other_remedy: str = "") -> InputError:
-    cause = f"it needs {needed_gb:g} GB of memory and has {available_gb:.1f}"
-    return InputError("FreeSurfer", cause, f"Give it more with --mem-gb{other_remedy}")
+    cause = f"it needs {needed_gb:g} GB of memory, but only {available_gb:.1f} GB is available"
+    return InputError("FreeSurfer", cause, f"Allow it more memory with --mem-gb{other_remedy}")
 
 
 def require_plain_name(name: str | Path, remedy: str) -> None:
@@ -131,7 +138,7 @@ def require_plain_name(name: str | Path, remedy: str) -> None:
     if not _SAFE_PATH.fullmatch(str(name)):
         raise InputError(name, "FreeSurfer cannot work in a path with spaces or special characters", remedy)
     if flag := _TAKEN_FOR_FLAG.search(str(name)):
-        raise InputError(name, f"FreeSurfer would take the {flag[0]} in this name for a flag", remedy)
+        raise InputError(name, f"FreeSurfer would mistake the {flag[0]} in this name for an option", remedy)
 
 
 def find_freesurfer(settings: AnatSettings, mem_gb: float | None = None) -> FreeSurfer:
@@ -140,17 +147,20 @@ def find_freesurfer(settings: AnatSettings, mem_gb: float | None = None) -> Free
     named = os.environ.get("FREESURFER_HOME") or (on_path and Path(on_path).resolve().parents[1])
     if not named:
         remedy = (
-            "Install FreeSurfer 6, 7 or 8 and set FREESURFER_HOME, or name its outputs with --fs-subjects-dir"
+            "Install FreeSurfer 6, 7 or 8 and set FREESURFER_HOME, or give the folder of its existing "
+            "outputs with --fs-subjects-dir"
         )
         raise InputError("FreeSurfer", "it is not installed", remedy)
     home = Path(named).absolute()
     _check_programs(home)
     version = stamped_version(home / "build-stamp.txt")
     if version is None or version[0] not in "678":
-        cause = f"it names {f'FreeSurfer {version}' if version else 'no release'}"
+        cause = (
+            f"adwf cannot run FreeSurfer {version}" if version else "it does not name a release of FreeSurfer"
+        )
         raise InputError(home / "build-stamp.txt", cause, "Install a release of FreeSurfer 6, 7 or 8")
     for folder in (home, settings.subjects_dir.resolve()):
-        require_plain_name(folder, "Choose a folder whose path has none")
+        require_plain_name(folder, "Choose a folder with a simpler path")
     mem_gb = psutil.virtual_memory().total / 2**30 if mem_gb is None else mem_gb
     found = FreeSurfer(home, version, _find_license(home, version, settings.license_file), False, mem_gb)
     if not _suffices(mem_gb, CLASSIC_GB):
@@ -169,7 +179,9 @@ def _check_programs(home: Path) -> None:
     needed = [shell[1], "bc", "perl"] if shell else []
     if absent := [program for program in needed if not shutil.which(program)]:
         raise InputError(
-            script, f"it needs {' and '.join(absent)}", "Install them with the system's packages"
+            script,
+            f"this script needs {' and '.join(absent)}, which adwf cannot find",
+            "Install what is missing with your system's package manager",
         )
 
 
@@ -182,5 +194,5 @@ def _find_license(home: Path, version: str, given: Path | None) -> Path:
             return path
     remedy = "Register with FreeSurfer for a licence, and give it with --fs-license-file"
     if version == "6.0.0":
-        remedy = "Put your licence at that path: FreeSurfer 6.0.0 looks nowhere else"
+        remedy = "Put your licence file at that path, because FreeSurfer 6.0.0 looks nowhere else"
     raise InputError(candidates[-1], "FreeSurfer's licence file is missing or empty", remedy)

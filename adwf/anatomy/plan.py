@@ -63,26 +63,33 @@ class _Planner:
     def hippodeep(self) -> HippodeepCopy | str:
         """Or a sentence on how to get it."""
         if not (named := self.settings.hippodeep_dir or os.environ.get("HIPPODEEP_HOME")):
-            return f"For the hippocampus alone, in seconds, {HOW_TO_GET}"
+            return f"To measure only the hippocampus, which takes seconds, {HOW_TO_GET}"
         try:
             return find_hippodeep(Path(named))
         except InputError as problem:
-            return f"HIPPODEEP_HOME is of no use. {str(problem).rstrip('.')}"
+            return f"The copy of hippodeep in HIPPODEEP_HOME cannot be used. {str(problem).rstrip('.')}"
 
     def remark(self, job: AnatJob, sentence: str) -> None:
         self.remarks.setdefault(sentence, []).append(job.subject_id)
 
     def decide(self, job: AnatJob, folders: Sequence[Path]) -> AnatJob:
         if len(folders) > 1:
-            cause = f"several folders hold {job.subject_id}: {listing([f.name for f in folders])}"
-            raise InputError(folders[0].parent, cause, "Keep one of them there")
+            cause = (
+                f"several folders hold FreeSurfer results for {job.subject_id}: "
+                f"{listing([f.name for f in folders])}"
+            )
+            raise InputError(
+                folders[0].parent, cause, "Keep one of them, and move the others out of this folder"
+            )
         source = folders[0] if folders else None
         found = state.assess(self.settings.subjects_dir / job.subject_id, job.t1_files, source)
         if found.needs == "wait":
             self.remark(
-                job, "Another FreeSurfer process holds the lock (scripts/IsRunning*), so anatomy is skipped"
+                job,
+                "Anatomy is skipped, because a lock file (scripts/IsRunning*) shows that another "
+                "FreeSurfer process is working on the subject",
             )
-            return replace(job, action="skip", reason=f"{found.folder}: {found.reason}.")
+            return replace(job, action="skip", reason=f"{found.folder}: {found.reason}. {found.remedy}.")
         if found.needs in ("nothing", "subfields"):
             return self._finished(job, found, source)
         # The variable alone may have been set for other work, so it displaces nothing of FreeSurfer's.
@@ -98,13 +105,23 @@ class _Planner:
 
         run.check_runnable(job.subject_id, found, freesurfer, job.t1_files)
         if found.needs == "start" and len(images.matching_images(job.t1_files)) < len(job.t1_files):
-            self.remark(job, "T1 images on another grid than the visit's first are not used")
-        self.remark(job, f"FreeSurfer {freesurfer.version} will run recon-all, for hours a visit")
+            self.remark(
+                job,
+                "T1 images are not used if their matrix or voxel size differs from that of the visit's "
+                "first image",
+            )
+        self.remark(
+            job, f"FreeSurfer {freesurfer.version} will run recon-all, which takes hours for each visit"
+        )
         if freesurfer.release >= (8,) and not freesurfer.synthseg:
-            why = f"The default stream needs {SYNTHSEG_GB:g} GB and no FS_V8_XOPTS=0"
-            self.remark(job, f"{why}. FreeSurfer 8 will use its classic stream")
+            why = f"its default stream needs {SYNTHSEG_GB:g} GB of memory and is turned off by FS_V8_XOPTS=0"
+            self.remark(
+                job,
+                "FreeSurfer 8 will use its classic stream (recon-all as it was before version 8), because "
+                f"{why}",
+            )
         if problem := freesurfer.subfield_problem():
-            self.remark(job, f"Subfields are skipped: {problem}")
+            self.remark(job, f"Hippocampal subfields are skipped, because {problem}")
         return self._run(job, source, freesurfer)
 
     def _run(self, job: AnatJob, source: Path | None, freesurfer: FreeSurfer) -> AnatJob:
@@ -114,13 +131,19 @@ class _Planner:
     def _finished(self, job: AnatJob, found: state.State, source: Path | None) -> AnatJob:
         if found.needs == "subfields" and isinstance(self.freesurfer, FreeSurfer):
             if not (problem := self.freesurfer.subfield_problem()):
-                self.remark(job, f"FreeSurfer {self.freesurfer.version} will add the subfields")
+                self.remark(job, f"FreeSurfer {self.freesurfer.version} will add the hippocampal subfields")
                 return self._run(job, source, self.freesurfer)
-            self.remark(job, f"Subfields are skipped: {problem}")
+            self.remark(job, f"Hippocampal subfields are skipped, because {problem}")
         elif found.needs == "subfields":
-            self.remark(job, f"Subfields are skipped. {str(self.freesurfer).rstrip('.')}")
+            self.remark(
+                job,
+                f"Hippocampal subfields are skipped, because {_obstacle(self.freesurfer)}",
+            )
         elif not subfield_files(found.folder):
-            self.remark(job, "There are no subfield volumes. FreeSurfer's segment_subregions makes them")
+            self.remark(
+                job,
+                "There are no hippocampal subfield volumes. To get them, run FreeSurfer's segment_subregions",
+            )
         return replace(
             job, action="read", source_dir=found.folder, sources=tuple(subject_sources(found.folder))
         )
@@ -129,10 +152,10 @@ class _Planner:
         if source:
             require_thickness_files(source)
         if found.reason:
-            remedy = str(self.recon_all) if job.t1_files else "Add its T1 image to the dataset"
+            remedy = _obstacle(self.recon_all) if job.t1_files else "Add its T1 image to the dataset"
             raise InputError(found.folder, found.reason, remedy)
-        reason = f"{self.recon_all} {self.hippodeep}"
-        self.remark(job, f"Anatomy is skipped. {reason}")
+        reason = f"{_obstacle(self.recon_all)}. {self.hippodeep}"
+        self.remark(job, f"Anatomy is skipped, because {reason}")
         return replace(job, action="skip", reason=f"{reason}.")
 
 
@@ -161,9 +184,16 @@ def plan_anatomy(
                 jobs.append(planner.decide(job, found.get(visit, [])))
             except InputError as problem:
                 jobs.append(replace(job, action="refuse", reason=str(problem)))
-    remarks = [f"{sentence} ({_visits(names)})." for sentence, names in planner.remarks.items()]
+    remarks = [f"{_visits(names)}: {sentence}." for sentence, names in planner.remarks.items()]
     return jobs, ([] if people else notes) + remarks
 
 
 def _visits(names: list[str]) -> str:
-    return f"{len(names)} visits: {listing(names)}" if len(names) > 1 else names[0]
+    return f"{len(names)} visits ({listing(names)})" if len(names) > 1 else names[0]
+
+
+def _obstacle(problem: FreeSurfer | InputError) -> str:
+    """Why FreeSurfer cannot run and what to do, without a full stop."""
+    assert isinstance(problem, InputError)
+    where = "" if problem.source == "FreeSurfer" else f"{problem.source}: "
+    return f"FreeSurfer cannot run: {where}{problem.cause}. {problem.remedy}"

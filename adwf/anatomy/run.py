@@ -83,7 +83,9 @@ def add_subfields(
         _mark_finished(own)
     _run(freesurfer.subfield_command(own, settings.threads), freesurfer, own, settings.threads)
     if not state.subfields_finished(own):
-        raise FreeSurferError(f"the subfield program ended without both sides' volumes for {own}")
+        raise FreeSurferError(
+            f"FreeSurfer's subfield program ended without writing the volumes of both sides for {own}"
+        )
     return own
 
 
@@ -94,9 +96,15 @@ def check_runnable(
     if problem := freesurfer.recon_problem():
         raise problem
     if _must_start_again(found, freesurfer) and not t1_files:
-        remedy = "Finish it with the release that began it, or add its T1 image to the dataset"
+        remedy = (
+            "Finish it with the release that started it, or add its T1 image to the dataset so that adwf "
+            "can start again"
+        )
         raise InputError(
-            found.folder, f"FreeSurfer {freesurfer.version} cannot go on as it was begun", remedy
+            found.folder,
+            "this unfinished subject was started with a release or stream that FreeSurfer "
+            f"{freesurfer.version} cannot continue",
+            remedy,
         )
 
 
@@ -113,7 +121,7 @@ def _must_start_again(found: state.State, freesurfer: FreeSurfer) -> bool:
 def _assess(own: Path, t1_files: Sequence[Path], source: Path | None) -> state.State:
     found = state.assess(own, t1_files, source)
     if found.needs == "wait":
-        raise InputError(found.folder, *found.reason.split(". ", 1))
+        raise InputError(found.folder, found.reason, found.remedy)
     return found
 
 

@@ -24,18 +24,20 @@ class State:
     """What `folder` needs next.
 
     `nothing`; `subfields`; `resume` (recon-all, on what is there); `start` (recon-all, from the T1 images);
-    `wait` (another process has it). `reason` says why there is nothing to read yet.
+    `wait` (another process has it). `reason` says why there is nothing to read yet, and `remedy` how to
+    end a wait.
     """
 
     needs: Literal["nothing", "subfields", "resume", "start", "wait"]
     folder: Path
     reason: str = ""
+    remedy: str = ""
 
 
 def _waiting(subject: Path) -> State | None:
     for lock in filter(is_live, locks(subject)):
-        reason = f"another process may be at work on it. If none is, delete {lock}"
-        return State("wait", subject, reason)
+        reason = "another FreeSurfer process may be working on this subject"
+        return State("wait", subject, reason, f"If none is running, delete {lock}")
     return None
 
 
@@ -112,7 +114,7 @@ def assess(own: Path, t1_files: Sequence[Path], source: Path | None) -> State:
             "nothing" if subfields_finished(own) or not has_files(own, SUBFIELD_INPUTS) else "subfields", own
         )
     imported = _is_whole(own / "mri" / "orig" / f"{record.inputs:03d}.mgz")
-    return State("resume" if imported else "start", own, "FreeSurfer has not finished it")
+    return State("resume" if imported else "start", own, "FreeSurfer has not finished this subject")
 
 
 def _is_whole(image: Path) -> bool:

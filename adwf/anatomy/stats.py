@@ -40,7 +40,9 @@ def _number(path: Path, name: str, word: str) -> float:
     except ValueError:
         number = math.nan
     if not 0 <= number < math.inf:
-        raise InputError(path, f"{name} has the value {word!r}", _REMEDY)
+        raise InputError(
+            path, f"{name} has the value {word!r}, where a number of 0 or more is expected", _REMEDY
+        )
     return number
 
 

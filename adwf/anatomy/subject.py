@@ -85,20 +85,29 @@ def read_subject(subject_dir: StrPath) -> Morphometry:
     subject_dir = Path(subject_dir)
     (left, atlas), (right, right_atlas) = map(stats.read_thickness, require_thickness_files(subject_dir))
     if atlas != right_atlas:
-        cause = f"the left cortex is of the {atlas} atlas and the right of {right_atlas}"
+        cause = (
+            f"the left cortex was measured with the {atlas} atlas, but the right with the {right_atlas} atlas"
+        )
         raise InputError(subject_dir, cause, "Copy the subject's stats folder again")
     aseg_file = subject_dir / "stats" / "aseg.stats"
     aseg = stats.read_stats(aseg_file, "Volume_mm3") if aseg_file.exists() else stats.Stats({}, {}, {})
     thickness = _by_side(left.values, right.values)
     measures = left.measures | aseg.measures
-    notes = [f"{side} {name} has no thickness." for (side, name), mm in thickness.items() if math.isnan(mm)]
+    notes = [
+        f"FreeSurfer gave no thickness for the region {side} {name}."
+        for (side, name), mm in thickness.items()
+        if math.isnan(mm)
+    ]
     if not aseg.values:
-        notes.append("There is no stats/aseg.stats.")
+        notes.append("There is no stats/aseg.stats, so the volumes of brain structures are missing.")
     if (subject_dir / "scripts" / "recon-all.error").exists():
-        notes.append("The last call of recon-all on this subject failed; the stats files are whole.")
+        notes.append(
+            "The last run of recon-all on this subject failed, but its stats files are complete and were "
+            "used."
+        )
     subfields, subfield_atlas = read_subfield_volumes(subject_dir)
     if subfields is None and _subfield_runs(subject_dir):
-        notes.append("Subfields exist for one side only, and are not used.")
+        notes.append("Hippocampal subfields were found for one side only, so they are not used.")
     summary: dict[str, Any] = {
         "FreeSurferVersion": _version(subject_dir, left),
         "Stream": _stream(subject_dir, aseg),

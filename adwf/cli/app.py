@@ -19,8 +19,10 @@ def run_app(args: Namespace) -> int:
         ("--permutation-task", args.permutation_task, "group"),
     ):
         if share and (args.level != level or args.slurm):
-            remedy = f"Use it with `{level}`, without --slurm"
-            raise InputError(flag, "it is one task's share of one level", remedy)
+            remedy = f"Use it with the level `{level}`, and without --slurm"
+            raise InputError(
+                flag, f"this option only splits the {level} level among the tasks of a job array", remedy
+            )
     request, runner = request_from(args), GraphRunner(args.nipype_plugin, args.nipype_plugin_args)
     # A mistake in the study should not wait for hours of scans.
     permutes = args.level != "participant" and study_from(args).permutations != 0
@@ -56,7 +58,9 @@ def run_demo(args: Namespace) -> int:
     from adwf.simulate.demo import FREESURFER_FOLDER, simulate_dataset
 
     bids_dir, out_dir = args.out_dir / "bids", args.out_dir / "derivatives"
-    say(f"A simulated cohort goes in {bids_dir}. A first run also compiles adwf's kernels, once.")
+    say(
+        f"Simulating a cohort in {bids_dir}. The first run takes longer, because adwf compiles its code once."
+    )
     simulate_dataset(bids_dir)
     options = ["--fs-subjects-dir", str(bids_dir / FREESURFER_FOLDER), "--nprocs", str(args.nprocs)]
     return run_app(parse_arguments([str(bids_dir), str(out_dir), "all", *options]))
@@ -71,7 +75,11 @@ def _run_group(request: Request, args: Namespace) -> int:
 def _options_of_jobs(args: Namespace) -> list[str]:
     """The user's options without those that ask for submission."""
     if args.argv[2] != args.level:
-        raise InputError("--slurm", "options come before the level", "Begin with BIDS_DIR OUT_DIR LEVEL")
+        raise InputError(
+            "--slurm",
+            "the command has options before the level, so adwf cannot pass them on to the jobs",
+            "Begin with `adwf BIDS_DIR OUT_DIR LEVEL`, and put all options after that",
+        )
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     add_slurm_options(parser)
     return parser.parse_known_args(args.argv[3:])[1]

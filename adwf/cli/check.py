@@ -37,7 +37,7 @@ def _check_tables(args: Namespace) -> int:
     if args.list:
         print(tsv_text(found.columns), end="")
     else:
-        print(f"{counted(found.people, 'person', 'people')} with {counted(found.visits, 'visit')}.")
+        print(f"Found {counted(found.people, 'person', 'people')} with {counted(found.visits, 'visit')}.")
         _print_findings(found, "column")
     return SOME_FAILED if found.problems else ALL_DONE
 
@@ -47,12 +47,14 @@ def _print_modalities(visits: pd.DataFrame) -> None:
     table = groups[MODALITIES].sum().astype(int)
     table.insert(0, "visits", groups.size())
     table.insert(0, "people", groups["participant_id"].nunique())
-    print(f"Visits that have each modality, usable as it is:\n{table.rename_axis(None).to_string()}")
+    print("The number of visits that have usable data of each kind:")
+    print(table.rename_axis(None).to_string())
+    print("(dwi: diffusion scan; thickness, subfields: FreeSurfer's results; csf: markers in spinal fluid)")
     for modality in MODALITIES:
         lacking = visits.loc[~visits[modality].astype(bool), ["participant_id", "session_id"]]
         if 0 < len(lacking) < len(visits):
             stems = ["_".join(filter(pd.notna, row)) for row in lacking.to_numpy()]
-            print(f"Without {modality}: {listing(stems)}.")
+            print(f"Visits without usable {modality} data: {listing(stems)}.")
 
 
 def _print_findings(found: DatasetCheck | TablesCheck, listed: str) -> None:
@@ -69,4 +71,7 @@ def _print_findings(found: DatasetCheck | TablesCheck, listed: str) -> None:
     for title, lines in (("Notes", found.notes), ("Problems", found.problems)):
         if lines:
             print(f"\n{title}:", *(f"- {line}" for line in lines), sep="\n")
-    print(f"\n{counted(len(found.problems), 'problem')} found. --list prints a row for each {listed}.")
+    print(
+        f"\n{counted(len(found.problems), 'problem')} found. Add --list to print a table with one row per "
+        f"{listed}."
+    )

@@ -18,6 +18,8 @@ _TYPICAL_SECONDS = {
     "FreeSurfer": 6 * 3600.0,
     "report": 1.0,
 }
+# What a user counts. Reports take time, but have no number.
+_UNITS = {"diffusion": "Scan", "anatomy": "Visit", "hippodeep": "Visit", "FreeSurfer": "Visit"}
 
 
 class _Bar(tqdm):
@@ -41,7 +43,7 @@ class _Bar(tqdm):
 class StudyProgress(_Bar):
     """Of the classification, and then of any voxel-wise tests."""
 
-    _subject = "Training and testing the models. This"
+    _subject = "Training and testing the models"
 
     def __call__(self, share: float, seconds_left: float) -> None:
         if share:
@@ -52,6 +54,8 @@ class StudyProgress(_Bar):
 
 
 class JobProgress(_Bar):
+    """Counts diffusion scans and visits' anatomy apart. The bar and the time left cover the reports too."""
+
     def __init__(self, nprocs: int) -> None:
         super().__init__()
         self._nprocs = nprocs
@@ -60,23 +64,34 @@ class JobProgress(_Bar):
 
     def expect(self, kinds: list[str]) -> None:
         self._left, self._count = Counter(kinds), len(kinds)
+        self._expected = Counter(_UNITS[kind] for kind in kinds if kind in _UNITS)
+        self._ended: Counter[str] = Counter()
 
     def start(self, job: Job) -> None:
         self._started[str(job)] = time.monotonic()
         if job.kind == "FreeSurfer":
-            self.say(f"{job}: started. This takes hours.")
+            self.say(f"FreeSurfer has started on {job.description}. This takes hours.")
 
     def finish(self, job: Job, succeeded: bool) -> None:
         seconds = time.monotonic() - self._started.pop(str(job))
         self._left[job.kind] -= 1
         if succeeded:
             self._timings[job.kind].append(seconds)
-            done = self._count - self._left.total()
-            remaining = f"about {duration(self._seconds_left())} left" if done < self._count else "none left"
-            status = f"[{done}/{self._count}] {job}: {duration(seconds)}; {remaining}"
-            self.show(
-                done / self._count, status, 0 if job.kind in ("diffusion", "hippodeep", "FreeSurfer") else 5
-            )
+        if unit := _UNITS.get(job.kind):
+            self._ended[unit] += 1
+            outcome = f"took {duration(seconds)}" if succeeded else "gave no results"
+            name = job.task.outputs.stem if job.task and unit == "Scan" else job.description
+            status = f"{unit} {self._ended[unit]} of {self._expected[unit]} ({name}) {outcome}."
+        elif self._ended and self._ended != self._expected:
+            return  # the count of scans stays in view
+        else:
+            status = "Writing the participants' reports."
+        if not (left := self._left.total()) and not unit:
+            return
+        status += f" About {duration(self._seconds_left())} left." if left else ""
+        # Reading a visit's stats takes milliseconds, so a log gets only some of those lines, and the last.
+        frequent = job.kind == "report" or (job.kind == "anatomy" and succeeded and self._left[job.kind])
+        self.show(1 - left / self._count, status, 5 if frequent else 0)
 
     def _seconds_left(self) -> float:
         """By the lower median, since a process's first job also loads or compiles the code."""

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from adwf.diffusion.gradients import Gradients
 
 ONLY_A_REVERSE = (
-    "It has too few directions for maps of its own, and serves to correct another scan's distortion."
+    "This scan has too few diffusion directions to make maps from. It is used only to correct the "
+    "distortion of another scan."
 )
 
 _DIRECTIONS_FOR_A_TENSOR = 6
@@ -57,13 +58,15 @@ def has_one_shell(scan: Scan) -> bool:
 
 
 def distortion_of(scan: Scan) -> str:
-    """How it would be corrected, or why not."""
+    """How it would be corrected, or why not, as the end of a sentence about its distortion."""
     if scan.preprocessed:
-        return "corrected already"
+        return "was already corrected by another pipeline"
     if not phase_encoding(scan.image.metadata, _ANY_SHAPE):
-        return "not corrected, for want of PhaseEncodingDirection or a readout time"
+        return (
+            "will not be corrected, because the JSON sidecar lacks PhaseEncodingDirection or a readout time"
+        )
     if scan.reverse and phase_encoding(scan.reverse.metadata, _ANY_SHAPE):
-        return "corrected by a reverse phase-encoded scan"
+        return "will be corrected with a reverse phase-encoded scan"
     if scan.field_map:
-        return "corrected by a field map"
-    return "not corrected, for want of a reverse phase-encoded scan or a field map"
+        return "will be corrected with a field map"
+    return "will not be corrected, because there is no reverse phase-encoded scan and no field map"

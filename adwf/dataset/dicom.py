@@ -9,7 +9,9 @@ from pathlib import Path
 from adwf.errors import InputError
 
 DICOM_ENDINGS = (".dcm", ".ima", ".dicom")
-CONVERT = "Convert them to BIDS with dcm2niix, or with dcm2bids for a whole study: docs/dicom.md shows how"
+CONVERT = (
+    "Convert them to BIDS with dcm2niix, or with dcm2bids for a whole study. See docs/dicom.md for the steps"
+)
 
 _FILES_OPENED = 200
 _PREAMBLE_BYTES = 128

@@ -141,7 +141,11 @@ def _visit_folders(
 
 def _labelled_folder(path: Path) -> Folder:
     if not re.fullmatch(LABEL, path.name.partition("-")[2]):
-        raise InputError(path, "its label is not a BIDS label", "Use letters and digits only")
+        raise InputError(
+            path,
+            "the label in this folder's name is not a valid BIDS label",
+            "Rename it so that only letters and digits follow sub- or ses-",
+        )
     return list_folder(path)
 
 
@@ -151,11 +155,11 @@ def _read_visit(visit: Visit, above: list[Folder], dataset: Dataset) -> Visit:
     for folder in folders.values():
         strays = (name for name in folder.other_names if name.endswith(IMAGE_EXTENSIONS))
         dataset.notes += [
-            f"{folder.path / name} is passed over: its name is not a BIDS name." for name in strays
+            f"{folder.path / name} is ignored, because its name does not follow BIDS." for name in strays
         ]
         names = (*folder.other_names, *(file.path.name for file in folder.files))
         if any(name.lower().endswith(DICOM_ENDINGS) for name in names):
-            dataset.notes.append(f"The DICOM files in {folder.path} are passed over. {CONVERT}.")
+            dataset.notes.append(f"The DICOM files in {folder.path} are ignored. {CONVERT}.")
 
     def images(datatype: str) -> Iterator[BidsFile]:
         for file in folders[datatype].files if datatype in folders else ():
@@ -164,9 +168,16 @@ def _read_visit(visit: Visit, above: list[Folder], dataset: Dataset) -> Visit:
             if _is_filed_rightly(file, visit):
                 yield file
             else:
-                cause = f"its name does not fit its folder, {Path(visit.participant, visit.session or '')}"
+                cause = (
+                    "the participant or session in its name does not match its folder, "
+                    f"{Path(visit.participant, visit.session or '')}"
+                )
                 dataset.problems.append(
-                    InputError(file.path, cause, f"Begin it with {visit.stem}_, or move it")
+                    InputError(
+                        file.path,
+                        cause,
+                        f"Rename it to begin with {visit.stem}_, or move it to the right folder",
+                    )
                 )
 
     t1_files = tuple(file.path for file in images("anat") if _is_raw_t1(file))
@@ -174,7 +185,10 @@ def _read_visit(visit: Visit, above: list[Folder], dataset: Dataset) -> Visit:
     scans = [_read_scan(forms, dwi_images, [*above, folders["dwi"]]) for forms in _group_forms(dwi_images)]
     scans = _join_parts(scans)
     if dwi_images and not scans:
-        dataset.notes.append(f"{folders['dwi'].path} has images, but no magnitude image that ends in _dwi.")
+        dataset.notes.append(
+            f"No diffusion scan was found in {folders['dwi'].path}: none of its images is a magnitude image "
+            "whose name ends in _dwi."
+        )
 
     partners = [scan.image for scan in scans if not scan.problem and scan.path.exists()]
     for file in filter(_is_magnitude, images("fmap")) if scans else ():
@@ -182,7 +196,7 @@ def _read_visit(visit: Visit, above: list[Folder], dataset: Dataset) -> Visit:
             require_content(file.path)
             partners.append(_read_image(file, [*above, folders["fmap"]]))
         except InputError as problem:
-            dataset.notes.append(f"A field map is passed over. {problem}")
+            dataset.notes.append(f"A field map is ignored. {problem}")
     paired = (
         replace(
             scan, reverse=find_reverse(scan.image, partners), field_map=find_field_map(scan.image, partners)
@@ -246,12 +260,19 @@ def _read_scan(forms: list[BidsFile], neighbours: list[BidsFile], folders: list[
     stem, image = file.stem(without=_FORM_ENTITIES), Image(file, {})
     try:
         if len(forms) > 1:
-            raise InputError(file.path, f"{forms[1].path.name} is the same scan", "Keep one of them")
+            raise InputError(
+                file.path,
+                f"{forms[1].path.name} is another file of the same scan, and adwf cannot tell which to use",
+                "Remove one of the two",
+            )
         image, bvec_file = _read_image(file, folders), nearest_file(file, ".bvec", folders)
         for extension, found in ((".bval", image.bval_file), (".bvec", bvec_file)):
             if not found:
                 name = f"{file.stem()}_dwi{extension}"
-                remedy = f"Put {name} beside it; or, if it has only b0s, move it to fmap/ as an _epi"
+                remedy = (
+                    f"Put {name} in the same folder. If the image has only b0 volumes, move it to fmap/ and "
+                    "end its name in _epi"
+                )
                 raise InputError(file.path, f"it has no {extension} file", remedy)
     except InputError as problem:
         return Scan(stem, image, problem=problem)

@@ -55,7 +55,9 @@ def list_folder(path: Path) -> Folder:
     try:
         names = sorted(name for name in os.listdir(path) if not name.startswith("."))  # noqa: PTH208
     except OSError as error:
-        raise InputError(path, f"it cannot be listed ({error.strerror})", "Give a readable folder") from None
+        raise InputError(
+            path, f"this folder cannot be opened ({error.strerror})", "Check the path and its permissions"
+        ) from None
     parsed = {name: parse_name(path / name) for name in names if "." in name}
     files = tuple(file for file in parsed.values() if file)
     return Folder(path, files, tuple(name for name in names if not parsed.get(name)))
@@ -74,7 +76,7 @@ def nearest_file(image: BidsFile, extension: str, folders: Sequence[Folder]) -> 
         if len(found) > 1 and not found[-2].applies_to(found[-1]):
             raise InputError(
                 image.path,
-                f"both {found[-2].path.name} and {found[-1].path.name} apply to it",
+                f"both {found[-2].path.name} and {found[-1].path.name} could belong to this image",
                 f"Give the scan its own {extension} file",
             )
         if found:
@@ -96,7 +98,13 @@ def _read_sidecar(path: Path) -> dict[str, Any]:
     try:
         content = read_json(path)
     except ValueError as error:
-        raise InputError(path, f"it is not valid JSON ({error})", "Mend the sidecar") from None
+        raise InputError(
+            path, f"it is not valid JSON ({error})", "Correct the file in a text editor"
+        ) from None
     if not isinstance(content, dict):
-        raise InputError(path, "it holds no JSON object", "Write the sidecar as {...}")
+        raise InputError(
+            path,
+            "it is not a JSON object, as a BIDS sidecar must be",
+            "Write its keys and values between braces, as {...}",
+        )
     return content

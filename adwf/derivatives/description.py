@@ -60,17 +60,17 @@ def refuse_a_datasets_own_folder(out_dir: Path, bids_dir: Path | None = None) ->
         is_input = bids_dir is not None and root == bids_dir.resolve()
         is_raw = is_input or ((root / DESCRIPTION).exists() and not is_derivative(root))
         if is_raw and (root == out or out.relative_to(root).parts[0].startswith(_DATASETS_OWN)):
-            remedy = f"Give a folder of its own, such as {root / 'derivatives' / 'adwf'}"
-            raise InputError(out_dir, "outputs would go among the dataset's own files", remedy)
+            remedy = f"Choose a separate output folder, such as {root / 'derivatives' / 'adwf'}"
+            raise InputError(out_dir, "the outputs would be written among the dataset's own files", remedy)
 
 
 def check_output_folder(bids_dir: Path, out_dir: Path, subjects_dir: Path | None = None) -> None:
     """Refuse a folder where writing would change the inputs or another program's results."""
-    remedy = f"Give a folder of its own, such as {bids_dir / 'derivatives' / 'adwf'}"
+    remedy = f"Choose a separate output folder, such as {bids_dir / 'derivatives' / 'adwf'}"
     if subjects_dir and out_dir.resolve().is_relative_to(subjects_dir.resolve()):
-        raise InputError(out_dir, "outputs would go among FreeSurfer's subjects", remedy)
+        raise InputError(out_dir, "the outputs would be written inside FreeSurfer's subjects folder", remedy)
     if out_dir.exists() and not out_dir.is_dir():
-        raise InputError(out_dir, "it is a file", remedy)
+        raise InputError(out_dir, "it is a file, not a folder", remedy)
     description = _description(out_dir)
     try:
         is_ours = description["GeneratedBy"][0]["Name"] == "adwf"

@@ -62,7 +62,7 @@ def _model_3(model: Content) -> None:
     half of its mean.
     """
     if list(model) == sorted(model) and len(model["features"]) > 1:
-        raise ValueError("it was saved again with sorted keys, which lost the order of its features")
+        raise ValueError("another program saved it with sorted keys, which lost the order of its features")
     preparation, ranges = model["preparation"], {}
     for (column, family), mean, gain in zip(
         model["features"].items(), preparation["fill"], preparation["gain"], strict=True
@@ -121,9 +121,13 @@ def format_version(kind: str) -> int:
 def migrate(kind: str, version: object, content: Content, source: StrPath) -> Content:
     """`content`, which has the format `version`, in today's format."""
     if not isinstance(version, int) or version < 1:
-        raise InputError(source, f"its format version is {version!r}", "Restore the file as adwf wrote it")
+        raise InputError(
+            source,
+            f"its format version is {version!r}, which is not valid",
+            "Restore the file as adwf wrote it",
+        )
     if version > format_version(kind):
-        cause = f"a newer adwf wrote it, in format version {version}"
+        cause = f"a newer adwf wrote it, in format version {version}, which this release cannot read"
         raise NewerFormat(source, cause, "Upgrade adwf")
     for step in _MIGRATIONS[kind][version - 1 :]:
         step(content)

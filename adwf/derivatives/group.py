@@ -59,7 +59,7 @@ def refuse_to_overwrite(inputs: Iterable[StrPath], outputs: Iterable[Path]) -> N
     for source in inputs:
         if any(path.samefile(source) for path in existing):
             cause = "an output would be written over this input"
-            raise InputError(source, cause, "Give another --out, or a copy")
+            raise InputError(source, cause, "Choose another --out, or use a copy of this file as the input")
 
 
 def declarations(measures: Mapping[str, Measure]) -> dict[str, FamilyRecord]:

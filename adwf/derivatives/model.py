@@ -42,7 +42,7 @@ class Model(Record, rename=None):
     """
 
     kind = "model"
-    remedy = "Give a file from the models folder of a group run, unchanged"
+    remedy = "Give an unedited file from the models folder of a study's results"
     version_key = "format_version"
 
     adwf_version: str
@@ -90,21 +90,21 @@ class Model(Record, rename=None):
         model.features = {column: model.features[column] for column in model.order}
         for key in ("levels", "ranges", "categories"):
             if unknown := getattr(model, key).keys() - {*model.features, *model.covariates}:
-                raise ValueError(f"`{key}` names {min(unknown)!r}, which is none of its columns")
+                raise ValueError(f"`{key}` names {min(unknown)!r}, which is not one of the model's columns")
         # Scoring one row proves that the arrays fit together.
         width = len(model.covariates) + sum(len(levels) - 2 for levels in model.categories.values())
         effects = model.preparation.batch_effects
         row = np.zeros((1, len(model.features))), np.zeros((1, width))
         model.score(*row, None if effects is None else effects.batches[-1:])
         if model.calibration and not (0 < model.calibration.prevalence < 1 and model.calibration.spread > 0):
-            raise ValueError("its calibration is impossible")
+            raise ValueError("its calibration has impossible values")
         if (model.outcome == "conversion") != bool(
             model.risk and min(model.risk.spread, model.risk.horizon) > 0
         ):
-            raise ValueError("its risk does not fit its outcome")
+            raise ValueError("its `risk` entry does not fit its `outcome`")
         if controls := model.controls:
             if not set(controls.columns) <= set(model.features):
-                raise ValueError("its controls have a column that is none of its features")
+                raise ValueError("`controls` names a column that is not one of the model's features")
             width = len(controls.covariates) + bool(controls.ages)
             batches = np.array([*controls.norm.batches, ""])
             features, terms = (np.zeros((len(batches), size)) for size in (len(controls.columns), width))

@@ -27,7 +27,11 @@ class PeopleFiles:
             repeats = taken[stem.lower()] = taken.get(stem.lower(), 0) + 1
             self.pages[person] = f"{stem}{f'.{repeats}' * (repeats > 1)}.html"
         if self.path.exists() and not self.path.is_dir():
-            raise InputError(self.path, "the people's pages need a folder of this name", "Give another --out")
+            raise InputError(
+                self.path,
+                "adwf needs this name for the folder with each person's page, but a file already has it",
+                "Move that file, or choose another --out",
+            )
         self._ledger = Ledger(self.path / ".adwf-files")
 
     def require_free(self) -> None:

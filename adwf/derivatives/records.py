@@ -15,7 +15,7 @@ class Record(Struct, rename="pascal", omit_defaults=True):
     """`kind` names its format, and `remedy` is what to do about a damaged file."""
 
     kind: ClassVar[str]
-    remedy: ClassVar[str] = "Delete it, and run the level that wrote it again"
+    remedy: ClassVar[str] = "Delete it, and repeat the adwf command that wrote it"
     version_key: ClassVar[str] = "FormatVersion"
 
     @classmethod

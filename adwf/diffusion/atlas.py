@@ -39,7 +39,11 @@ def template_at(template_file: StrPath, grid_mm: float) -> Volume:
     """The same on a grid of any spacing."""
     template = load(template_file)
     if template.data.ndim != 3 or not (template.data > 0).any():
-        raise InputError(template_file, "a template must be one volume of FA", "Give a 3D FA image")
+        raise InputError(
+            template_file,
+            "a template must be a single 3D volume of FA, with values above zero",
+            "Give a 3D FA image",
+        )
     affine = template.stored_affine
     stored = np.nan_to_num(template.stored(template.data)).clip(0)
     step = grid_mm / np.linalg.norm(affine[:3, :3], axis=0).round(4)
@@ -55,8 +59,8 @@ def load_regions(labels_file: StrPath, table: pd.DataFrame) -> Regions:
     image, values, points = _labelled_voxels(file_stamp(labels_file))
     rows = pd.Index(table["index"]).get_indexer(values)
     if (rows < 0).any():
-        cause = f"its label {values[rows < 0][0]} is not in the table of names"
-        raise InputError(labels_file, cause, "Use the table that belongs to this very image")
+        cause = f"it contains the label {values[rows < 0][0]}, which is not in the table of region names"
+        raise InputError(labels_file, cause, "Use the table of names that came with this image")
     return Regions(table, image, points, rows)
 
 
@@ -66,5 +70,9 @@ def _labelled_voxels(stamp: tuple[Path, int]) -> tuple[Volume, np.ndarray, np.nd
     labelled = np.ascontiguousarray(image.data > 0)
     values = image.data[np.nonzero(labelled)]
     if image.data.ndim != 3 or not len(values) or (values != values.round()).any():
-        raise InputError(stamp[0], "an atlas must be one volume of whole numbers", "Give a label image")
+        raise InputError(
+            stamp[0],
+            "an atlas must be a single 3D volume of whole numbers",
+            "Give an image in which each voxel holds the number of its region",
+        )
     return image, values.astype(int), transform_points(image.affine, voxel_points(labelled))

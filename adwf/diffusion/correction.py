@@ -83,7 +83,8 @@ def correct_series(
     if flip is not None:
         vectors = vectors * np.where(np.arange(3) == flip, -1, 1)
         notes.append(
-            f"The tracts show that the b-vectors were mirrored along {'xyz'[flip]}; that was undone."
+            f"The b-vectors were mirrored along the {'xyz'[flip]} axis, as the course of the white-matter "
+            "tracts showed. adwf flipped them back."
         )
     turned = np.einsum("nji,nj->ni", aligned.motion.rigid[:, :3, :3], vectors)
     with_brain = np.moveaxis(head.mask, slices, 0).any(axis=(1, 2))

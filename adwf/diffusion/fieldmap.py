@@ -44,14 +44,20 @@ def load_field(
     units = hz_per_unit(metadata)
     if units is None:
         raise InputError(
-            files[0], "its sidecar gives neither echo times nor units", "Add them to the sidecar"
+            files[0],
+            "its JSON sidecar gives neither echo times nor units",
+            "Add the echo times (EchoTime1 and EchoTime2, or EchoTime for each phase image) or Units",
         )
     magnitude, maps = load(magnitude_file), [load(file) for file in files]
     if magnitude.data.ndim == 4:
         magnitude = magnitude.like(magnitude.data[..., 0])
     for file, image in zip(files, maps, strict=True):
         if image.data.ndim != 3 or not image.shares_grid(magnitude):
-            raise InputError(file, "it is not on the grid of its magnitude image", "Convert both again")
+            raise InputError(
+                file,
+                "it is not on the same voxel grid as its magnitude image",
+                "Convert both images from DICOM again",
+            )
     brain = brain_mask(magnitude.data, magnitude.data, magnitude.zooms)
     if not brain.any():
         raise InputError(magnitude_file, "no brain was found in it", "Check the field map, or leave it out")

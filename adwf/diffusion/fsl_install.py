@@ -57,8 +57,10 @@ class FslInstall:
         )
         flags = frozenset(re.findall(r"--\w+", shown.stdout + shown.stderr))
         if "--imain" not in flags:
-            cause = f"it does not start ({' '.join((shown.stdout + shown.stderr).split())[:300]})"
-            raise InputError(self.root / "bin" / name, cause, "Mend this FSL, or use --dwi-engine adwf")
+            cause = f"this program does not start ({' '.join((shown.stdout + shown.stderr).split())[:300]})"
+            raise InputError(
+                self.root / "bin" / name, cause, "Repair or reinstall FSL, or use --dwi-engine adwf"
+            )
         return EddyProgram(name, flags) if flags >= _MODERN_EDDY_FLAGS else None
 
 
@@ -66,7 +68,9 @@ def find_fsl() -> FslInstall:
     """The FSL that FSLDIR names. Raises InputError unless it has all that the engine runs."""
     remedy = "Install FSL 5.0.9 or later and set FSLDIR to its folder, or use --dwi-engine adwf"
     if not (folder := os.environ.get("FSLDIR")):
-        raise InputError("FSLDIR", "it is not set, and the FSL engine needs FSL", remedy)
+        raise InputError(
+            "FSLDIR", "this environment variable is not set, so the FSL engine cannot find FSL", remedy
+        )
     fsl = FslInstall(Path(folder).absolute())
     missing = [f"bin/{program}" for program in PROGRAMS if not fsl.has(program)]
     missing += [

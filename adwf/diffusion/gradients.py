@@ -63,7 +63,7 @@ def _read_bvals(path: StrPath, n_volumes: int) -> np.ndarray:
     bvals = _read_numbers(path).ravel()
     if len(bvals) != n_volumes:
         cause = f"it holds {len(bvals)} b-values, but the image has {n_volumes} volumes"
-        raise InputError(path, cause, "Use the table that was converted with this image")
+        raise InputError(path, cause, "Use the file that was converted from DICOM together with this image")
     if len(bad := np.flatnonzero(~(np.isfinite(bvals) & (bvals >= 0)))):
         cause = f"volume {bad[0]} (counting from 0) has the b-value {bvals[bad[0]]}"
         raise InputError(path, cause, "Give every volume its b-value in s/mm2")
@@ -82,7 +82,10 @@ def _require_usual_unit(path: StrPath, bvals: np.ndarray) -> None:
 
 def _require_b0(path: StrPath, bvals: np.ndarray) -> None:
     if bvals.all():
-        remedy = "Include the unweighted volumes. If they are in another run, give both runs one MultipartID"
+        remedy = (
+            "Include the volumes without diffusion weighting. If they are in another run, put the same "
+            "MultipartID in the JSON sidecars of both runs"
+        )
         raise InputError(path, f"no volume is a b0 (b below {B0_LIMIT:g})", remedy)
 
 
@@ -90,12 +93,19 @@ def _read_bvecs(path: StrPath, bvals: np.ndarray) -> np.ndarray:
     table = _read_numbers(path)
     bvecs = table.T if table.shape == (3, len(bvals)) else table
     if bvecs.shape != (len(bvals), 3):
-        cause = f"it is {table.shape[0]} x {table.shape[1]}, but the image needs 3 x {len(bvals)}"
-        raise InputError(path, cause, "Use the table that was converted with this image")
+        cause = (
+            f"it is a table of {table.shape[0]} x {table.shape[1]} numbers, but the image needs 3 x "
+            f"{len(bvals)}"
+        )
+        raise InputError(path, cause, "Use the file that was converted from DICOM together with this image")
     bvecs[bvals == 0] = 0
     if len(bad := np.flatnonzero(~np.isfinite(bvecs).all(axis=1))):
-        cause = f"weighted volume {bad[0]} (counting from 0) has no finite direction"
-        raise InputError(path, cause, "Restore its vector, or remove the volume from image and tables")
+        cause = f"the b-vector of diffusion-weighted volume {bad[0]} (counting from 0) is NaN or infinite"
+        raise InputError(
+            path,
+            cause,
+            "Restore that vector, or remove the volume from the image and from its .bval and .bvec files",
+        )
     return bvecs
 
 
@@ -141,7 +151,10 @@ def read_gradient_table(bval_file: StrPath, bvec_file: StrPath, n_volumes: int) 
     if any(lengths[shell].max() > _ROUNDED_LENGTH * lengths[shell].min() for shell in shells):
         bvals[directed] *= lengths[directed] ** 2
         bvals[bvals < B0_LIMIT] = 0
-        notes.append("The b-vectors differ in length, so each b-value was multiplied by the squared length.")
+        notes.append(
+            "The b-vectors differ in length, so each b-value was multiplied by the squared length of its "
+            "vector."
+        )
     bvecs = np.where((directed & (bvals > 0))[:, None], bvecs / np.maximum(lengths, 1e-3)[:, None], 0)
     return Gradients(np.arange(n_volumes), bvals, bvecs, tuple(notes))
 
@@ -153,8 +166,13 @@ def choose_volumes(table: Gradients, bval_file: StrPath, bvec_file: StrPath, fre
     shells = cluster_shells(np.where(directed, bvals, 0))
     usable = [shell for shell in shells if spans_tensor(table.bvecs[shell])]
     if not usable:
-        cause = "no shell has six independent directions, which a tensor needs"
-        raise InputError(bvec_file, cause, "Use the full diffusion scan, not a trace or b0 series")
+        cause = "a tensor needs six independent directions at one b-value, and this scan has fewer"
+        raise InputError(
+            bvec_file,
+            cause,
+            "Use the full diffusion scan, not a series of b0 volumes or of the scanner's averaged (trace) "
+            "images",
+        )
     chosen = [low := low_shell(bvals, usable)]
     if free_water:
         chosen = usable[: max(2, sum(bvals[shell].mean() <= HIGHEST_FREE_WATER_B for shell in usable))]
@@ -164,10 +182,15 @@ def choose_volumes(table: Gradients, bval_file: StrPath, bvec_file: StrPath, fre
 
     notes = list(table.notes)
     if len(traces := np.flatnonzero((bvals > 0) & ~directed)):
-        notes.append(f"Trace volumes (no direction) were dropped: {', '.join(map(str, traces))}.")
+        notes.append(
+            "Trace volumes, which have a b-value but no direction, were left out. Their numbers, counting "
+            f"from 0: {', '.join(map(str, traces))}."
+        )
     if len(shells) > 1:
         also = f" for the tensor and LDH, and {named(chosen)} for free water" * (len(chosen) > 1)
-        notes.append(f"Of the shells {named(shells)}, only {named([low])} was used{also}.")
+        notes.append(
+            f"The scan has several shells ({named(shells)}), and only {named([low])} was used{also}."
+        )
     volumes = np.union1d(np.flatnonzero(bvals == 0), np.concatenate(chosen))
     return Gradients(volumes, bvals[volumes], table.bvecs[volumes], tuple(notes))
 

@@ -105,7 +105,9 @@ def _reading(path: StrPath) -> Iterator[None]:
         yield
     except _READ_ERRORS as error:
         cause = f"the image is cut off or cannot be read ({' '.join(str(error).split())})"
-        raise InputError(path, cause, "Copy, fetch or convert it again") from error
+        raise InputError(
+            path, cause, "Copy or download the file again, or convert it from DICOM again"
+        ) from error
 
 
 def open_image(path: StrPath) -> nib.Nifti1Image:
@@ -115,7 +117,7 @@ def open_image(path: StrPath) -> nib.Nifti1Image:
         if not isinstance(image, nib.Nifti1Image) or image.ndim < 3:
             raise ValueError("it is not a NIfTI volume")
     if np.prod(image.shape, dtype=float) > MAX_VALUES:
-        cause = f"its shape {image.shape} is past the limit of {MAX_VALUES:,} values"
+        cause = f"its shape is {image.shape}, which is more than adwf's limit of {MAX_VALUES:,} values"
         raise InputError(path, cause, "Check the header, or crop the image")
     if image.get_data_dtype().kind not in "iuf":
         raise InputError(path, "its values are not real numbers", "Give the magnitude image")
@@ -166,7 +168,9 @@ def load_mask(path: StrPath, grid: Volume) -> np.ndarray:
         to_mask = np.linalg.solve(mask.affine, grid.affine)
         inside = affine_transform(inside, to_mask, output_shape=grid.shape, order=0, mode="grid-constant")
     if not inside.any():
-        raise InputError(path, "the mask is empty within the scan", "Give a brain mask in the scan's space")
+        raise InputError(
+            path, "the mask covers no voxel of the scan", "Give a brain mask that is aligned with the scan"
+        )
     return inside
 
 

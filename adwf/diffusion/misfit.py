@@ -108,14 +108,15 @@ def _judge_table(fit: float | None, remarks: Remarks) -> None:
     remarks.quality["gradient_fit"] = None if fit is None else round(min(fit, 1), 3)
     if fit is not None and fit < MIN_TABLE_FIT:
         remarks.failures.append(
-            f"the gradient table does not fit the images (its directions explain {fit:.0%} of their "
-            "contrast). Use the .bvec file that was converted with this image, in the same order. If it "
-            "is, look for motion that was not corrected"
+            f"the gradient table does not fit the images: its directions explain only {fit:.0%} of how the "
+            "signal changes from volume to volume. Check that the .bvec file was converted with this image "
+            "and lists the volumes in the same order. If it does, look for head motion that was not "
+            "corrected"
         )
     elif fit is not None and fit < GOOD_TABLE_FIT:
         remarks.flags["gradient_fit"] = (
-            f"Its directions explain only {fit:.0%} of the contrast. Check the .bvec file, and look for "
-            "artefacts."
+            f"The gradient directions explain only {fit:.0%} of how the signal changes from volume to "
+            "volume. Check the .bvec file, and look for artefacts in the images."
         )
 
 
@@ -129,13 +130,13 @@ def _judge_diffusivity(diffusivities: np.ndarray, bval: float, remarks: Remarks)
     if not np.isfinite(diffusivities).any():  # the tensor fit will say so
         return
     tissue = float(np.nanpercentile(diffusivities, 25))
-    found = f"its tissue's mean diffusivity is {1000 * tissue:.2f} um2/ms"
-    remedy = "Check the b-values, and that the b0s are scaled like the other volumes"
+    found = f"the mean diffusivity of the brain tissue is {1000 * tissue:.2f} um2/ms"
+    remedy = "Check the b-values, and check that the b0 volumes have the same intensity scale as the others"
     if not POSSIBLE_TISSUE_MD[0] < tissue < POSSIBLE_TISSUE_MD[1]:
         remarks.failures.append(f"{found}, which no living brain can have. {remedy}")
     elif not USUAL_TISSUE_MD[0] < tissue / expected_tissue_md(bval) < USUAL_TISSUE_MD[1]:
         usual = f"about {1000 * expected_tissue_md(bval):.2f} is usual at b = {bval:.0f}"
-        remarks.flags["diffusivity"] = f"{found.capitalize()}, where {usual}. {remedy}."
+        remarks.flags["diffusivity"] = f"{found.capitalize()}, but {usual}. {remedy}."
 
 
 def _by_slice(signal: np.ndarray, fitted: np.ndarray, slices: np.ndarray) -> pd.DataFrame:

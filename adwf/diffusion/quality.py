@@ -23,10 +23,20 @@ _SAME_VIEW_MM = 8.0  # the versions of MNI space differ by less
 _LIMITS = (
     ("motion", "max_displacement_mm", 5.0, "The head moved by up to {:.1f} mm."),
     ("motion", "mean_motion_mm", 2.5, "The head moved by {:.1f} mm between volumes, on average."),
-    ("dropout", "dropout_percent", 5.0, "{:.0f}% of its slices lost signal and were left out."),
-    ("noise", "snr", 8.0, "Its signal is only {:.0f} times its noise, which raises FA."),
-    ("registration", "registration_fit", 0.77, "It fits the template poorly (r = {:.2f})."),
-    ("coverage", "coverage", 0.75, "It covers only {:.0%} of the atlas's regions."),
+    ("dropout", "dropout_percent", 5.0, "{:.0f}% of the slices lost signal and were left out."),
+    (
+        "noise",
+        "snr",
+        8.0,
+        "The scan is noisy: its signal is only {:.0f} times its noise. Noise makes FA too high.",
+    ),
+    (
+        "registration",
+        "registration_fit",
+        0.77,
+        "After registration, the FA map matches the template poorly (correlation {:.2f}).",
+    ),
+    ("coverage", "coverage", 0.75, "The scan covers only {:.0%} of the atlas's regions."),
 )
 
 
@@ -47,8 +57,9 @@ def judge_registration(fa: Volume, mask: np.ndarray, warp: Warp, template: Volum
     )
     if fit < MIN_REGISTRATION_FIT:
         remarks.failures.append(
-            f"the registration to the template failed (fit {fit:.2f}, under {MIN_REGISTRATION_FIT}). Look "
-            "at the mask and at FA, and check the image's orientation"
+            "the registration to the template failed: the FA map's correlation with the template is "
+            f"{fit:.2f}, and at least {MIN_REGISTRATION_FIT} is needed. Look at the brain mask and the FA "
+            "map in the participant's report, and check the image's orientation"
         )
     return remarks
 

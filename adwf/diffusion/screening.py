@@ -58,7 +58,9 @@ def screen_series(image: Volume, gradients: Gradients, slice_axis: int, parts: n
         off = np.abs((gains - expected)[group] - np.median((gains - expected)[group]))
         bad[group] |= off > max(MAX_GAIN, 6 * np.median(off))
     if len(groups[0]) == 2 and not bad[groups[0]].any() and np.ptp((gains - expected)[groups[0]]) > MAX_GAIN:
-        remarks.flags["uneven_b0"] = "Its two b0s differ in brightness, so its diffusivities may be wrong."
+        remarks.flags["uneven_b0"] = (
+            "The two b0 volumes differ in brightness, so the diffusivities (MD, AD and RD) may be wrong."
+        )
     _flag_artefacts(image.data[..., groups[0][0]], thin[..., groups[0][0]], mask, slice_axis, remarks)
     return Screened(keep_volumes(bad, gradients, remarks), np.exp(-expected), remarks)
 
@@ -74,13 +76,17 @@ def keep_volumes(bad: np.ndarray, gradients: Gradients, remarks: Remarks) -> np.
         left = gradients.bvecs[shell[~bad[shell]]]
         bad[shell] |= bad[shell].mean() > MAX_LEFT_OUT or not spans_tensor(left)
     if bad[~gradients.weighted].all():
-        remarks.failures.append("slices of every b0 have lost signal, so no diffusivity is known there")
+        remarks.failures.append(
+            "every b0 volume has slices that lost signal, so diffusion cannot be measured in those slices"
+        )
     elif bad[low].all():
-        remarks.failures.append(f"too many volumes are faulty (counting from 0: {numbers})")
+        remarks.failures.append(f"too many volumes are faulty (their numbers, counting from 0: {numbers})")
     else:
         if bad.any():
             numbers = ", ".join(map(str, gradients.volumes[bad]))
-            remarks.flags["volumes_left_out"] = f"Faulty volumes were left out (counting from 0): {numbers}."
+            remarks.flags["volumes_left_out"] = (
+                f"Faulty volumes were left out. Their numbers, counting from 0: {numbers}."
+            )
         return ~bad
     return np.ones(len(bad), bool)
 
@@ -140,7 +146,7 @@ def _drift(gains: np.ndarray, groups: list[np.ndarray], times: np.ndarray, remar
     design = np.column_stack([elapsed, (during - during[0]) * (during - during[-1]), members])
     drift = design[:, :2] @ np.linalg.lstsq(design[steady], gains[steady])[0][:2]
     remarks.flags["drift"] = (
-        f"Its signal drifted by {np.expm1(drift[-1]):+.0%} during the scan; that was undone."
+        f"The signal drifted by {np.expm1(drift[-1]):+.0%} during the scan. adwf corrected this."
     )
     return drift
 
@@ -149,8 +155,12 @@ def _flag_artefacts(
     b0: np.ndarray, thin_b0: np.ndarray, mask: np.ndarray, slice_axis: int, remarks: Remarks
 ) -> None:
     if (ghost := ghost_share(thin_b0, mask, slice_axis)) > MAX_GHOST:
-        remarks.flags["ghost"] = f"It has a ghost of the head, half an image away and {ghost:.0%} as bright."
+        remarks.flags["ghost"] = (
+            "The images show a ghost: a copy of the head that is shifted by half the image and is "
+            f"{ghost:.0%} as bright."
+        )
     if saturated_share(b0, mask.mean()) > MAX_SATURATED:
         remarks.flags["saturated"] = (
-            "Its b0 is cut off at the largest value, so diffusivities are too low there."
+            "The b0 image is saturated: its brightest voxels are clipped at one maximum value, so "
+            "diffusivities are too low there."
         )

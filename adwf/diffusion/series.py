@@ -51,7 +51,7 @@ class AcquiredSeries:
 def count_volumes(dwi_file: StrPath) -> int:
     shape = open_image(dwi_file).shape
     if len(shape) < 4 or shape[3] == 1 or np.prod(shape[4:]) > 1:
-        cause = f"its shape is {shape}, not a 4D diffusion series"
+        cause = f"it is not a 4D diffusion series: its shape is {shape}"
         raise InputError(dwi_file, cause, "Give the series itself, not a map derived from it")
     return shape[3]
 
@@ -93,16 +93,23 @@ def check_series(
     notes = list(dict.fromkeys(note for table in tables for note in table.notes))
     if later_parts:
         names = joined(Path(part.dwi_file).name for part in parts)
-        notes.append(f"The runs {names} share a MultipartID, and were joined into one scan.")
+        notes.append(
+            f"The runs {names} were joined into one scan, because their sidecars have the same MultipartID."
+        )
     whole = Gradients(np.arange(len(bvals)), bvals, bvecs, tuple(notes))
     gradients = choose_volumes(whole, bval_file, bvec_file, free_water)
     for part in parts:
         _check_image(part.dwi_file)
     for part in later_parts:
         if _grid(part.dwi_file) != _grid(dwi_file):
-            cause = f"it has the MultipartID of {Path(dwi_file).name}, but another voxel grid"
+            cause = (
+                f"its MultipartID marks it as part of the same scan as {Path(dwi_file).name}, but it has "
+                "another voxel grid"
+            )
             raise InputError(
-                part.dwi_file, cause, "Remove its MultipartID, to process it as a scan of its own"
+                part.dwi_file,
+                cause,
+                "To process it as a separate scan, remove MultipartID from its JSON sidecar",
             )
     return gradients
 
@@ -118,13 +125,20 @@ def _check_image(dwi_file: StrPath) -> None:
     zooms = np.linalg.norm(image.affine[:3, :3], axis=0)
     if min(image.shape[:3]) < MIN_SLICES:
         cause = f"it is only {min(image.shape[:3])} voxels thick; at least {MIN_SLICES} are needed"
-        raise InputError(dwi_file, cause, "Give a scan of the brain's volume")
+        raise InputError(dwi_file, cause, "Give a scan that covers more of the brain")
     if zooms.min() < VOXEL_RANGE_MM[0] or zooms.max() > VOXEL_RANGE_MM[1]:
-        cause = f"its voxel size {zooms.round(3).tolist()} is outside {VOXEL_RANGE_MM} mm"
-        raise InputError(dwi_file, cause, "Check the header's units")
+        cause = (
+            f"its voxel size is {zooms.round(3).tolist()} mm, but each side must be between "
+            f"{VOXEL_RANGE_MM[0]:g} and {VOXEL_RANGE_MM[1]:g} mm"
+        )
+        raise InputError(dwi_file, cause, "Check that the header gives the sizes in mm")
     stored = cast(ArrayProxy, image.dataobj)
     if _is_cut_off(Path(dwi_file), stored.offset + int(np.prod(image.shape)) * stored.dtype.itemsize):
-        raise InputError(dwi_file, "the file is cut off", "Copy, fetch or convert it again")
+        raise InputError(
+            dwi_file,
+            "the file is cut off: it is shorter than its header says",
+            "Copy or download the file again, or convert it from DICOM again",
+        )
 
 
 def part_of(volumes: np.ndarray, files: Sequence[StrPath]) -> np.ndarray:
@@ -171,14 +185,20 @@ def load_acquired(
         data[..., index] = zero_fill.to_acquired_grid(volume, shape)
         overflowed |= bool(wrapped)
     metadata = dict(metadata)
-    notes = ["The brightest voxels had overflowed 16 bits and turned negative; that was undone."] * overflowed
+    notes = [
+        "The brightest voxels had overflowed the file's 16-bit range and were stored as negative numbers. "
+        "adwf restored their values."
+    ] * overflowed
     if shape != stored:
         affine = affine @ np.diag([*np.divide(stored, shape), 1])
         axis, readout = phase_axis(metadata), readout_time(metadata, stored)
         if axis is not None and readout:  # BIDS states it for the stored matrix
             metadata["TotalReadoutTime"] = readout * shape[axis] / stored[axis]
         sizes = ["x".join(map(str, each)) for each in (stored, shape)]
-        notes.append(f"The scan was zero-filled to {sizes[0]} and is processed as acquired, at {sizes[1]}.")
+        notes.append(
+            f"The scanner had enlarged the images to {sizes[0]} voxels by interpolation (zero-filling). "
+            f"adwf processed them at the acquired size, {sizes[1]}."
+        )
     return AcquiredSeries(Volume.from_stored(data, affine), metadata, tuple(notes))
 
 

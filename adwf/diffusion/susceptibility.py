@@ -45,13 +45,13 @@ def plan_susceptibility(image: Volume, metadata: Mapping[str, Any], sources: Por
     try:
         return _plan(image, metadata, sources)
     except InputError as error:  # a bad companion must not cost the good scan
-        return _not_corrected(f"{Path(error.source).name} is unusable, as {error.cause}")
+        return _not_corrected(f"{Path(error.source).name} is unusable ({error.cause})")
 
 
 def _plan(image: Volume, metadata: Mapping[str, Any], sources: Ports) -> Susceptibility:
     encoding = phase_encoding(metadata, image.stored_shape)
     if encoding is None:
-        return _not_corrected("the sidecar lacks PhaseEncodingDirection or TotalReadoutTime")
+        return _not_corrected("the JSON sidecar lacks PhaseEncodingDirection or TotalReadoutTime")
     axis = image.array_axis(encoding.axis)
     own = _world_shift(image, encoding)
     reason = "there is no scan of opposite phase encoding and no field map"
@@ -69,7 +69,7 @@ def _plan(image: Volume, metadata: Mapping[str, Any], sources: Ports) -> Suscept
                 return shift_from_reverse(b0.data, head, axis, reverse.image.data[..., 0], to_reverse, ratio)
 
             return Susceptibility("reverse", estimate=from_reverse, reverse=(reverse.image, ratio))
-        reason = "the sidecar of the second scan does not show the opposite phase encoding"
+        reason = "the sidecar of the reverse scan does not show the opposite phase encoding"
 
     if (files := sources.get("fieldmap_files")) and "magnitude_file" in sources:
         if (sidecars := sources.get("fieldmap_metadata")) and hz_per_unit(sidecars):
@@ -86,4 +86,4 @@ def _plan(image: Volume, metadata: Mapping[str, Any], sources: Ports) -> Suscept
 
 
 def _not_corrected(reason: str) -> Susceptibility:
-    return Susceptibility("none", (f"Susceptibility distortion was not corrected: {reason}.",))
+    return Susceptibility("none", (f"Susceptibility distortion was not corrected, because {reason}.",))

@@ -74,7 +74,9 @@ class Warp:
 def _read_warp(stamp: tuple[Path, int]) -> Warp:
     field = load(stamp[0])
     if field.data.shape[3:] != (3,):
-        raise InputError(stamp[0], "it is not a displacement field", "Give the output of RegisterToTemplate")
+        raise InputError(
+            stamp[0], "it is not a displacement field", "Give the transform_file that RegisterToTemplate made"
+        )
     points = grid_points(field.shape, field.affine) + field.data * _RAS_TO_LPS
     return Warp(np.ascontiguousarray(points), field.affine)
 

@@ -43,7 +43,11 @@ def load_valid(path: str | None, image: Volume, mask: np.ndarray, volumes: np.nd
         return None
     valid = load(path, np.uint8)
     if valid.data.shape != image.data.shape or not valid.shares_grid(image):
-        raise InputError(path, "it does not match the series", "Give the valid_file made with this series")
+        raise InputError(
+            path,
+            "its shape or voxel grid does not match the diffusion series",
+            "Give the valid_file made with this series",
+        )
     return valid.series_in(mask, volumes) > 0
 
 

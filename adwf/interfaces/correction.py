@@ -89,7 +89,9 @@ class BrainMask(Computation):
     def compute(self, folder: Path) -> dict[str, Any]:
         weighted = read_bvals(self.inputs.bval_file, count_volumes(self.inputs.dwi_file)) > 0
         if not weighted.any():
-            raise InputError(self.inputs.bval_file, "no volume is weighted", "Use the full diffusion scan")
+            raise InputError(
+                self.inputs.bval_file, "no volume is diffusion-weighted", "Use the full diffusion scan"
+            )
         image, given = load(self.inputs.dwi_file), self.optional("mask_file")
         mask = load_mask(given, image) if given else self.find_brain(image, weighted)
         if not mask.any():
@@ -150,7 +152,9 @@ class CorrectSeries(Computation):
         gradients, inputs = self.gradients(free_water=True), self.inputs
         if len(gradients.volumes) != count_volumes(inputs.dwi_file):
             raise InputError(
-                inputs.bval_file, "it has volumes that cannot be used", "Run PrepareSeries first"
+                inputs.bval_file,
+                "the series has volumes that this step cannot use, such as trace images or very high shells",
+                "Run PrepareSeries first",
             )
         return gradients
 
@@ -182,8 +186,8 @@ class AcceptCorrected(CorrectSeries):
 
         bvals, image = self.prepared_gradients().bvals, load(self.inputs.dwi_file)
         note = (
-            "The series was corrected by another pipeline. Its interpolation and denoising raise LDH, so "
-            "compare LDH only with scans that were treated alike."
+            "The scan was corrected by another pipeline. Interpolation and denoising in that pipeline "
+            "raise LDH, so compare LDH only between scans that were processed in the same way."
         )
         return {port: getattr(self.inputs, port) for port in ("dwi_file", "bvec_file", "mask_file")} | {
             "valid_file": image.save(folder / "valid.nii", image.data > 0),

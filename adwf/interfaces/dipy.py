@@ -15,8 +15,8 @@ from adwf.interfaces.maps import TensorFit
 from adwf.interfaces.template import RegisterToTemplate
 
 _NOTE = (
-    "DIPY's motion correction neither looks for slice dropout nor corrects susceptibility distortion. "
-    "Its interpolation raises LDH."
+    "DIPY's motion correction does not look for slices that lost signal, and does not correct "
+    "susceptibility distortion. Its interpolation raises LDH."
 )
 
 

@@ -84,7 +84,11 @@ class LDH(Computation):
         elif shells := [shell for shell in cluster_shells(bvals) if len(shell) >= 6]:
             volumes = tensor_volumes(bvals, shells)
         else:
-            raise InputError(inputs.bval_file, "no shell has six volumes", "Use the full diffusion scan")
+            raise InputError(
+                inputs.bval_file,
+                "LDH needs six or more volumes at one b-value, and this scan has fewer",
+                "Use the full diffusion scan",
+            )
         image = load(inputs.dwi_file)
         mask = load_mask(inputs.mask_file, image)
         valid = load_valid(self.optional("valid_file"), image, mask, volumes)

@@ -43,7 +43,8 @@ class RunTask(_Driver):
             describe_derivatives(request.bids_dir, request.out_dir)
             ending = run_task(task, runner, folder, wait=True)
         if ending.status in ("refused", "unusable") or (ending.status == "done" and ending.reason):
-            warnings.warn(f"{task.outputs.stem}: {ending.reason}", stacklevel=1)
+            link = " has no usable results, because" if ending.status == "unusable" else ":"
+            warnings.warn(f"{task.outputs.stem}{link} {ending.reason}", stacklevel=1)
         elif ending.status != "done":
             raise RuntimeError(f"{task.outputs.name}: {ending}")
         return {"sidecar_files": [str(task.outputs.sidecar)] * (ending.status != "refused")}

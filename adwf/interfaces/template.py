@@ -35,7 +35,9 @@ class _MapsInterface(Computation):
         for name, image in images.items():
             if image.data.ndim != 3 or not image.shares_grid(first):
                 raise InputError(
-                    files[name], "the maps are not 3D images on one grid", "Give maps of one scan"
+                    files[name],
+                    "the maps must all be 3D images on the same voxel grid, and this one is not",
+                    "Give maps that were made from the same scan",
                 )
         mask_file = self.optional("mask_file")
         mask = load_mask(mask_file, first) if mask_file else np.nan_to_num(first.data) != 0
@@ -60,8 +62,8 @@ class RegisterToTemplate(_MapsInterface):
         from adwf.diffusion.registration import register_to_template, tissue_fa
 
         if (tissue := tissue_fa(fa, mask)).data.max() <= BACKGROUND:
-            remedy = "Check that the scan's weighted volumes are not copies of one image"
-            raise InputError(Path(self.inputs.fa_file).name, "FA is all but zero everywhere", remedy)
+            remedy = "Check that the scan's diffusion-weighted volumes are not all copies of one image"
+            raise InputError(Path(self.inputs.fa_file).name, "FA is almost zero everywhere", remedy)
         return register_to_template(tissue, template)
 
     def compute(self, folder: Path) -> dict[str, Any]:
@@ -120,8 +122,10 @@ class _RegionsInterface(_MapsInterface):
         if not is_in_atlas_space(
             maps.get("fa"), grid.like(mask), regions.image, template_grid(self.inputs.template_file)
         ):
-            cause = "it is not in the space of the atlas, and no transform leads there"
-            remedy = "Connect the transform_file of RegisterToTemplate, or resample it to the atlas's grid"
+            cause = "this map is not in the space of the atlas, and no transform was given"
+            remedy = (
+                "Connect the transform_file of RegisterToTemplate, or resample the map to the atlas's grid"
+            )
             raise InputError(self.optional(f"{next(iter(maps))}_file"), cause, remedy)
         return regions, None
 
@@ -177,7 +181,9 @@ class SkeletonMeans(_RegionsInterface):
         maps, mask, grid = self.load_maps()
         if "fa" not in maps:
             raise InputError(
-                "SkeletonMeans", "FA guides the projection, and none was given", "Connect fa_file"
+                "SkeletonMeans",
+                "it needs an FA map to project the values onto the skeleton, and none was given",
+                "Connect fa_file",
             )
         (regions, warp), skeleton = (
             self.load_regions(maps, mask, grid),

@@ -28,8 +28,10 @@ def audit_derivatives(
         _audit_diffusion(dataset, out_dir, selection, stale) if _holds_the_sources(dataset, out_dir) else []
     )
     if stale:
-        cause = f"the results of {listing(stale)} no longer match their inputs"
-        raise InputError(out_dir, cause, "Run the participant level again: it redoes only those")
+        cause = f"the input files of {listing(stale)} have changed or been removed since they were processed"
+        raise InputError(
+            out_dir, cause, "Run the participant level again. It will redo only what has changed"
+        )
     absent = set(people).difference(dataset.participants) if dataset.participants else ()
     found: list[Outputs] = [
         *stored_outputs(DwiFiles, out_dir, absent),
@@ -37,7 +39,8 @@ def audit_derivatives(
     ]
     if gone := sorted({outputs.participant for outputs in found if outputs.sidecar.exists()}):
         notes.append(
-            f"{listing(gone)}: not in {bids_dir}, but their results are used. --exclude leaves them out."
+            f"The results of {listing(gone)} are used, although {bids_dir} has no folder for them. To leave "
+            "them out, use --exclude."
         )
     return notes
 
@@ -56,7 +59,14 @@ def _audit_diffusion(dataset: Dataset, out_dir: Path, selection: Selection, stal
                 scan.path.exists() and not has_these_inputs(outputs, record, scan, dataset)
             ):
                 stale.append(scan.stem)
-    return [f"Not processed yet, and so left out: the diffusion of {listing(waiting)}."] if waiting else []
+    return (
+        [
+            f"Diffusion scans that have not been processed yet are left out: {listing(waiting)}. Run the "
+            "participant level to include them."
+        ]
+        if waiting
+        else []
+    )
 
 
 def _holds_the_sources(dataset: Dataset, out_dir: Path) -> bool:

@@ -37,8 +37,8 @@ def require_same_dataset(bids_dir: Path, out_dir: Path) -> None:
         raise InputError(
             out_dir,
             f"it holds the results of another dataset, {f'{name!r} in ' if name else ''}{place}",
-            f"Give {bids_dir} an output folder of its own. If it is the same dataset after all, "
-            f"delete {out_dir / DESCRIPTION}, which adwf then writes again",
+            f"Use a separate output folder for {bids_dir}. If it really is the same dataset, delete "
+            f"{out_dir / DESCRIPTION} and run again; adwf will write a new one",
         )
 
 

@@ -61,7 +61,9 @@ class DatasetCheck:
                     self._usable[visit.stem].add("dwi")
                     distortion[distortion_of(scan)] += 1
         self.notes += [f"{listing(stems)}: {note}" for note, stems in scans_by_note.items()]
-        self.notes += [f"Distortion of {counted(n, 'scan')}: {how}." for how, n in distortion.most_common()]
+        self.notes += [
+            f"Susceptibility distortion in {counted(n, 'scan')} {how}." for how, n in distortion.most_common()
+        ]
 
     def _check_anatomy(self, plan: Plan) -> None:
         for visit in plan.dataset.visits:

@@ -49,7 +49,9 @@ class Ending:
 
     def __str__(self) -> str:
         if self.status == "full":
-            return f"no space is left, on the disk or in the quota, for {self.reason}"
+            return (
+                f"the disk is full or your quota is used up, so nothing more can be written to {self.reason}"
+            )
         return self.reason
 
 
@@ -114,7 +116,9 @@ def _logged(ending: Ending, details: str, log: Path) -> Ending:
     if ending.status == "failed":
         with suppress(OSError):
             write_text(log, details)
-            return Ending("failed", f"{ending.reason} (details in logs/{log.name})")
+            return Ending(
+                "failed", f"{ending.reason} (the full error is in logs/{log.name} in the output folder)"
+            )
     return ending
 
 

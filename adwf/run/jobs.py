@@ -29,6 +29,15 @@ class Job:
     def __str__(self) -> str:
         return f"{self.task.outputs.stem if self.task else self.participant} {self.kind}"
 
+    @property
+    def description(self) -> str:
+        """What a message calls it."""
+        if not self.task:
+            return f"the report of {self.participant}"
+        return (
+            f"the {'diffusion scan' if self.kind == 'diffusion' else 'anatomy of'} {self.task.outputs.stem}"
+        )
+
 
 def queue_jobs(tasks: list[Task], nprocs: int, mem_gb: float) -> list[Job]:
     """Participant by participant, so that reports come as the run goes; FreeSurfer's hours come last."""

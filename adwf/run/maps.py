@@ -21,14 +21,19 @@ def template_maps(cohort: Cohort, request: Request) -> TemplateMaps:
         files = DwiFiles.of(request.out_dir, visit, stem)
         record = ScanRecord.read(files.sidecar)
         if record.settings["template"] != template.name:
-            cause = f"the scans were registered to {record.settings['template']}, whose skeleton is needed"
-            raise InputError("--voxelwise", cause, "Give the participant level's --template here too")
+            cause = (
+                f"the scans were registered to the template {record.settings['template']}, and the "
+                "voxel-wise tests need the same one"
+            )
+            raise InputError(
+                "--voxelwise", cause, "Add the same --template that you gave at the participant level"
+            )
         maps = {family.name: files.map(family, record.settings["space"]) for family in map_ports().values()}
         maps = {name: path for name, path in maps.items() if path.name in record.files}
         if absent := [path for path in maps.values() if not path.exists()]:
             raise InputError(
                 absent[0],
-                "--voxelwise needs this map, and it is not there",
+                "--voxelwise needs this map, but the file is missing",
                 "Run the participant level again",
             )
         scans[visit].append(maps)

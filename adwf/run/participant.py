@@ -13,13 +13,21 @@ from adwf.derivatives.description import describe_derivatives
 from adwf.derivatives.locks import active_run, lock_for, scratch_folder
 from adwf.derivatives.participant import report_file
 from adwf.diffusion.settings import ONE_SHELL, Atlas
-from adwf.phrases import counted, duration, listing
+from adwf.phrases import counted, duration, joined, listing
 from adwf.run.execute import Ending, Runner, run_task, write_report
 from adwf.run.jobs import Job, fits, queue_jobs
 from adwf.run.plan import Plan, Request, plan_dataset
 from adwf.run.resources import available_memory_gb
 from adwf.run.tasks import DwiTask
 from adwf.run.workers import Lost, Workers
+
+# By the status of an ending that has a reason.
+_VERDICTS = {
+    "done": "Flagged: {job} has results, but check its report. {reason}",
+    "refused": "Refused: {job} cannot be processed. {reason}",
+    "unusable": "Failed: {job} has no usable results, because {reason}",
+    "failed": "Failed: {job} could not be finished. {reason}",
+}
 
 
 class Observer(Protocol):
@@ -79,40 +87,72 @@ def run_participant_level(
         settle(request, plan)
         tally += _work(plan, request.out_dir, runner, scratch, observer, nprocs, mem_gb)
     tally["failed"] += tally["unusable"]
-    summary = ", ".join(
-        f"{tally[key]} {key}" for key in ("done", "refused", "failed", "skipped") if tally[key]
-    )
-    if tally["flagged"]:
-        summary += f"; {tally['flagged']} of those done {'is' if tally['flagged'] == 1 else 'are'} flagged"
-    seconds = time.monotonic() - started
-    observer.say(f"Participant level: {summary or 'nothing to process'} ({duration(seconds)}).")
+    observer.say(_closing(tally, time.monotonic() - started, request.out_dir))
     return tally
 
 
-def _announcements(request: Request, plan: Plan, nprocs: int) -> Iterator[str]:
+def _closing(tally: Counter[str], seconds: float, out_dir: Path) -> str:
+    counts = [f"{tally[key]} {key}" for key in ("done", "refused", "failed", "skipped") if tally[key]]
+    if not counts:
+        return "The participant level found nothing to process."
+    summary = f"The participant level took {duration(seconds)}. Scans and visits: {', '.join(counts)}."
+    if flagged := tally["flagged"]:
+        summary += f" Of those done, {flagged} {'is' if flagged == 1 else 'are'} flagged for you to check."
+    return f"{summary}\nEach participant's report is {report_file(out_dir, 'sub-<label>')}."
+
+
+def _opening(plan: Plan, nprocs: int) -> str:
     scans = sum(isinstance(task, DwiTask) for task in plan.tasks)
-    yield (
-        f"{counted(len(plan.dataset.visits), 'visit')} in {plan.dataset.root}. "
-        f"To do on {counted(nprocs, 'core')}: {counted(scans, 'diffusion scan')} and the anatomy of "
-        f"{counted(len(plan.tasks) - scans, 'visit')}. Done earlier: {len(plan.done)}."
+    opening = f"Found {counted(len(plan.dataset.visits), 'visit')} in {plan.dataset.root}."
+    if plan.done:
+        earlier = sum(outputs.modality == "dwi" for outputs in plan.done)
+        opening += f" An earlier run already processed {_amount(earlier, len(plan.done) - earlier)}."
+    if not plan.tasks:
+        return f"{opening} There is nothing {'new ' * bool(plan.done)}to process."
+    return f"{opening} Processing {_amount(scans, len(plan.tasks) - scans)} on {counted(nprocs, 'core')}."
+
+
+def _amount(scans: int, visits: int) -> str:
+    parts = (
+        (scans, counted(scans, "diffusion scan")),
+        (visits, f"the anatomy of {counted(visits, 'visit')}"),
     )
+    return joined(words for count, words in parts if count)
+
+
+def _announcements(request: Request, plan: Plan, nprocs: int) -> Iterator[str]:
+    yield _opening(plan, nprocs)
     outputs = (*plan.done, *(task.outputs for task in plan.tasks), *plan.unusable)
     present = {each.modality for each in outputs}
     if request.dwi and "dwi" not in present:
-        yield "Diffusion is skipped: there is no sub-*/[ses-*/]dwi/*_dwi.nii[.gz]."
+        yield "Diffusion is skipped, because no file is named like sub-*/[ses-*/]dwi/*_dwi.nii[.gz]."
     if request.anat and "anat" not in present and not request.anat.existing_dir:
-        yield "Anatomy is skipped: there are no T1 images. --fs-subjects-dir reads FreeSurfer's outputs."
+        yield (
+            "Anatomy is skipped, because there are no T1 images. If you have FreeSurfer's outputs, give "
+            "their folder with --fs-subjects-dir."
+        )
     yield from plan.notes
     asked = (task for task in plan.tasks if isinstance(task, DwiTask) and task.settings.free_water)
     if single := [task.outputs.stem for task in asked if has_one_shell(task.scan)]:
         yield f"{listing(single)}: {ONE_SHELL}"
     if reverses := [each.stem for each, why in plan.unusable.items() if why.reason == ONLY_A_REVERSE]:
-        yield f"Used only to correct the distortion of other scans: {listing(reverses)}."
+        yield (
+            "Scans with too few directions for maps are used only to correct the distortion of other "
+            f"scans: {listing(reverses)}."
+        )
     if withdrawn := [outputs.stem for outputs in plan.orphans if outputs.sidecar.exists()]:
-        yield f"Their inputs are gone, so their results are taken out of use: {listing(withdrawn)}."
-    yield from (f"Failed earlier: {stem}: {reason}." for stem, reason in plan.failures.items())
+        yield (
+            f"The results of {listing(withdrawn)} will no longer be used, because their input files are gone."
+        )
+    yield from (
+        f"Failed in an earlier run: {stem} has no usable results, because {reason}."
+        for stem, reason in plan.failures.items()
+    )
     if plan.flagged:
-        yield f"Flagged earlier, and worth a look at their reports: {listing(plan.flagged)}."
+        yield (
+            f"Flagged in an earlier run: {listing(plan.flagged)}. The participants' reports say what to "
+            "check."
+        )
     refusals = (ending for ending in plan.unusable.values() if ending.status == "refused")
     yield from (f"Refused: {reason}" for reason in (*plan.dataset.problems, *refusals))
 
@@ -144,18 +184,18 @@ def _work(
                 raise OSError(str(ending))
             if ending.status == "busy":
                 if not any(queued.waits for queued in queue):
-                    observer.say(f"{job}: another run has it. This run will wait for it at the end.")
+                    observer.say(
+                        f"Another run of adwf is working on {job.description}. This run will wait for it at "
+                        "the end."
+                    )
                 queue.append(replace(job, waits=True))
                 continue
-            if ending.status != "done":
-                word = "Failed" if ending.status == "unusable" else ending.status.capitalize()
-                observer.say(f"{word}: {job}: {ending.reason}")
-            elif ending.reason:
-                observer.say(f"Flagged: {job}: {ending.reason}")
-                tally["flagged"] += 1
+            observer.finish(job, ending.status == "done")
+            if ending.reason:
+                observer.say(_VERDICTS[ending.status].format(job=job.description, reason=ending.reason))
+                tally["flagged"] += ending.status == "done"
             if job.task or ending.status != "done":
                 tally[ending.status] += 1
-            observer.finish(job, ending.status == "done")
             if job.task:
                 unfinished[job.participant] -= 1
                 if not unfinished[job.participant]:

@@ -79,7 +79,9 @@ def plan_dataset(request: Request, mem_gb: float | None = None) -> Plan:
 
 def _add_scan(plan: Plan, task: DwiTask, visit: Visit) -> None:
     if not task.scan.path.exists() and task.outputs.finished():  # as after `datalad drop`
-        plan.notes.append(f"{task.scan.path} has no content here. Its earlier results are kept as they are.")
+        plan.notes.append(
+            f"{task.scan.path} is a link to a file that is missing. The scan's earlier results are kept."
+        )
         plan.done.append(task.outputs)
     elif task.scan.problem:
         plan.unusable[task.outputs] = Ending("refused", str(task.scan.problem))
@@ -180,7 +182,9 @@ def _add_changed_anatomy(plan: Plan, request: Request, settings: AnatSettings) -
     if kept := [outputs for outputs in plan.kept if outputs not in changed]:
         for outputs in kept:
             _add_done(plan, outputs, AnatomyRecord.read(outputs.sidecar))
-        plan.notes.append(f"The anatomy from an earlier run stays in use: {listing(e.stem for e in kept)}.")
+        plan.notes.append(
+            f"The anatomy results of an earlier run are kept for {listing(e.stem for e in kept)}."
+        )
 
 
 def _engine_notes(plan: Plan) -> list[str]:
@@ -195,8 +199,9 @@ def _engine_notes(plan: Plan) -> list[str]:
     beside = segmented and any(isinstance(task, AnatTask) for task in plan.tasks)
     if beside or any(not AnatomyRecord.read(outputs.sidecar).hippodeep_version for outputs in declined):
         notes.append(
-            "Visits that have FreeSurfer's results keep them, and a study takes its volumes from one program "
-            "only. To measure everyone with hippodeep, use a new output folder and no --fs-subjects-dir."
+            "Visits that already have FreeSurfer results keep them, but a study cannot mix volumes from "
+            "FreeSurfer and hippodeep. To measure everyone with hippodeep, use a new output folder and "
+            "leave out --fs-subjects-dir."
         )
     return notes
 
@@ -204,7 +209,11 @@ def _engine_notes(plan: Plan) -> list[str]:
 def _check_selection(selection: Selection, dataset: Dataset, visits: list[Visit]) -> None:
     participants = {*dataset.participants, *(visit.participant for visit in visits)}
     if not participants:
-        raise InputError(dataset.root, "it has no sub-<label> folder", "Give the root of a BIDS dataset")
+        raise InputError(
+            dataset.root,
+            "it has no sub-<label> folder",
+            "Give the top folder of a BIDS dataset, the one that holds the participants' folders",
+        )
     if selection.batch[1] > 1:  # one batch sees only a part
         return
     for option, prefix, labels, present in (
@@ -212,5 +221,5 @@ def _check_selection(selection: Selection, dataset: Dataset, visits: list[Visit]
         ("--session-label", "ses-", selection.sessions, {visit.session for visit in visits}),
     ):
         if absent := [prefix + label for label in labels if prefix + label not in present]:
-            cause = f"{listing(absent)} is not in {dataset.root}"
-            raise InputError(option, cause, f"Give labels as the {prefix} folders spell them")
+            cause = f"{listing(absent)} {'is' if len(absent) == 1 else 'are'} not in {dataset.root}"
+            raise InputError(option, cause, f"Spell each label as it is in the name of its {prefix} folder")

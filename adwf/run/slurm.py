@@ -29,7 +29,9 @@ class Submission:
 
     def submit(self, level: str, runner: Runner, permutes: bool) -> None:
         if not shutil.which("sbatch"):
-            raise InputError("--slurm", "sbatch is not on the PATH", "Run this on the cluster's login node")
+            raise InputError(
+                "--slurm", "Slurm's command sbatch is not on the PATH", "Run this on the cluster's login node"
+            )
         request, job = self.request, None
         plan = None if level == "group" else plan_level(request, runner, self.mem_gb)
         describe_derivatives(request.bids_dir, request.out_dir)
@@ -43,7 +45,10 @@ class Submission:
             if self.tasks > 1 and permutes:
                 job = self._sbatch("group", job, "permutation", self.tasks)
             self._sbatch("group", job)
-        self.say(f"Logs go to {request.out_dir / 'logs'}. If a job is cut short, submit this command again.")
+        self.say(
+            f"The jobs write their logs to {request.out_dir / 'logs'}. If a job stops early, run this "
+            "command again to finish the rest."
+        )
 
     def _sbatch(self, level: str, after: str | None, share: str = "", tasks: int = 1) -> str:
         """With `share`, an array whose tasks each get the flag `--<share>-task`."""
@@ -67,9 +72,13 @@ class Submission:
         answer = subprocess.run(command, capture_output=True, text=True, check=False)
         if answer.returncode:
             cause = f"sbatch refused the {name} job: {' '.join(answer.stderr.split())}"
-            raise InputError("--slurm", cause, "Give what the cluster asks for with --sbatch")
+            raise InputError(
+                "--slurm",
+                cause,
+                "Pass the options that your cluster requires, such as an account or a partition, with "
+                "--sbatch",
+            )
         job = answer.stdout.strip().partition(";")[0]
-        self.say(
-            f"Submitted job {job}: {name}, {counted(tasks, 'task')}{f', after {after}' if after else ''}."
-        )
+        waits = f" It will start when job {after} has ended." if after else ""
+        self.say(f"Submitted job {job}, the {name} job, with {counted(tasks, 'task')}.{waits}")
         return job

@@ -31,7 +31,10 @@ class Lost:
 
     def __str__(self) -> str:
         if self.exit_code == -signal.SIGKILL:
-            return "Its process was killed, most often for want of memory. Run again with a lower --nprocs."
+            return (
+                "Its process was killed, which usually means that memory ran out. Run again with a lower "
+                "--nprocs."
+            )
         how = signal.strsignal(-self.exit_code) if self.exit_code < 0 else f"exit status {self.exit_code}"
         return f"Its process ended unexpectedly ({how})."
 

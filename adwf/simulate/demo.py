@@ -47,7 +47,11 @@ def simulate_dataset(bids_dir: StrPath, spec: DemoSpec = DemoSpec()) -> Path:
     if readme.is_file() and readme.read_bytes() == text.encode():
         return bids_dir
     if bids_dir.exists() and any(bids_dir.iterdir()):
-        raise InputError(bids_dir, "it holds something other than this simulated cohort", "Give a new folder")
+        raise InputError(
+            bids_dir,
+            "this folder already holds something other than this simulated cohort",
+            "Give a new or empty folder",
+        )
     partial = bids_dir.with_name(f"{PARTIAL_PREFIX}{bids_dir.name}")
     shutil.rmtree(partial, ignore_errors=True)
     _write_cohort(partial, spec)

@@ -98,7 +98,9 @@ class Person:
         for start in starts:
             if not any(name.startswith(start) for name in names.values()):
                 raise InputError(
-                    "effect_tracts", f"no tract starts with {start!r}", "Use the JHU atlas's names"
+                    "effect_tracts",
+                    f"no tract has a name that starts with {start!r}",
+                    "Use the start of a name in the JHU atlas, such as Fornix",
                 )
         return [index for index, name in names.items() if name.startswith(starts)]
 

@@ -35,7 +35,7 @@ def init_dataset_wf(
     """
     request = Request(Path(bids_dir).absolute(), Path(out_dir).absolute(), dwi, anat, selection)
     plan = plan_level(request, runner := GraphRunner())
-    failures = (f"{stem}: {reason}" for stem, reason in plan.failures.items())
+    failures = (f"{stem} has no usable results, because {reason}." for stem, reason in plan.failures.items())
     for left_out in (*plan.notes, *failures, *plan.dataset.problems, *plan.unusable.values()):
         warnings.warn(str(left_out), stacklevel=2)
 

@@ -90,7 +90,11 @@ def _check_plugin(name: str) -> None:
     usable = [n for n in names if not n.endswith(("Graph", "DAGMan", "Debug", "Flow", "LegacyMultiProc"))]
     if name not in usable:
         remedy = f"Choose from {', '.join(usable)}, or use --slurm"
-        raise InputError("--nipype-plugin", f"{name} is not a plugin that runs a workflow to its end", remedy)
+        raise InputError(
+            "--nipype-plugin",
+            f"{name} is not a Nipype plugin that runs a workflow and waits for it to finish",
+            remedy,
+        )
 
 
 def _run_multiproc(workflow: Any, plugin_args: dict[str, Any]) -> Any:

@@ -100,8 +100,8 @@ def test_left_is_left_in_any_axis_order_and_no_input_is_touched(measure, home, t
     ("head", "failure", "flags"),
     [
         ({"left": 0, "right": 0}, "found no hippocampus", []),
-        ({"right": 1}, "right hippocampus of 256 mm³", []),
-        ({"radius": 12}, "head size of", []),
+        ({"right": 1}, "right hippocampus measures 256 mm³", []),
+        ({"radius": 12}, "head size is", []),
         ({"kept": np.s_[10:]}, "too much of the brain is cut off", []),
         ({"kept": np.s_[10:], "padded": True}, "too much of the brain is cut off", []),
         ({"kept": np.s_[4:]}, "", ["coverage"]),
@@ -122,7 +122,9 @@ def test_a_visits_images_that_pass_are_averaged(measure, tmp_path):
     nib.Nifti1Image(odd, nib.load(images[1]).affine).to_filename(images[1])
     summary = measure(*images)["summary"]
     assert summary["HippocampusVolume"] == {"lh": 12 * ROW_MM3, "rh": 16 * ROW_MM3}
-    assert "left hippocampus of 0 mm³ is implausible (0.nii)" in summary["Flags"]["images_left_out"]
+    assert (
+        "left hippocampus measures 0 mm³, which is implausible (0.nii)" in summary["Flags"]["images_left_out"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -156,7 +158,7 @@ def test_which_program_measures_a_visit(site, tmp_path, monkeypatch):
     write_head(site.bids / "sub-2/anat/sub-2_T1w.nii.gz")
     write_subject(tmp_path / "fs/sub-1", seed=0)
     assert site.kinds(subjects=tmp_path / "fs") == ["anatomy", "hippodeep"]
-    assert "one program only" in site.plan(subjects=tmp_path / "fs").notes[-1]
+    assert "cannot mix volumes" in site.plan(subjects=tmp_path / "fs").notes[-1]
 
 
 def test_a_copy_that_cannot_run_is_said_before_any_work(site, monkeypatch):
@@ -181,7 +183,7 @@ def test_a_changed_image_or_copy_is_noticed(site, tmp_path):
     assert len(site.plan().done) == 1 and site.audit() == []
     site.t1.unlink()
     write_head(site.t1.with_name("sub-1_run-1_T1w.nii.gz"), left=10)
-    with pytest.raises(InputError, match=r"sub-1 \(anatomy\) no longer match"):
+    with pytest.raises(InputError, match=r"sub-1 \(anatomy\) have changed"):
         site.audit()
     site.run(flag=False)
     assert not site.sidecar.exists() and site.audit() == []

@@ -157,7 +157,7 @@ def test_folders_find_their_visits(tmp_path):
     visits = [("sub-c", "ses-1"), ("sub-d", None), ("sub-01", None), ("sub-ADNI000S0007", None)]
     jobs, notes = planned(tmp_path, folders, {visit: [] for visit in visits})
     assert jobs == expected | {"sub-f_ses-1": "ses-1", "sub-g_ses-1": "sub-g_ses-1"}
-    assert "are not read (1): bert" in notes
+    assert f"ignores 1 folder in {tmp_path / 'fs'} whose name matches no participant: bert" in notes
     assert read_subject(tmp_path / "fs" / expected["sub-b_ses-1"]).summary["Stream"] == "longitudinal"
     assert list(planned(tmp_path, [], {}, participants=["b"], sessions=["2"])[0]) == ["sub-b_ses-2"]
 
@@ -175,7 +175,7 @@ def test_a_folder_without_a_session_is_given_to_none_of_several(tmp_path):
     jobs, notes = planned(tmp_path, ["sub-a"], visits)
     assert (
         jobs == {"sub-a": "sub-a", "sub-a_ses-1": "skip", "sub-a_ses-2": "skip"}
-        and "name no session" in notes
+        and "has no session in its name" in notes
     )
     del visits["sub-a", "ses-2"]
     assert planned(tmp_path, [], visits, sessions=["1"])[0] == {"sub-a_ses-1": "skip"}

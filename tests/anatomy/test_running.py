@@ -142,7 +142,7 @@ def test_a_live_lock_is_never_taken(lab):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as holder:
         lock.write_text(f"HOST {socket.gethostname()}\nPROCESSID {holder.pid}\n")
         assert lab.plan().action == "skip" and str(lock) in lab.plan().reason
-        with pytest.raises(InputError, match="another process"):
+        with pytest.raises(InputError, match="another FreeSurfer process"):
             lab.run()
         holder.communicate(b"\n")
     assert lock.exists() and lab.calls == [FIRST] and lab.plan().action == "run"
@@ -170,7 +170,9 @@ def test_odd_images_and_threads(lab):
     lab.settings = replace(lab.settings, threads=3)
     lab.install().run()
     assert lab.calls[0].count(" -i ") == 2 and lab.calls[0].endswith("-openmp 3 -itkthreads 3 -cw256")
-    assert "another grid" in lab.notes and lab.calls[1].endswith("--threads 3")
+    assert "not used if their matrix or voxel size differs" in lab.notes and lab.calls[1].endswith(
+        "--threads 3"
+    )
 
 
 def test_a_t1_that_is_no_volume_is_refused_before_any_work(lab):
@@ -234,7 +236,7 @@ def test_what_is_missing_is_said_before_any_work(lab):
 
     assert skipped("Install FreeSurfer 6, 7 or 8") and "--fs-subjects-dir" in lab.notes
     lab.install("5.3.0")
-    assert skipped("names FreeSurfer 5.3.0")
+    assert skipped("cannot run FreeSurfer 5.3.0")
     lab.install("7.1.1", runtime=False)
     assert lab.plan().action == "run" and "fs_install_mcr R2014b" in lab.notes
     assert skipped("needs 4 GB", mem_gb=2)

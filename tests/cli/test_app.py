@@ -19,9 +19,10 @@ def test_one_bad_scan_stops_no_other(processed):
 
 
 def test_the_start_says_what_is_skipped_and_progress_says_what_is_left(processed):
-    opening, _, rest = processed.run.stdout.partition("\n[")
+    opening, _, rest = processed.run.stdout.partition("\nScan 1 of 4 ")
     assert "FreeSurfer" in opening and "--fs-subjects-dir" in opening
     assert " left" in rest
+    assert "Scan 4 of 4 (sub-02) gave no results." in rest
 
 
 def test_outputs_have_the_promised_names(processed):
@@ -70,7 +71,10 @@ def test_a_second_run_redoes_nothing(processed):
     before = times()
     # Without --fs-subjects-dir this time: what was read from there stays.
     again = adwf(processed.bids, processed.out, "participant")
-    assert again.returncode == 1 and "Done earlier: 4" in again.stdout
+    assert (
+        again.returncode == 1
+        and "already processed 3 diffusion scans and the anatomy of 1 visit" in again.stdout
+    )
     assert times() == before
 
 

@@ -101,5 +101,5 @@ def test_it_waits_for_a_visit_that_another_run_has(processed, tmp_path):
 
 
 def test_it_refuses_an_output_folder_among_the_inputs(processed):
-    with pytest.raises(InputError, match="folder of its own"):
+    with pytest.raises(InputError, match="separate output folder"):
         init_dataset_wf(processed.bids, processed.bids)

@@ -25,7 +25,7 @@ def test_the_cohort_has_every_modality_and_is_simulated_once(tmp_path):
 
 def test_a_users_own_bids_folder_is_never_written_into(tmp_path):
     put(tmp_path, "bids/README")
-    with pytest.raises(InputError, match="new folder"):
+    with pytest.raises(InputError, match="new or empty folder"):
         simulate_dataset(tmp_path / "bids")
     assert [path.name for path in tmp_path.rglob("*")] == ["bids", "README"]
 

@@ -30,7 +30,7 @@ def test_a_failed_recon_all_is_resumed_and_a_finished_one_is_not_run_again(tmp_p
     assert (out / "sourcedata/freesurfer/sub-1_ses-a/stats").is_dir()
 
     before = snapshot(anat), snapshot(home)
-    assert "Done earlier: 1" in run().stdout
+    assert "already processed the anatomy of 1 visit." in run().stdout
     assert (snapshot(anat), snapshot(home)) == before
 
 

@@ -43,7 +43,7 @@ def test_after_a_kill_a_lost_worker_and_a_stop_two_runs_at_once_finish_the_same(
 
     both = [finish(run) for run in [start(*command), start(*command)]]
     assert [run.returncode for run in both] == [0, 0]
-    assert sum("another run has it" in run.stdout for run in both) == 1
+    assert sum("Another run of adwf is working on" in run.stdout for run in both) == 1
     assert scan_files(contents(tmp_path), "sub-01") == scan_files(contents(processed.out), "sub-01_ses-a")
     assert not (tmp_path / ".adwf/work").exists() and not list(tmp_path.rglob("*_status.json"))
 

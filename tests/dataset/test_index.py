@@ -104,8 +104,8 @@ def test_qsiprep_scans_come_with_their_mask(tmp_path):
     ("extension", "content", "cause"),
     [
         (".json", '{"EchoTime": 0.1,}', "not valid JSON"),
-        (".json", "[1]", "no JSON object"),
-        (".nii", "a second copy", "is the same scan"),
+        (".json", "[1]", "not a JSON object"),
+        (".nii", "a second copy", "is another file of the same scan"),
         (".bval", None, "no .bval file"),
     ],
 )

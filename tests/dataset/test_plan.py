@@ -116,7 +116,7 @@ def test_the_group_level_refuses_stale_results_and_names_waiting_scans(bids, out
     add_scan(bids, "sub-3")
     assert "sub-3" in audit_derivatives(bids, out, Selection())[0]
     put(bids, "sub-2/dwi/sub-2_dwi.bval", "mended")
-    with pytest.raises(InputError, match="results of sub-2 no longer match"):
+    with pytest.raises(InputError, match="input files of sub-2 have changed"):
         audit_derivatives(bids, out, Selection())
 
 
@@ -163,7 +163,7 @@ def test_outputs_never_go_among_inputs_or_other_results(bids, tmp_path):
         tmp_path / "qsiprep",
         put(tmp_path, "file"),
     ):
-        with pytest.raises(InputError, match="folder of its own"):
+        with pytest.raises(InputError, match="separate output folder"):
             Request(bids, folder, None, None)
     describe_derivatives(bids, own := bids / "derivatives" / "adwf")
     assert Request(bids, own, None, None).out_dir == own
@@ -198,7 +198,9 @@ def test_a_withdrawn_result_is_not_lost_and_archived_images_withdraw_nothing(bid
 
 def test_the_group_level_names_results_of_people_who_left_the_dataset(bids, out):
     shutil.rmtree(bids / "sub-2")
-    assert audit_derivatives(bids, out, Selection())[0].startswith("sub-2: not in")
+    assert audit_derivatives(bids, out, Selection())[0].startswith(
+        f"The results of sub-2 are used, although {bids} has no folder"
+    )
 
 
 def test_results_from_qsiprep_may_be_grouped_with_the_raw_datasets_tables(bids, tmp_path):

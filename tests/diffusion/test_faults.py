@@ -189,7 +189,7 @@ def test_severe_disease_does_not_fail(tmp_path):
 @pytest.mark.parametrize("name", ["fa", "md"])
 def test_a_native_map_without_its_transform_is_refused(reference, name):
     run = reference[1]
-    with pytest.raises(InputError, match=rf"{name}\.nii\.gz: it is not in the space of the atlas"):
+    with pytest.raises(InputError, match=rf"{name}\.nii\.gz: this map is not in the space of the atlas"):
         RegionMeans(**{f"{name}_file": getattr(run.tensor, f"{name}_file")}).run()
     registered = nib.load(run.warp.template_files[name == "md"])
     nib.save(registered.slicer[8:-8, 8:-8, 2:-10] if name == "fa" else registered, "registered.nii")
@@ -217,5 +217,5 @@ def test_a_real_table_that_is_off_by_one_fails(real_data, tmp_path):
 
 def test_a_map_without_anisotropy_is_refused(still):
     nib.save(nib.Nifti1Image(still.mask * np.float32(1e-6), still.affine), "flat.nii")
-    with pytest.raises(InputError, match=r"flat\.nii: FA is all but zero"):
+    with pytest.raises(InputError, match=r"flat\.nii: FA is almost zero"):
         RegisterToTemplate(fa_file="flat.nii").run()

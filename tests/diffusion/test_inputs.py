@@ -83,9 +83,14 @@ def test_a_trace_volume_leaves_image_and_table(save_scan):
 @pytest.mark.parametrize(
     ("data", "bvals", "bvecs", "message"),
     [
-        (NOISE, BVALS, np.where(np.arange(9)[:, None] == 4, np.nan, BVECS), "bvec: weighted volume 4"),
+        (
+            NOISE,
+            BVALS,
+            np.where(np.arange(9)[:, None] == 4, np.nan, BVECS),
+            "bvec: the b-vector of diffusion-weighted volume 4",
+        ),
         (NOISE, BVALS[:-1], BVECS, "bval: it holds 8 b-values, but the image has 9"),
-        (NOISE, BVALS, BVECS[:-1], "bvec: it is 3 x 8"),
+        (NOISE, BVALS, BVECS[:-1], "bvec: it is a table of 3 x 8"),
         (NOISE[..., 0], BVALS, BVECS, "not a 4D"),
         (NOISE, BVALS, BVECS[[0, 1, 2, 3, 4, 5, 1, 2, 3]], "six independent"),
         (NOISE, BVALS * 0 + 1000, BVECS[[1, *range(1, 9)]], "no volume is a b0"),
@@ -125,7 +130,7 @@ def test_an_image_past_the_size_limit_is_refused_from_its_header():
     header = nib.Nifti1Header()
     header.set_data_shape((2000, 2000, 500, 9))
     Path("huge.nii").write_bytes(header.binaryblock + bytes(4))
-    with pytest.raises(InputError, match="past the limit"):
+    with pytest.raises(InputError, match="more than adwf's limit"):
         load("huge.nii")
 
 

@@ -99,7 +99,7 @@ def test_a_phase_axis_stored_last_is_moved_for_fsl_and_back(stand_in_fsl):
 @pytest.mark.parametrize(
     ("version", "spec", "metadata", "reason"),
     [
-        ("5.0.9", SPEC, None, "no eddy that rotates"),
+        ("5.0.9", SPEC, None, "no version of eddy that rotates"),
         ("6.0.7", SPEC, {}, "phase-encoding axis"),
         ("6.0.7", replace(SPEC, bval=3000), None, "14 directions at b = 3000 are too few"),
     ],

@@ -124,7 +124,9 @@ class Eddy(_Mended, fsl.Eddy):
 
     def _run_interface(self, runtime: Any) -> Any:
         if not (program := find_fsl().eddy()):
-            raise RuntimeError("This FSL has no eddy that rotates b-vectors. Use EddyCorrect.")
+            raise RuntimeError(
+                "This FSL has no version of eddy that rotates b-vectors. Use EddyCorrect instead."
+            )
         self.program = program
         # Nipype leaves it alone unless the count is changed.
         self.inputs.environ["OMP_NUM_THREADS"] = str(self.inputs.num_threads)

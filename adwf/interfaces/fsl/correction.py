@@ -15,7 +15,10 @@ from adwf.interfaces.base import Computation, GradientSeriesInputSpec
 from adwf.interfaces.correction import CorrectSeries, FieldSourcesInputSpec, save_correction
 from adwf.interfaces.fsl.pipeline import FslSeries
 
-_FIELD_MAP_NOTE = "The field map was not used: only the default engine corrects distortion from one."
+_FIELD_MAP_NOTE = (
+    "The field map was not used, because only the default engine (--dwi-engine adwf) can correct "
+    "distortion with a field map."
+)
 
 
 class FslCorrection(Computation):

@@ -55,7 +55,11 @@ class FslSeries:
         obstacle = _eddy_obstacle(self.bvals, phase)
         self.program = "eddy_correct" if obstacle else "eddy"
         self.transforms = space.about_brain(self._eddy_correct() if obstacle else self._eddy(), whole_brain)
-        why = f", because {obstacle}. Slice dropout was not looked for" if obstacle else ""
+        why = (
+            f", because {obstacle}. This program does not look for slices that lost signal"
+            if obstacle
+            else ""
+        )
         version = f"(FSL version {find_fsl().version})"
         self.note = f"Motion and eddy currents were corrected with {self.program} {version}{why}."
 
@@ -113,7 +117,7 @@ class FslSeries:
 def _eddy_obstacle(bvals: np.ndarray, phase: int | None) -> str | None:
     shell = bvals[bvals > 0]
     if not find_fsl().eddy():
-        return "this FSL has no eddy that rotates b-vectors"
+        return "this FSL has no version of eddy that rotates b-vectors"
     if phase is None:
         return "eddy needs the phase-encoding axis, which the sidecar does not give"
     if len(shell) < np.interp(shell.mean(), _EDDY_BVALS, _EDDY_DIRECTIONS).round():
