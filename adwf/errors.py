@@ -6,7 +6,19 @@ from os import PathLike
 
 
 class InputError(ValueError):
-    """Something the user gave cannot be used. Names the file (or option), the cause and the remedy."""
+    """A file, option or value that the user gave cannot be used.
+
+    It prints as ``source: cause. remedy.``, and keeps each parameter as an attribute of the same name.
+
+    Parameters
+    ----------
+    source : str or path-like
+        The file, folder or option that is at fault.
+    cause : str
+        What is wrong with it, as a clause that starts in lower case.
+    remedy : str
+        What the user can do about it, as a sentence.
+    """
 
     def __init__(self, source: str | PathLike[str], cause: str, remedy: str) -> None:
         super().__init__(str(source), cause, remedy)  # all three, so that it crosses processes

@@ -89,6 +89,25 @@ def unguard_text(cell: Any) -> Any:
 
 
 def write_tsv(target: StrPath, table: pd.DataFrame, float_format: str = "%.10g") -> Path:
+    """Write a table as a BIDS-style TSV file, which appears whole or not at all.
+
+    Missing values become ``n/a``. Text that a spreadsheet would run as a formula gets a leading apostrophe,
+    which `read_tsv` removes again.
+
+    Parameters
+    ----------
+    target : str or path-like
+        The file to write. Missing folders are created.
+    table : pandas.DataFrame
+        The table. Its index is not written.
+    float_format : str, default="%.10g"
+        How floating-point numbers are written.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
+    """
     return write_text(target, tsv_text(table, float_format))
 
 
@@ -130,7 +149,19 @@ def number(cell: str | float | None) -> float:
 
 
 def read_tsv(source: StrPath) -> pd.DataFrame:
-    """The same with numbers and truth values. Users' tables go through `adwf.cohort.read_table`."""
+    """Read a table that adwf wrote. For any other table, use `adwf.cohort.read_table`.
+
+    Parameters
+    ----------
+    source : str or path-like
+        A file written by `write_tsv`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns of numbers or truth values are converted, and ``n/a`` becomes a missing value.
+        ``participant_id`` and ``session_id`` always stay text.
+    """
     import pandas as pd
 
     header, *rows = _read_cells(source)

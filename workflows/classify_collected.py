@@ -2,7 +2,7 @@
 
     python classify_collected.py OUT_DIR participants.tsv
 
-The clinical table needs a row a person, with an identifier and a diagnosis. Results go in OUT_DIR/group.
+The clinical table needs one row per person, with an identifier and a diagnosis. Results go in OUT_DIR/group.
 """
 
 import argparse
@@ -37,12 +37,12 @@ def features_of(path: Path) -> dict[str, float]:
 
 class CollectInputs(BaseInterfaceInputSpec):
     in_files = InputMultiObject(
-        File(exists=True), mandatory=True, desc="each in a folder named for its person"
+        File(exists=True), mandatory=True, desc="tables, each in a folder that is named after its person"
     )
 
 
 class CollectOutputs(TraitedSpec):
-    table_file = File(exists=True, desc="a row a person")
+    table_file = File(exists=True, desc="a table with one row per person")
 
 
 class Collect(SimpleInterface):

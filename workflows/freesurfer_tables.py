@@ -35,7 +35,7 @@ def build(subjects_dir: Path, out_dir: Path) -> Workflow:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("subjects_dir", type=Path)
-    parser.add_argument("out_dir", type=Path, help="gets <subject>/thickness.tsv and subfields.tsv")
+    parser.add_argument("out_dir", type=Path, help="the folder for <subject>/thickness.tsv and subfields.tsv")
     parser.add_argument("--plugin", default="Linear")
     args = parser.parse_args()
     build(args.subjects_dir.absolute(), args.out_dir.absolute()).run(args.plugin)

@@ -2,8 +2,8 @@
 
     python ldh_after_preprocessing.py PREPROCESSED_DIR OUT_DIR sub-01 sub-02
 
-TEMPLATES follow QSIPrep's names, for one scan a participant: change them to fit your files, or put your own
-preprocessing nodes in place of `select`. Denoising and resampling raise LDH, so treat all scans alike.
+TEMPLATES follow QSIPrep's names, for one scan per participant: change them to fit your files, or put your
+own preprocessing nodes in place of `select`. Denoising and resampling raise LDH, so treat all scans alike.
 """
 
 import argparse
@@ -52,7 +52,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("preprocessed_dir", type=Path)
     parser.add_argument(
-        "out_dir", type=Path, help="gets <participant>/stats.tsv, ldhs.nii.gz and ldhk.nii.gz"
+        "out_dir", type=Path, help="the folder for <participant>/stats.tsv, ldhs.nii.gz and ldhk.nii.gz"
     )
     parser.add_argument("participants", nargs="+")
     parser.add_argument("--plugin", default="MultiProc")

@@ -9,9 +9,21 @@ ALGORITHM_VERSION = 1
 
 @dataclass(frozen=True)
 class AnatSettings:
-    """FreeSurfer writes in `subjects_dir` and nowhere else. `existing_dir` holds subjects to read.
+    """Where FreeSurfer's subjects are, and how the anatomy branch runs.
 
-    With `hippodeep_dir`, that copy of hippodeep measures the visits that have no finished subject.
+    Parameters
+    ----------
+    subjects_dir : pathlib.Path, default=Path("freesurfer")
+        The only folder in which FreeSurfer writes.
+    existing_dir : pathlib.Path, optional
+        A folder of subjects that FreeSurfer has already processed. It is only read.
+    license_file : pathlib.Path, optional
+        FreeSurfer's licence. By default, the file that ``FS_LICENSE`` names or, if that is not set, the one
+        in ``FREESURFER_HOME``.
+    threads : int, default=1
+        The number of threads for each FreeSurfer program.
+    hippodeep_dir : pathlib.Path, optional
+        Your copy of hippodeep. If given, it measures the visits that have no finished FreeSurfer subject.
     """
 
     subjects_dir: Path = Path("freesurfer")

@@ -27,7 +27,18 @@ _NATIVE_SPACES = (None, "ACPC", "T1w", "individual", "orig")
 
 @dataclass(frozen=True)
 class Selection:
-    """Labels without prefixes; none means all. `batch` (i, n) takes every nth participant from the ith."""
+    """The part of a BIDS dataset to process. The default is all of it.
+
+    Parameters
+    ----------
+    participants : tuple of str, default=()
+        Labels without ``sub-``, such as ``("01", "02")``. Empty means everyone.
+    sessions : tuple of str, default=()
+        Labels without ``ses-``. Empty means every session.
+    batch : tuple of (int, int), default=(1, 1)
+        ``(i, n)`` deals the selected participants into n batches and takes batch i, counting from 1. So
+        ``(2, 3)`` takes the second participant, the fifth, the eighth and so on.
+    """
 
     participants: tuple[str, ...] = ()
     sessions: tuple[str, ...] = ()

@@ -11,7 +11,9 @@ from adwf.interfaces.base import Computation
 
 class _ReadSubject(Computation):
     class input_spec(BaseInterfaceInputSpec):
-        subject_dir = Directory(exists=True, mandatory=True, desc="one subject's folder, which is only read")
+        subject_dir = Directory(
+            exists=True, mandatory=True, desc="one subject's FreeSurfer folder, which is only read"
+        )
 
     always_run = True  # Nipype's hash cannot see into a subject's folder
 
@@ -21,22 +23,54 @@ class _ReadSubject(Computation):
 
 
 class CorticalThickness(_ReadSubject):
-    """The mean thickness of the 68 Desikan-Killiany regions, or of FastSurfer's 62."""
+    """Read the mean cortical thickness of each region from a finished FreeSurfer subject.
+
+    The regions are the 68 of the Desikan-Killiany atlas or, for FastSurfer, the 62 of the DKT atlas.
+    FreeSurfer does not have to be installed.
+
+    Examples
+    --------
+    >>> CorticalThickness(subject_dir="freesurfer/sub-01").run().outputs.thickness_file
+    """
 
     class output_spec(TraitedSpec):
-        thickness_file = File(exists=True, desc="hemisphere, name and thickness in mm")
-        summary = traits.Dict(desc="version, stream, atlases, head size and whole hippocampus")
+        thickness_file = File(
+            exists=True, desc="a table with one row per region: hemisphere, name and thickness in mm"
+        )
+        summary = traits.Dict(
+            desc=(
+                "FreeSurfer's version and stream, the atlases, notes, and the volumes of the head and each "
+                "hippocampus in mm³"
+            )
+        )
 
 
 class HippocampalSubfields(_ReadSubject):
-    """12 subfields a side, head and body merged, and the whole hippocampus; undefined if never made."""
+    """Read the volumes of the hippocampal subfields from a finished FreeSurfer subject.
+
+    Each side has 12 subfields and the whole hippocampus. Where FreeSurfer splits a subfield into a head and a
+    body, the two are added. If the subfields were never segmented, the output is undefined.
+
+    Examples
+    --------
+    >>> HippocampalSubfields(subject_dir="freesurfer/sub-01").run().outputs.subfields_file
+    """
 
     class output_spec(TraitedSpec):
-        subfields_file = File(exists=True, desc="hemisphere, name and volume in mm3")
+        subfields_file = File(
+            exists=True, desc="a table with one row per subfield: hemisphere, name and volume in mm³"
+        )
 
 
 class StructureVolumes(_ReadSubject):
-    """The hippocampus, amygdala, ventricles and other volumes of aseg.stats; undefined without that file."""
+    """Read the volumes of the hippocampus, amygdala, ventricles and other structures of a FreeSurfer subject.
+
+    They come from ``stats/aseg.stats``. If the subject has no such file, the output is undefined.
+
+    Examples
+    --------
+    >>> StructureVolumes(subject_dir="freesurfer/sub-01").run().outputs.volumes_file
+    """
 
     class output_spec(TraitedSpec):
-        volumes_file = File(exists=True, desc="name and volume in mm3")
+        volumes_file = File(exists=True, desc="a table with one row per structure: name and volume in mm³")

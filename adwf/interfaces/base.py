@@ -13,17 +13,30 @@ from adwf.errors import InputError
 from adwf.measures import map_ports
 from adwf.threads import one_thread
 
+# Descriptions of the ports that several interfaces have.
+MASK = "a 3D brain mask, on any voxel grid"
+SIDECAR = "the scan's BIDS sidecar, as a dictionary"
+VALID = "an image of the same shape as the series; wherever it is zero, that sample is left out"
+
 
 class DwiInputSpec(BaseInterfaceInputSpec):
-    dwi_file = File(exists=True, mandatory=True, desc="4D diffusion series")
+    dwi_file = File(
+        exists=True, mandatory=True, desc="the diffusion series: a NIfTI image of shape (x, y, z, volumes)"
+    )
 
 
 class SeriesInputSpec(DwiInputSpec):
-    bval_file = File(exists=True, mandatory=True, desc="b-values in FSL's format")
+    bval_file = File(
+        exists=True, mandatory=True, desc="the b-value of each volume in s/mm², in FSL's text format"
+    )
 
 
 class GradientSeriesInputSpec(SeriesInputSpec):
-    bvec_file = File(exists=True, mandatory=True, desc="b-vectors in FSL's format and convention")
+    bvec_file = File(
+        exists=True,
+        mandatory=True,
+        desc="the gradient directions, of shape (3, volumes), in FSL's text format and convention",
+    )
 
 
 def spec_of(ports: dict[str, Any], base: type) -> Any:
@@ -33,7 +46,10 @@ def spec_of(ports: dict[str, Any], base: type) -> Any:
 
 def maps_spec(model: str | None, base: type = TraitedSpec) -> Any:
     """With a file for each declared map of one model, or of all."""
-    described = {port: f"{each.description} {each.unit}".strip() for port, each in map_ports(model).items()}
+    described = {
+        port: f"a 3D map of {each.description}{f', in {each.unit}' if each.unit else ' (no unit)'}"
+        for port, each in map_ports(model).items()
+    }
     return spec_of({port: File(exists=True, desc=text) for port, text in described.items()}, base)
 
 

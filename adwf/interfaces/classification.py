@@ -27,29 +27,59 @@ _StudyInputs = spec_of({option.name: _trait(option) for option in Study.flags()}
 
 
 class Classify(Computation):
-    """Join tables and run a study on them: feature elimination inside nested validation, and a report."""
+    """Join tables, run a study on them and write its report, as ``adwf classify`` does.
+
+    Validation is nested: features are chosen and models are tuned on the training people alone, and then
+    tested on people who were held out. An input such as ``permutations`` overrides the same key in
+    ``settings``, which in turn overrides ``study``.
+
+    Examples
+    --------
+    >>> classify = Classify(tables=["features.tsv", "participants.tsv"], contrasts=["AD:CN"])
+    >>> classify.run().outputs.report_file
+    """
 
     class input_spec(_StudyInputs):  # type: ignore[misc, valid-type]
-        tables = InputMultiObject(File(exists=True), mandatory=True, desc="features and diagnoses, to join")
-        study = traits.Either(traits.Enum("default", *SHIPPED), File(exists=True), desc="a name or TOML file")
-        settings = traits.Dict(traits.Str, desc="keys of a study file, which override the study's")
-        estimator = traits.Any(nohash=True, desc="a scikit-learn classifier, in place of the study's")
-        out_dir = Directory(hash_files=False, desc="where the files go; by default, in the node's folder")
+        tables = InputMultiObject(
+            File(exists=True),
+            mandatory=True,
+            desc="the tables with the features and the diagnoses; they are joined by person and visit",
+        )
+        study = traits.Either(
+            traits.Enum("default", *SHIPPED),
+            File(exists=True),
+            desc="the name of a study that ships with adwf, or a TOML file",
+        )
+        settings = traits.Dict(
+            traits.Str, desc="settings, named as in a study file, that override those of the study"
+        )
+        estimator = traits.Any(nohash=True, desc="a scikit-learn classifier to use instead of the study's")
+        out_dir = Directory(
+            hash_files=False, desc="the folder for the results; by default, one inside the node's folder"
+        )
         overwrite = traits.Bool(
-            desc="replace another study's results in out_dir, or files that are not adwf's"
+            desc="allow replacing another study's results in out_dir, or files that adwf did not write"
         )
         version = traits.Str(
-            f"{__version__}-{ALGORITHM_VERSION}", usedefault=True, desc="keeps Nipype's cache to one version"
+            f"{__version__}-{ALGORITHM_VERSION}",
+            usedefault=True,
+            desc="adwf's version, so that Nipype runs the node again after an upgrade; do not set it",
         )
-        num_threads = traits.Int(1, usedefault=True, nohash=True, desc="worker processes")
+        num_threads = traits.Int(1, usedefault=True, nohash=True, desc="the number of worker processes")
 
     class output_spec(TraitedSpec):
-        out_dir = Directory(exists=True, desc="the folder of all the files")
-        features_file = File(exists=True, desc="the joined table")
-        results_file = File(exists=True, desc="a row per contrast, feature set and classifier")
-        predictions_file = File(exists=True, desc="every held-out prediction")
-        report_file = File(exists=True, desc="the group report")
-        model_files = traits.List(File(exists=True), desc="models for adwf predict")
+        out_dir = Directory(exists=True, desc="the folder that holds all the results")
+        features_file = File(exists=True, desc="the joined table, with one row per visit")
+        results_file = File(
+            exists=True, desc="a table of performance, with one row per contrast, feature set and classifier"
+        )
+        predictions_file = File(
+            exists=True, desc="a table of every prediction for a person whom the model was not trained on"
+        )
+        report_file = File(exists=True, desc="the group report, an HTML page")
+        model_files = traits.List(
+            File(exists=True), desc="the models trained on everyone, as JSON files for `adwf predict`"
+        )
 
     can_resume = True  # after a kill, keeps the node's folder and so the permutations that are done
 

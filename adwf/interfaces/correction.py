@@ -21,31 +21,51 @@ from adwf.diffusion.series import (
 )
 from adwf.errors import InputError
 from adwf.files import write_tsv
-from adwf.interfaces.base import Computation, DwiInputSpec, GradientSeriesInputSpec, SeriesInputSpec
+from adwf.interfaces.base import (
+    MASK,
+    SIDECAR,
+    Computation,
+    DwiInputSpec,
+    GradientSeriesInputSpec,
+    SeriesInputSpec,
+)
 
 
 class PrepareSeries(Computation):
-    """Check a scan, join its parts, clean its gradient table, and keep the b0s and the low shell.
+    """Check a raw diffusion scan, and keep the volumes that the later steps use.
 
-    It also undoes zero-filling and signal drift, and leaves out volumes that are faulty as a whole.
+    It joins the runs of a split scan and cleans the gradient table. It keeps the b0 volumes and the low
+    shell: of the shells up to b = 1300 s/mm² the one nearest 1000, or else the lowest. It also undoes the
+    scanner's interpolation (zero-filling) and any drift of the signal, and leaves out faulty volumes.
+
+    Examples
+    --------
+    >>> prepare = PrepareSeries(dwi_file="dwi.nii.gz", bval_file="dwi.bval", bvec_file="dwi.bvec")
+    >>> prepare.run().outputs.details["VolumesUsed"]
     """
 
     class input_spec(GradientSeriesInputSpec):
-        metadata = traits.Dict(desc="the scan's BIDS sidecar")
-        resampled = traits.Bool(False, usedefault=True, desc="keep the grid: it was resampled before")
+        metadata = traits.Dict(desc=SIDECAR)
+        resampled = traits.Bool(
+            False,
+            usedefault=True,
+            desc="true if another pipeline has resampled the series; zero-filling is then not undone",
+        )
         later_parts = traits.List(
             traits.Tuple(File(exists=True), File(exists=True), File(exists=True)),
-            desc="the image, b-values and b-vectors of each further run of a split acquisition",
+            desc="for a scan that was split into runs: the image, b-values and b-vectors of each further run",
         )
         free_water = traits.Bool(False, usedefault=True, desc="also keep the shells that FreeWater needs")
 
     class output_spec(TraitedSpec):
-        dwi_file = File(desc="the b0s and the low shell, on the acquired grid")
-        bval_file = File(desc="their b-values, 0 for every b0")
-        bvec_file = File(desc="their unit vectors")
-        metadata = traits.Dict(desc="the sidecar, with the readout time of that grid")
-        details = traits.Dict(desc="Protocol, VolumesUsed, Notes, Flags and Failures")
-        b0_file = File(desc="the first b0, as it was acquired")
+        dwi_file = File(desc="the volumes that were kept, on the acquired grid: shape (x, y, z, volumes)")
+        bval_file = File(desc="their b-values in s/mm², with 0 for every b0 volume")
+        bvec_file = File(desc="their gradient directions as unit vectors, of shape (3, volumes)")
+        metadata = traits.Dict(desc="the sidecar, with its readout time adjusted to the acquired grid")
+        details = traits.Dict(
+            desc="for CheckFit and ScanSummary: Protocol, VolumesUsed, Notes, Flags and Failures"
+        )
+        b0_file = File(desc="the first b0 volume before any correction, as a 3D image")
 
     def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.screening import screen_series
@@ -73,13 +93,23 @@ class PrepareSeries(Computation):
 
 
 class BrainMask(Computation):
-    """Find the brain, with brainstem and ventricles, in a diffusion series."""
+    """Find the brain, including the brainstem and the ventricles, in a diffusion series.
+
+    The mean diffusion-weighted image is thresholded at half the brightness of the brain nearby. Thin links
+    to the scalp and the spinal cord are then cut, and the ventricles are filled.
+
+    Examples
+    --------
+    >>> BrainMask(dwi_file="dwi.nii.gz", bval_file="dwi.bval").run().outputs.mask_file
+    """
 
     class input_spec(SeriesInputSpec):
-        mask_file = File(exists=True, desc="a mask to use instead, on any grid")
+        mask_file = File(
+            exists=True, desc="a 3D mask, on any voxel grid, to use instead of finding the brain"
+        )
 
     class output_spec(TraitedSpec):
-        mask_file = File(desc="brain mask on the series' grid")
+        mask_file = File(desc="the 3D brain mask, on the grid of the series")
 
     def find_brain(self, image: Volume, weighted: np.ndarray) -> np.ndarray:
         from adwf.diffusion.mask import series_mask
@@ -101,11 +131,22 @@ class BrainMask(Computation):
 
 
 class FieldSourcesInputSpec(BaseInterfaceInputSpec):
-    reverse_file = File(exists=True, desc="a scan of opposite phase encoding")
-    reverse_bval_file = File(exists=True, desc="its b-values; without them it is taken as b0s alone")
-    reverse_metadata = traits.Dict(desc="its sidecar")
-    fieldmap_files = InputMultiObject(File(exists=True), desc="a phase difference, two phases or a field map")
-    fieldmap_metadata = traits.List(traits.Dict(), desc="their sidecars, in the same order")
+    reverse_file = File(
+        exists=True, desc="a scan of opposite phase encoding, to measure susceptibility distortion"
+    )
+    reverse_bval_file = File(
+        exists=True, desc="the b-values of reverse_file; without them, all its volumes count as b0 volumes"
+    )
+    reverse_metadata = traits.Dict(desc="the BIDS sidecar of reverse_file, as a dictionary")
+    fieldmap_files = InputMultiObject(
+        File(exists=True),
+        desc=(
+            "a field map: one phase-difference image, two phase images, or the field itself in Hz, rad/s or T"
+        ),
+    )
+    fieldmap_metadata = traits.List(
+        traits.Dict(), desc="the BIDS sidecars of fieldmap_files, in the same order"
+    )
     magnitude_file = File(exists=True, desc="the field map's magnitude image")
 
 
@@ -131,22 +172,46 @@ def save_correction(
 
 
 class CorrectSeries(Computation):
-    """Undo head motion, eddy currents and susceptibility in one resampling, and mark dropped slices.
+    """Correct head motion, eddy currents and susceptibility distortion, and mark slices that lost signal.
 
-    Takes the outputs of `PrepareSeries`.
+    Each volume is registered to a prediction of its own contrast. Susceptibility distortion is measured from
+    a reverse scan or else a field map, and only if ``metadata`` gives the phase encoding and the readout
+    time. All corrections are applied in one Fourier interpolation, which does not smooth the noise and so
+    does not raise LDH. The series must come from `PrepareSeries`.
+
+    Examples
+    --------
+    >>> correct = Node(CorrectSeries(mask_file="mask.nii.gz"), "correct")
+    >>> ports = ("dwi_file", "bval_file", "bvec_file", "metadata")
+    >>> workflow.connect([(prepare, correct, [(port, port) for port in ports])])
     """
 
     class input_spec(GradientSeriesInputSpec, FieldSourcesInputSpec):
-        mask_file = File(exists=True, mandatory=True, desc="rough brain mask")
-        metadata = traits.Dict(desc="the scan's BIDS sidecar")
+        mask_file = File(exists=True, mandatory=True, desc="a rough 3D brain mask, on any voxel grid")
+        metadata = traits.Dict(desc=SIDECAR)
 
     class output_spec(TraitedSpec):
-        dwi_file = File(desc="the series in the frame of its first b0, zero from 5 mm outside the brain")
-        bvec_file = File(desc="b-vectors turned with the head")
-        mask_file = File(desc="brain mask of the corrected series")
-        valid_file = File(desc="4D; zero where a sample was dropped, not positive or out of view")
-        confounds_file = File(desc="motion and dropout per volume")
-        details = traits.Dict(desc="DistortionCorrection, SlicesWithBrain and Notes")
+        dwi_file = File(
+            desc=(
+                "the corrected series, of shape (x, y, z, volumes) and aligned to its first b0 volume; the "
+                "default engine sets it to zero from 5 mm outside the brain"
+            )
+        )
+        bvec_file = File(desc="the gradient directions, of shape (3, volumes), rotated to follow the head")
+        mask_file = File(desc="the 3D brain mask of the corrected series")
+        valid_file = File(
+            desc=(
+                "an image of the same shape as the series, which is zero where a sample lost signal, was "
+                "not positive or was outside the field of view"
+            )
+        )
+        confounds_file = File(
+            desc=(
+                "a table with one row per volume: shifts and displacements in mm, rotations in radians, "
+                "and the number of slices that lost signal"
+            )
+        )
+        details = traits.Dict(desc="for ScanSummary: DistortionCorrection, SlicesWithBrain and Notes")
 
     def prepared_gradients(self) -> Gradients:
         gradients, inputs = self.gradients(free_water=True), self.inputs
@@ -197,20 +262,31 @@ class AcceptCorrected(CorrectSeries):
 
 
 class _SeriesOutputSpec(TraitedSpec):
-    dwi_file = File(desc="the series")
+    dwi_file = File(desc="the resulting series, with the shape of the input")
 
 
 class Denoise(Computation):
-    """DIPY's denoising and unringing, for the tensor fit.
+    """Remove noise and, if asked, Gibbs ringing from a diffusion series, with DIPY.
 
-    Give it a series that has not been resampled, and never connect the result to `LDH`.
+    Both methods need a series that has not been resampled. Use the result for the tensor fit, and never for
+    `LDH`: denoising makes neighbouring voxels more alike, which is what LDH measures.
+
+    Examples
+    --------
+    >>> Denoise(dwi_file="dwi.nii.gz", mask_file="mask.nii.gz", unring=True).run().outputs.dwi_file
     """
 
     class input_spec(DwiInputSpec):
-        mask_file = File(exists=True, mandatory=True, desc="brain mask")
-        metadata = traits.Dict(desc="the scan's BIDS sidecar, for the plane of the slices")
-        denoise = traits.Bool(True, usedefault=True, desc="apply Marchenko-Pastur PCA")
-        unring = traits.Bool(False, usedefault=True, desc="remove Gibbs ringing")
+        mask_file = File(exists=True, mandatory=True, desc=MASK)
+        metadata = traits.Dict(desc=f"{SIDECAR}; it tells the plane of the slices")
+        denoise = traits.Bool(
+            True,
+            usedefault=True,
+            desc="remove noise by Marchenko-Pastur principal component analysis (MP-PCA)",
+        )
+        unring = traits.Bool(
+            False, usedefault=True, desc="remove Gibbs ringing, the ripples beside sharp edges"
+        )
 
     output_spec = _SeriesOutputSpec
 

@@ -32,7 +32,15 @@ def _quiet() -> Iterator[None]:
 
 
 class DipyMask(BrainMask):
-    """DIPY's `median_otsu` on the mean weighted volume, in which the scalp is dark, with its holes filled."""
+    """Find the brain in a diffusion series with DIPY. It has the ports of `BrainMask`.
+
+    It runs ``median_otsu`` on the mean diffusion-weighted volume, in which the scalp is dark, and fills the
+    holes in the mask.
+
+    Examples
+    --------
+    >>> DipyMask(dwi_file="dwi.nii.gz", bval_file="dwi.bval").run().outputs.mask_file
+    """
 
     def find_brain(self, image: Volume, weighted: np.ndarray) -> np.ndarray:
         from dipy.segment.mask import median_otsu
@@ -42,7 +50,18 @@ class DipyMask(BrainMask):
 
 
 class DipyCorrection(CorrectSeries):
-    """DIPY's `motion_correction`: an affine for each volume, to the b0s. Reverse scans are not used."""
+    """Correct head motion and eddy currents with DIPY. It has the ports of `CorrectSeries`.
+
+    DIPY's ``motion_correction`` registers each volume to the b0 volumes with an affine transform. It ignores
+    reverse scans and field maps. It does not look for slices that lost signal, so ``valid_file`` stays
+    undefined. Its interpolation raises LDH. The series must come from `PrepareSeries`.
+
+    Examples
+    --------
+    >>> correct = Node(DipyCorrection(mask_file="mask.nii.gz"), "correct")
+    >>> ports = ("dwi_file", "bval_file", "bvec_file")
+    >>> workflow.connect([(prepare, correct, [(port, port) for port in ports])])
+    """
 
     def compute(self, folder: Path) -> dict[str, Any]:
         from dipy.align import motion_correction
@@ -67,13 +86,27 @@ class DipyCorrection(CorrectSeries):
 
 
 class DipyTensorFit(TensorFit):
-    """DIPY's `TensorModel` on the b0s and the low shell."""
+    """Fit the diffusion tensor with DIPY's ``TensorModel``. The model and the ports are those of `TensorFit`.
+
+    Examples
+    --------
+    >>> fit = DipyTensorFit(dwi_file="dwi.nii.gz", bval_file="dwi.bval", bvec_file="dwi.bvec")
+    >>> fit.run().outputs.fa_file
+    """
 
     linear_fits_by_dipy = True
 
 
 class DipyRegistration(RegisterToTemplate):
-    """DIPY's affine registration by mutual information, then its SyN by local correlation."""
+    """Register an FA map to the template with DIPY. It has the ports of `RegisterToTemplate`.
+
+    An affine registration by mutual information is followed by a symmetric diffeomorphic one (SyN) by local
+    correlation.
+
+    Examples
+    --------
+    >>> DipyRegistration(fa_file="fa.nii.gz").run().outputs.transform_file
+    """
 
     def register(self, fa: Volume, mask: np.ndarray, template: Volume) -> Any:
         from dipy.align import affine_registration, syn_registration

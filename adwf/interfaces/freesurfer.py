@@ -19,9 +19,18 @@ from adwf.interfaces.base import Computation
 
 class _FreeSurferInputSpec(BaseInterfaceInputSpec):
     subjects_dir = Directory(mandatory=True, desc="the only folder in which FreeSurfer writes")
-    license_file = File(desc="FreeSurfer's licence; by default FS_LICENSE, then the one in FREESURFER_HOME")
-    num_threads = traits.Int(1, usedefault=True, nohash=True)
-    memory_gb = traits.Float(nohash=True, desc="what FreeSurfer may use; by default, the machine's memory")
+    license_file = File(
+        desc=(
+            "FreeSurfer's licence; by default the file that FS_LICENSE names, or else the one in "
+            "FREESURFER_HOME"
+        )
+    )
+    num_threads = traits.Int(
+        1, usedefault=True, nohash=True, desc="the number of threads that FreeSurfer uses"
+    )
+    memory_gb = traits.Float(
+        nohash=True, desc="the memory that FreeSurfer may use, in GB; by default, all of the machine's"
+    )
 
 
 class _FreeSurferInterface(Computation):
@@ -36,13 +45,26 @@ class _FreeSurferInterface(Computation):
 
 
 class ReconAll(_FreeSurferInterface):
-    """Run `recon-all -all`: reuse a finished subject, resume a killed one, and never take a live lock."""
+    """Run FreeSurfer's ``recon-all -all`` on one visit, unless that has been done already.
+
+    A finished subject is reused, and an interrupted one is resumed. If another process is still working on
+    the subject, it raises an error and leaves the subject alone. A full run takes hours.
+
+    Examples
+    --------
+    >>> recon = ReconAll(subject_id="sub-01", subjects_dir="/data/freesurfer", t1_files=["T1w.nii.gz"])
+    >>> recon.run().outputs.subject_dir
+    """
 
     class input_spec(_FreeSurferInputSpec):
-        subject_id = traits.Str(mandatory=True)
+        subject_id = traits.Str(mandatory=True, desc="the name of the subject's folder in subjects_dir")
         t1_files = InputMultiObject(File(exists=True), desc="the T1 images of one visit")
-        source_dir = Directory(exists=True, desc="this subject, finished or not, which is only read")
-        existing_dir = Directory(exists=True, desc="where to look for subject_id if source_dir is not given")
+        source_dir = Directory(
+            exists=True, desc="an existing folder of this subject, finished or not, which is only read"
+        )
+        existing_dir = Directory(
+            exists=True, desc="a subjects folder in which to look for subject_id if source_dir is not given"
+        )
 
     def compute(self, folder: Path) -> dict[str, Any]:
         inputs = self.inputs
@@ -57,14 +79,25 @@ class ReconAll(_FreeSurferInterface):
 
 
 class SegmentSubfields(_FreeSurferInterface):
-    """Add hippocampal subfields, if they are missing and FreeSurfer can, with the command of its release.
+    """Segment the hippocampal subfields of a finished FreeSurfer subject, if they are missing.
 
-    A subject from outside `subjects_dir` is copied there first.
+    It runs the installed release's program: ``segment_subregions``, ``segmentHA_T1.sh`` or ``recon-all``.
+    A subject from outside ``subjects_dir`` is copied there first. If FreeSurfer cannot segment subfields,
+    the subject is passed on unchanged.
+
+    Examples
+    --------
+    >>> segment = SegmentSubfields(subject_dir="/archive/sub-01", subjects_dir="/data/freesurfer")
+    >>> segment.run().outputs.subject_dir
     """
 
     class input_spec(_FreeSurferInputSpec):
-        subject_dir = Directory(exists=True, mandatory=True, desc="a subject that recon-all has finished")
-        subject_id = traits.Str(desc="the name of its copy in subjects_dir; by default, its own")
+        subject_dir = Directory(
+            exists=True, mandatory=True, desc="the folder of a subject that recon-all has finished"
+        )
+        subject_id = traits.Str(
+            desc="the name of the subject's copy in subjects_dir; by default, the name of subject_dir"
+        )
 
     def compute(self, folder: Path) -> dict[str, Any]:
         source = Path(self.inputs.subject_dir)

@@ -11,21 +11,54 @@ from adwf.diffusion.images import Volume, load, load_mask
 from adwf.diffusion.series import count_volumes, vectors_to_array_axes
 from adwf.diffusion.settings import FIT_METHODS, NEIGHBORHOODS, ONE_SHELL
 from adwf.errors import InputError
-from adwf.interfaces.base import Computation, GradientSeriesInputSpec, SeriesInputSpec, load_valid, maps_spec
+from adwf.interfaces.base import (
+    MASK,
+    VALID,
+    Computation,
+    GradientSeriesInputSpec,
+    SeriesInputSpec,
+    load_valid,
+    maps_spec,
+)
 from adwf.measures import map_ports
 
 
 class TensorFit(Computation):
-    """Fit the diffusion tensor to the b0s and the low shell."""
+    """Fit the diffusion tensor in each voxel, and compute FA, MD, AD and RD from it.
+
+    It uses the b0 volumes and the low shell (see `PrepareSeries`). The model for the b-value b and the unit
+    gradient g is ``S = S0 * exp(-b * g' D g)``. With the eigenvalues l1 >= l2 >= l3 of the tensor D, of which
+    negative ones count as zero::
+
+        MD = (l1 + l2 + l3) / 3      AD = l1      RD = (l2 + l3) / 2
+        FA = sqrt(3/2 * sum((l - MD)^2) / sum(l^2))
+
+    Examples
+    --------
+    >>> fit = TensorFit(dwi_file="dwi.nii.gz", bval_file="dwi.bval", bvec_file="dwi.bvec")
+    >>> fit.run().outputs.fa_file
+    """
 
     class input_spec(GradientSeriesInputSpec):
-        mask_file = File(exists=True, desc="where to fit, on any grid; everywhere if not given")
-        valid_file = File(exists=True, desc="4D; samples that are zero here are left out")
-        fit_method = traits.Enum(*FIT_METHODS, usedefault=True, desc="as in DIPY's TensorModel")
+        mask_file = File(exists=True, desc=f"{MASK}; without it, every voxel is fitted")
+        valid_file = File(exists=True, desc=VALID)
+        fit_method = traits.Enum(
+            *FIT_METHODS,
+            usedefault=True,
+            desc=(
+                "weighted (WLS), ordinary (OLS) or non-linear (NLLS) least squares, or RESTORE, which "
+                "rejects outliers; as in DIPY's TensorModel"
+            ),
+        )
 
     class output_spec(maps_spec("tensor")):  # type: ignore[misc]
-        color_fa_file = File(desc="4D; FA x the principal direction as red, green and blue, 0 to 255")
-        mask_file = File(desc="the voxels that have a fit; the maps are zero elsewhere")
+        color_fa_file = File(
+            desc=(
+                "FA times the main direction of diffusion as red, green and blue: shape (x, y, z, 3), from "
+                "0 to 255"
+            )
+        )
+        mask_file = File(desc="a 3D mask of the voxels that could be fitted; the maps are zero elsewhere")
 
     linear_fits_by_dipy = False
 
@@ -60,16 +93,44 @@ class TensorFit(Computation):
 
 
 class LDH(Computation):
-    """Local diffusion homogeneity of the low shell, on the series' own grid.
+    """Compute local diffusion homogeneity (Gong 2013): how alike diffusion is in neighbouring voxels.
 
-    Interpolation and denoising raise it. Give it data that were resampled at most once, and not smoothed.
+    In each voxel, the n directions of the low shell (see `PrepareSeries`) are ranked by their diffusivity,
+    ``ln(S0 / S) / b``. The rankings are then compared within a neighbourhood of K voxels. LDHs is the mean
+    Spearman correlation of the central voxel with its neighbours, weighted by their distances. LDHk is
+    Kendall's W, where R is the sum of one direction's ranks over the K voxels::
+
+        LDHk = 12 * sum((R - K * (n + 1) / 2)^2) / (K^2 * (n^3 - n))
+
+    Both are 1 for identical rankings. For pure noise, LDHs is 0 and LDHk is 1 / K. The maps are on the grid
+    of the series, and are NaN where a neighbour lies outside the mask.
+
+    Interpolation and denoising raise LDH. Use data that were resampled at most once, and never smoothed.
+
+    Examples
+    --------
+    >>> ldh = LDH(dwi_file="dwi.nii.gz", bval_file="dwi.bval", mask_file="mask.nii.gz", neighborhood=27)
+    >>> ldh.run().outputs.ldhs_file
     """
 
     class input_spec(SeriesInputSpec):
-        mask_file = File(exists=True, mandatory=True, desc="brain mask, on any grid")
-        neighborhood = traits.Enum(*NEIGHBORHOODS, usedefault=True, desc="voxels, the centre included")
-        valid_file = File(exists=True, desc="4D; samples that are zero here are left out")
-        bvec_file = File(exists=True, desc="b-vectors; with them, trace volumes are recognised and left out")
+        mask_file = File(exists=True, mandatory=True, desc=MASK)
+        neighborhood = traits.Enum(
+            *NEIGHBORHOODS,
+            usedefault=True,
+            desc=(
+                "the number of voxels that are compared, the central one included: those that share a face "
+                "with it (7), also an edge (19), or also a corner (27)"
+            ),
+        )
+        valid_file = File(exists=True, desc=VALID)
+        bvec_file = File(
+            exists=True,
+            desc=(
+                "the gradient directions in FSL's format; if given, trace volumes (a b-value but no "
+                "direction) are left out"
+            ),
+        )
 
     class output_spec(maps_spec("ldh")):  # type: ignore[misc]
         """The maps are NaN where a neighbour is outside the mask."""
@@ -101,16 +162,29 @@ class LDH(Computation):
 
 
 class FreeWater(Computation):
-    """Fit DIPY's free-water model to the b0s and two or more shells. With one shell it gives only a note."""
+    """Separate free water from tissue in each voxel, with DIPY's free-water model (Hoy et al. 2014).
+
+    For the water's share f, the tissue's tensor D, the b-value b and the unit gradient g, the model is::
+
+        S = S0 * (f * exp(-b * 0.003 mm²/s) + (1 - f) * exp(-b * g' D g))
+
+    It needs two or more shells. With one, the maps stay undefined and ``details`` says why. The maps are NaN
+    where there is no fit. The tissue's FA and MD are also NaN where f is 0.7 or more.
+
+    Examples
+    --------
+    >>> fit = FreeWater(dwi_file="dwi.nii.gz", bval_file="dwi.bval", bvec_file="dwi.bvec")
+    >>> fit.run(mask_file="mask.nii.gz").outputs.fw_file
+    """
 
     class input_spec(GradientSeriesInputSpec):
-        mask_file = File(exists=True, mandatory=True, desc="where to fit, on any grid")
-        valid_file = File(exists=True, desc="4D; samples that are zero here are left out")
+        mask_file = File(exists=True, mandatory=True, desc=MASK)
+        valid_file = File(exists=True, desc=VALID)
 
     class output_spec(maps_spec("freewater")):  # type: ignore[misc]
         """The maps are NaN where there is no fit, and the tissue's also where there is hardly any tissue."""
 
-        details = traits.Dict(desc="Notes")
+        details = traits.Dict(desc="for ScanSummary: Notes, which say so if the scan has only one shell")
 
     def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.free_water import MOST_WATER, fit_free_water

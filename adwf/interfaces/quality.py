@@ -10,29 +10,47 @@ from nipype.interfaces.base import File, TraitedSpec, traits
 from adwf.diffusion.images import load, load_mask
 from adwf.diffusion.series import slice_axis
 from adwf.files import read_tsv, write_tsv
-from adwf.interfaces.base import Computation, GradientSeriesInputSpec, load_valid
+from adwf.interfaces.base import MASK, SIDECAR, VALID, Computation, GradientSeriesInputSpec, load_valid
 
 
 class CheckFit(Computation):
-    """Find a gradient table that does not fit the images, volumes that no tensor explains, and diffusivities
-    that no brain has. Takes a corrected series."""
+    """Check a corrected diffusion series by how well tensors fit it.
+
+    It fits tensors to a sample of the brain's voxels and looks for three faults: a gradient table that does
+    not belong to the images, single volumes that the tensors do not explain, and diffusivities that no living
+    brain has. Faulty volumes are marked to be left out. A scan that fails raises no error; ``usable`` is then
+    false, and ``details["Failures"]`` says why.
+
+    Examples
+    --------
+    >>> check = CheckFit(dwi_file="corrected.nii", bval_file="dwi.bval", bvec_file="corrected.bvec")
+    >>> check.run(mask_file="mask.nii.gz").outputs.usable
+    """
 
     class input_spec(GradientSeriesInputSpec):
-        mask_file = File(exists=True, mandatory=True, desc="brain mask, on any grid")
-        valid_file = File(exists=True, desc="4D; samples that are zero here are left out")
-        metadata = traits.Dict(desc="the scan's BIDS sidecar, for the plane of the slices")
+        mask_file = File(exists=True, mandatory=True, desc=MASK)
+        valid_file = File(exists=True, desc=VALID)
+        metadata = traits.Dict(desc=f"{SIDECAR}; it tells the plane of the slices")
         preparation = traits.Dict(
-            desc="details from PrepareSeries, for its failures and its volumes' numbers"
+            desc="the details output of PrepareSeries, for its failures and the volumes' original numbers"
         )
 
     class output_spec(TraitedSpec):
-        valid_file = File(desc="the same, and zero throughout the volumes that are left out")
-        residuals_file = File(
-            desc="what the tensor leaves in each volume and slice, in percent of the signal"
+        valid_file = File(
+            desc=(
+                "the input valid_file, with the faulty volumes set to zero; undefined if none was given "
+                "and no volume is faulty"
+            )
         )
-        b0_file = File(desc="the first b0")
-        usable = traits.Bool(desc="false if the scan failed, here or in PrepareSeries")
-        details = traits.Dict(desc="VolumesUsed, Quality, Flags and Failures")
+        residuals_file = File(
+            desc=(
+                "a table with one row per volume and one column per slice: the difference between the "
+                "signal and the tensor's prediction, in percent"
+            )
+        )
+        b0_file = File(desc="the first b0 volume, as a 3D image")
+        usable = traits.Bool(desc="false if the scan failed a check, here or in PrepareSeries")
+        details = traits.Dict(desc="for ScanSummary: VolumesUsed, Quality, Flags and Failures")
 
     def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.misfit import judge_fit, sampled_brain
@@ -65,23 +83,44 @@ class CheckFit(Computation):
 
 
 class ScanSummary(Computation):
-    """Gather what the steps report, add motion, dropout, signal to noise and whole-brain means, and flag
-    the figures that are past their limits."""
+    """Gather what the other steps found about one scan into a single dictionary.
+
+    It adds figures for head motion, slices that lost signal, the signal-to-noise ratio, and the whole brain's
+    mean FA and MD. A figure that is past its limit raises a flag. The series must be the corrected one.
+
+    Examples
+    --------
+    >>> summary = Node(ScanSummary(), "summary")
+    >>> workflow.connect(prepare, "details", summary, "preparation")
+    >>> workflow.connect(correct, "details", summary, "correction")
+    >>> workflow.connect(regions, "details", summary, "regions")
+    """
 
     class input_spec(GradientSeriesInputSpec):
-        fa_file = File(exists=True, mandatory=True, desc="fractional anisotropy, on the series' grid")
-        md_file = File(exists=True, desc="mean diffusivity, on the same grid")
-        confounds_file = File(exists=True, mandatory=True, desc="from the correction")
-        preparation = traits.Dict(mandatory=True, desc="details from PrepareSeries")
-        correction = traits.Dict(mandatory=True, desc="details from the correction")
-        fit = traits.Dict(desc="details from CheckFit")
-        free_water = traits.Dict(desc="details from FreeWater")
-        regions = traits.Dict(mandatory=True, desc="details from RegionMeans")
-        skeleton = traits.Dict(desc="details from SkeletonMeans")
+        fa_file = File(
+            exists=True, mandatory=True, desc="a 3D map of fractional anisotropy, on the grid of the series"
+        )
+        md_file = File(exists=True, desc="a 3D map of mean diffusivity in mm²/s, on the same grid")
+        confounds_file = File(
+            exists=True,
+            mandatory=True,
+            desc="the table of head motion from CorrectSeries, or from another engine's correction",
+        )
+        preparation = traits.Dict(mandatory=True, desc="the details output of PrepareSeries")
+        correction = traits.Dict(
+            mandatory=True, desc="the details output of CorrectSeries, or of another engine's correction"
+        )
+        fit = traits.Dict(desc="the details output of CheckFit")
+        free_water = traits.Dict(desc="the details output of FreeWater")
+        regions = traits.Dict(mandatory=True, desc="the details output of RegionMeans")
+        skeleton = traits.Dict(desc="the details output of SkeletonMeans")
 
     class output_spec(TraitedSpec):
         summary = traits.Dict(
-            desc="Protocol, VolumesUsed, DistortionCorrection, Quality, Values, Notes, Flags and Failure"
+            desc=(
+                "the entries for the scan's sidecar: Protocol, VolumesUsed, DistortionCorrection, Quality, "
+                "Values, Notes, Flags and Failure"
+            )
         )
 
     def compute(self, folder: Path) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from adwf.diffusion.remarks import Remarks
 from adwf.diffusion.settings import Atlas
 from adwf.errors import InputError
 from adwf.files import write_tsv
-from adwf.interfaces.base import Computation, maps_spec
+from adwf.interfaces.base import MASK, Computation, maps_spec
 from adwf.measures import map_ports
 
 
@@ -20,7 +20,7 @@ def _atlas_file(default: Path, desc: str) -> File:
 
 
 class _MapsInputSpec(maps_spec(None, BaseInterfaceInputSpec)):  # type: ignore[misc]
-    mask_file = File(exists=True, desc="brain mask, on any grid; else where the first map is not zero")
+    mask_file = File(exists=True, desc=f"{MASK}; by default, the voxels where the first map is not zero")
 
 
 class _MapsInterface(Computation):
@@ -47,15 +47,30 @@ class _MapsInterface(Computation):
 
 
 class RegisterToTemplate(_MapsInterface):
-    """Affine, then diffeomorphic registration of FA to a template. A run repeats exactly."""
+    """Register an FA map to a template.
+
+    A search over rotations finds the starting position. An affine transform and then a smooth, invertible
+    (diffeomorphic) warp are fitted by local correlation. The same input always gives exactly the same result.
+
+    Examples
+    --------
+    >>> RegisterToTemplate(fa_file="fa.nii.gz").run().outputs.transform_file
+    """
 
     class input_spec(BaseInterfaceInputSpec):
-        fa_file = File(exists=True, mandatory=True, desc="fractional anisotropy")
-        mask_file = File(exists=True, desc="brain mask, on any grid; else where FA is not zero")
-        template_file = _atlas_file(Atlas.template_file, "FA template")
+        fa_file = File(exists=True, mandatory=True, desc="a 3D map of fractional anisotropy")
+        mask_file = File(exists=True, desc=f"{MASK}; by default, the voxels where FA is not zero")
+        template_file = _atlas_file(
+            Atlas.template_file, "the 3D FA template; by default, the mean FA of the Human Connectome Project"
+        )
 
     class output_spec(TraitedSpec):
-        transform_file = File(desc="ITK displacement field from the 2 mm template grid to the scan")
+        transform_file = File(
+            desc=(
+                "a displacement field in ITK's format, of shape (x, y, z, 1, 3) and in mm, that leads from "
+                "each voxel of the template's 2 mm grid to its place in the scan"
+            )
+        )
 
     def register(self, fa: Volume, mask: np.ndarray, template: Volume) -> Any:
         from adwf.diffusion.pose import BACKGROUND
@@ -75,14 +90,33 @@ class RegisterToTemplate(_MapsInterface):
 
 
 class WarpToTemplate(_MapsInterface):
-    """Resample maps to the template's 2 mm grid. Without a value, the tensor's are zero and the rest NaN."""
+    """Resample one scan's maps to the template's 2 mm grid.
+
+    Give any of the maps, all on one grid. Interpolation is trilinear, after a sharpening that offsets its
+    blur. Where a map has no value, FA, MD, AD and RD are zero and the other maps are NaN.
+
+    Examples
+    --------
+    >>> warp = WarpToTemplate(transform_file="transform.nii.gz", fa_file="fa.nii.gz", md_file="md.nii.gz")
+    >>> fa_file, md_file = warp.run().outputs.template_files
+    """
 
     class input_spec(_MapsInputSpec):
-        transform_file = File(exists=True, mandatory=True, desc="from RegisterToTemplate")
-        template_file = _atlas_file(Atlas.template_file, "FA template")
+        transform_file = File(
+            exists=True, mandatory=True, desc="the displacement field from RegisterToTemplate"
+        )
+        template_file = _atlas_file(
+            Atlas.template_file, "the 3D FA template; by default, the mean FA of the Human Connectome Project"
+        )
 
     class output_spec(TraitedSpec):
-        template_files = traits.List(File(), desc="the given maps at 2 mm, in the order of the inputs")
+        template_files = traits.List(
+            File(),
+            desc=(
+                "the given maps on the template's 2 mm grid, in the order FA, MD, AD, RD, LDHs, LDHk and "
+                "then the free-water maps"
+            ),
+        )
 
     def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.atlas import template_grid
@@ -99,11 +133,25 @@ class WarpToTemplate(_MapsInterface):
 
 
 class _RegionsInputSpec(_MapsInputSpec):
-    transform_file = File(exists=True, desc="if absent, the maps must be in atlas space")
-    labels_file = _atlas_file(Atlas.labels_file, "label image in the template's space")
-    names_file = _atlas_file(Atlas.names_file, "its table, with the columns index and name")
-    template_file = _atlas_file(Atlas.template_file, "FA template")
-    usable = traits.Bool(True, usedefault=True, desc="if false, as for a failed scan, every value is n/a")
+    transform_file = File(
+        exists=True,
+        desc=(
+            "the displacement field from RegisterToTemplate; without it, the maps must already be in the "
+            "atlas's space"
+        ),
+    )
+    labels_file = _atlas_file(
+        Atlas.labels_file, "the atlas: a 3D image of region numbers in the template's space"
+    )
+    names_file = _atlas_file(
+        Atlas.names_file, "the table of the atlas's regions, with the columns index and name"
+    )
+    template_file = _atlas_file(
+        Atlas.template_file, "the 3D FA template; by default, the mean FA of the Human Connectome Project"
+    )
+    usable = traits.Bool(
+        True, usedefault=True, desc="false for a scan that failed a check; every value is then n/a"
+    )
 
 
 class _RegionsInterface(_MapsInterface):
@@ -131,16 +179,27 @@ class _RegionsInterface(_MapsInterface):
 
 
 class RegionMeans(_RegionsInterface):
-    """Average maps over an atlas's regions; `n/a` where under half of one is covered.
+    """Average one scan's maps over each region of an atlas; by default, 50 white-matter regions (JHU).
 
-    Given FA and a transform, it judges the registration, and a failed one yields no values.
+    Each voxel of the atlas is carried into the scan, and the maps are sampled there. A mean is ``n/a`` if
+    under half of its region has a value. Given FA and a transform, it also checks the registration. If that
+    failed, every mean is ``n/a``.
+
+    Examples
+    --------
+    >>> RegionMeans(fa_file="fa.nii.gz", transform_file="transform.nii.gz").run().outputs.stats_file
     """
 
     class output_spec(TraitedSpec):
-        stats_file = File(desc="a row a region: index, name, coverage and the mean of each map")
-        regions_file = File(desc="the labels on the maps' grid")
+        stats_file = File(
+            desc=(
+                "a table with one row per region: index, name, coverage (the share of the region that the "
+                "scan covers) and each map's mean, in that map's unit"
+            )
+        )
+        regions_file = File(desc="the atlas's region numbers, as a 3D image on the grid of the maps")
         usable = traits.Bool(desc="false if the scan or its registration failed")
-        details = traits.Dict(desc="Quality and Failures")
+        details = traits.Dict(desc="for ScanSummary: Quality and Failures")
 
     def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.atlas import template_grid
@@ -168,11 +227,28 @@ class RegionMeans(_RegionsInterface):
 
 
 class SkeletonMeans(_RegionsInterface):
-    """Project maps onto the template's skeleton, as TBSS does, and average them by region. It needs FA."""
+    """Average one scan's maps over the white-matter skeleton in each region of an atlas.
+
+    The skeleton is a thin sheet through the middle of each tract, as in tract-based spatial statistics (TBSS;
+    Smith et al. 2006). From each of its voxels a line runs across the tract, and every map is read where the
+    scan's FA is highest on that line. So FA must be among the maps. Given MD, it also computes the peak width
+    of skeletonised mean diffusivity (PSMD): the 95th minus the 5th percentile of MD in the skeleton's core.
+
+    Examples
+    --------
+    >>> SkeletonMeans(fa_file="fa.nii.gz", transform_file="transform.nii.gz").run().outputs.skeleton_file
+    """
 
     class output_spec(TraitedSpec):
-        skeleton_file = File(desc="a row a region: index, name, voxels, coverage and the mean of each map")
-        details = traits.Dict(desc="Values: each map's mean over the whole skeleton, and PSMD")
+        skeleton_file = File(
+            desc=(
+                "a table with one row per region: index, name, its number of skeleton voxels, the share of "
+                "them that the scan covers, and each map's mean, in that map's unit"
+            )
+        )
+        details = traits.Dict(
+            desc="for ScanSummary: Values, with each map's mean over the whole skeleton and PSMD in mm²/s"
+        )
 
     def compute(self, folder: Path) -> dict[str, Any]:
         from adwf.diffusion.projection import project, skeleton_means, whole_skeleton_values

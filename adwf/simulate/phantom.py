@@ -16,6 +16,14 @@ from adwf.simulate.phantom_template import COLUMNS, ROWS
 
 
 class PhantomFiles(NamedTuple):
+    """The files of a saved phantom.
+
+    Attributes
+    ----------
+    dwi_file, bval_file, bvec_file, json_file : pathlib.Path
+        The image, its b-values, its b-vectors and its BIDS sidecar.
+    """
+
     dwi_file: Path
     bval_file: Path
     bvec_file: Path
@@ -24,33 +32,51 @@ class PhantomFiles(NamedTuple):
 
 @dataclass(frozen=True)
 class Phantom:
-    """A scan and its truth. The true maps show the head at rest, undistorted, on the acquired grid.
+    """A simulated diffusion scan, and the truth about it. `simulate_scan` makes one.
+
+    The true maps show the head at rest and undistorted, on the acquired grid, whose shape is (x, y, z).
 
     Attributes
     ----------
-    data, affine, bvals, bvecs, metadata
-        What the scanner stores. `bvecs` is (volumes, 3) in FSL's convention, and knows nothing of motion.
-    grid_affine
-        Of the acquired grid; the same as `affine` without zero-filling.
-    mask, ventricles, labels
-        The brain with its stem and fluid, the lateral ventricles, and the JHU regions.
-    tensors, fa, md
-        The least-squares tensor of the noise-free lowest shell: xx, yy, zz, xy, xz, yz along the voxel axes,
-        in mm2/s. A voxel holds one tissue tensor and free water, so the fit is exact where it has no water.
-    water
-        Free water's share of the b0 signal.
-    template_mm
-        Each voxel's position in MNI space, of shape (x, y, z, 3).
-    transforms, motion
-        (volumes, 4, 4), in the scanner's RAS millimetres. Tissue that rests at p shows in volume v at
-        `transforms[v] @ p`, before susceptibility. `motion` is the rigid part, without the eddy currents.
-    head_bvecs
-        The gradients as the moved head met them: what a correction should turn `bvecs` into.
-    field_hz
-        Moves with the head, and shifts its signal by a further `field_hz * TotalReadoutTime` acquired voxels
-        along the phase-encoding axis: to higher indices for `j`, to lower ones for `j-`.
-    dropped
-        (slices, volumes), true where a slice lost signal.
+    data : ndarray of shape (x * zero_fill, y * zero_fill, z, volumes)
+        The images as the scanner stores them.
+    affine : ndarray of shape (4, 4)
+        From the voxel indices of `data` to the scanner's RAS coordinates, in mm.
+    bvals : ndarray of shape (volumes,)
+        The b-values, in s/mm².
+    bvecs : ndarray of shape (volumes, 3)
+        The gradient directions in FSL's convention, as the scanner records them: not adjusted for motion.
+    metadata : dict
+        The BIDS sidecar.
+    grid_affine : ndarray of shape (4, 4)
+        The affine of the acquired grid. Without zero-filling it equals `affine`.
+    mask, ventricles : ndarray of bool, of shape (x, y, z)
+        The brain, including its stem and fluid; and the lateral ventricles.
+    labels : ndarray of int, of shape (x, y, z)
+        The number of each voxel's region in the JHU atlas, or 0.
+    tensors : ndarray of shape (x, y, z, 6)
+        The least-squares tensor of the lowest shell without noise: xx, yy, zz, xy, xz and yz along the voxel
+        axes, in mm²/s. A voxel holds one tissue tensor and free water, so the fit is exact where there is no
+        water.
+    fa, md : ndarray of shape (x, y, z)
+        The fractional anisotropy of those tensors, and their mean diffusivity in mm²/s.
+    water : ndarray of shape (x, y, z)
+        The share of the b0 signal that comes from free water, from 0 to 1.
+    template_mm : ndarray of shape (x, y, z, 3)
+        Each voxel's position in MNI space, in mm.
+    transforms : ndarray of shape (volumes, 4, 4)
+        Head motion and eddy currents together, in the scanner's RAS mm. Tissue that rests at ``p`` appears
+        in volume ``v`` at ``transforms[v] @ p``, before any susceptibility distortion.
+    motion : ndarray of shape (volumes, 4, 4)
+        The rigid part of `transforms`: head motion without the eddy currents.
+    head_bvecs : ndarray of shape (volumes, 3)
+        The gradient directions relative to the moved head. A correction should turn `bvecs` into these.
+    field_hz : ndarray of shape (x, y, z)
+        The susceptibility field, in Hz. It moves with the head, and shifts the signal by a further
+        ``field_hz * TotalReadoutTime`` acquired voxels along the phase-encoding axis: towards higher indices
+        for ``j``, and lower ones for ``j-``.
+    dropped : ndarray of bool, of shape (z, volumes)
+        True where a slice lost signal.
     """
 
     data: np.ndarray
@@ -74,7 +100,18 @@ class Phantom:
     dropped: np.ndarray
 
     def save(self, prefix: StrPath) -> PhantomFiles:
-        """Write `<prefix>.nii.gz`, in 16-bit integers as scanners do, and its .bval, .bvec and .json."""
+        """Write the scan as a NIfTI image of 16-bit integers, as scanners do, with its BIDS companions.
+
+        Parameters
+        ----------
+        prefix : str or path-like
+            The path without an extension, such as ``sub-01/dwi/sub-01_dwi``. Missing folders are created.
+
+        Returns
+        -------
+        PhantomFiles
+            The paths of the ``.nii.gz``, ``.bval``, ``.bvec`` and ``.json`` files.
+        """
         files = PhantomFiles(*(Path(f"{prefix}.{end}") for end in ("nii.gz", "bval", "bvec", "json")))
         stored = np.empty(self.data.shape, np.int16, order="F")
         for volume in range(len(self.bvals)):
@@ -93,7 +130,31 @@ class Phantom:
 
 
 def simulate_scan(spec: PhantomSpec) -> Phantom:
-    """Move and distort a continuous head, and only then sample it and add noise, as a scanner does."""
+    """Simulate a diffusion scan of a head whose true maps and motion are known.
+
+    The head is a continuous function of space. It is moved and distorted first, and only then sampled and
+    given noise, as in a scanner. For the b-value b and the unit gradient g, the signal before noise is::
+
+        S = S_water * exp(-b * 0.003 mm²/s) + S_tissue * exp(-b * g' D g)
+
+    where D is the tissue's tensor. The noise is Rician. The same `spec` always gives the same scan.
+
+    Parameters
+    ----------
+    spec : PhantomSpec
+        The person, the protocol and the artefacts. `ADNI_SPEC` has the GE protocol of ADNI 2.
+
+    Returns
+    -------
+    Phantom
+        The scan and its truth.
+
+    Examples
+    --------
+    >>> phantom = simulate_scan(PhantomSpec(voxel_mm=4.0, directions=12))
+    >>> phantom.data.shape
+    (50, 54, 39, 13)
+    """
     person = Person(spec)
     tissue = person.tissue()
     shape = spec.grid_shape

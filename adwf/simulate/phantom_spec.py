@@ -19,43 +19,66 @@ _SESSION_STREAMS = ("motion", "eddy", "dropout", "noise")
 
 @dataclass(frozen=True)
 class PhantomSpec:
-    """One simulated person in one simulated scanner.
+    """The settings of a simulated diffusion scan: one person, one protocol and its artefacts.
 
-    Each random ingredient has its own stream, so turning one on leaves the others as they were.
+    Each random ingredient has its own stream of random numbers, so turning one on does not change the others.
 
-    Attributes
+    Parameters
     ----------
-    seed, session
-        `seed` picks the person. Another `session` is the same person with new noise, motion and dropout.
-    shape, voxel_mm, centre_mm
-        The acquired axial grid, and its centre relative to the middle of the brain (right, front, up).
-        Without a shape it covers the head; few slices give partial coverage.
-    directions, b0s, bval
-        The b0s come first, then `directions` volumes for each b-value.
-    snr
-        White matter's b0 signal over the noise's standard deviation. `math.inf` gives no noise.
-    motion_mm, motion_deg
-        Each volume but the first draws three shifts and three turns, evenly within plus or minus these.
-    eddy
-        Shear and scale along the phase-encoding axis for a unit gradient at b = 1000; 0.02 is about 1.5 mm.
-    distortion_mm, phase_encoding, readout_s
-        The largest susceptibility shift, its BIDS direction, and the total readout time.
-    dropout
-        The share of the weighted volumes' slices that lose half their signal or more.
-    coil_bias
-        The logarithm of the gain at the brain's edge over that at its middle; 0.7 doubles it.
-    zero_fill
+    seed : int, default=0
+        Picks the person.
+    session : int, default=0
+        Another value gives the same person with new noise, motion, eddy currents and dropout.
+    shape : tuple of 3 int, optional
+        The acquired axial grid, in voxels. By default it covers the head; few slices cover only a part.
+    voxel_mm : float or tuple of 3 float, default=3.0
+        The size of an acquired voxel, in mm.
+    centre_mm : tuple of 3 float, default=(0, 0, 0)
+        The centre of the grid, in mm to the right of, in front of and above the middle of the brain.
+    directions : int, default=20
+        The number of diffusion-weighted volumes at each b-value; at least 6.
+    b0s : int, default=1
+        The number of volumes without diffusion weighting. They come first.
+    bval : float or tuple of float, default=1000.0
+        The b-value of each shell, in s/mm².
+    snr : float, default=20.0
+        White matter's b0 signal divided by the noise's standard deviation. ``math.inf`` gives no noise.
+    motion_mm, motion_deg : float, default=0.0
+        The largest shift along, and rotation about, each axis. Every volume but the first draws its three
+        shifts and three rotations uniformly between minus and plus these.
+    eddy : float, default=0.0
+        The shear and scaling that eddy currents cause along the phase-encoding axis, for a unit gradient at
+        b = 1000. 0.02 moves tissue by about 1.5 mm.
+    distortion_mm : float, default=0.0
+        The largest shift from susceptibility distortion, in mm.
+    phase_encoding : {"i", "i-", "j", "j-"}, default="j"
+        The phase-encoding direction, as BIDS writes it.
+    readout_s : float, default=0.05
+        The total readout time, in seconds.
+    dropout : float, default=0.0
+        The share of the slices of weighted volumes that lose half of their signal or more.
+    coil_bias : float, default=0.0
+        The logarithm of how much brighter the brain's edge is than its middle; 0.7 makes it twice as bright.
+    zero_fill : int, default=1
         Slices are stored at this many times the acquired matrix, as GE scanners do.
-    head_turn_deg
-        About the vertical axis, or about the x, y and z axes.
-    ventricle_scale
-        The lateral ventricles' volume over that of the same person when healthy.
-    neck_signal
-        The neck's b0 signal over white matter's.
-    effect, effect_tracts
-        Disease: FA falls by this share, and MD rises by half of it, in tracts whose names start so.
-    free_water
-        The share of white matter's b0 signal that is free water.
+    head_turn_deg : float or tuple of 3 float, default=0.0
+        The head's resting rotation in degrees: about the vertical axis, or about the x, y and z axes.
+    ventricle_scale : float, default=1.0
+        The volume of the lateral ventricles relative to that of the same person when healthy, from 1 to 4.
+    neck_signal : float, default=0.35
+        The neck's b0 signal relative to white matter's.
+    effect : float, default=0.0
+        The disease, from 0 to 1. In the affected tracts, FA is multiplied by ``1 - effect`` and MD by
+        ``1 + effect / 2``.
+    effect_tracts : tuple of str, default=("Cingulum", "Fornix", "Splenium", "Uncinate")
+        A tract is affected if its name in the JHU atlas starts with one of these.
+    free_water : float, default=0.0
+        The share of white matter's b0 signal that comes from free water, from 0 to 1.
+
+    Raises
+    ------
+    adwf.errors.InputError
+        If a value cannot be simulated, or the scan would be too large.
     """
 
     seed: int = 0

@@ -18,11 +18,32 @@ def simulate_table(
     sites: int = 1,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """A row a visit, for so many people per group and so many features per family.
+    """Simulate a feature table in which the groups differ by a known amount.
 
-    `groups` go from healthiest to sickest, and the last lies `effect` standard deviations from the first.
-    People have from one to `visits` visits, which resemble each other closely. Features correlate within a
-    family and depend on age and site. MMSE follows the diagnosis whatever the effect.
+    Features correlate within a family, and depend on age and site. One person's visits resemble each other
+    closely. MMSE follows the diagnosis even if `effect` is 0.
+
+    Parameters
+    ----------
+    groups : mapping of str to int
+        The number of people with each diagnosis, from healthiest to sickest: ``{"CN": 40, "AD": 40}``.
+    families : mapping of str to int
+        The number of features in each family: ``{"fa": 50}``. ``csf`` has at most three, and ``apoe`` one.
+    effect : float, default=1.0
+        How far the last group lies below the first, in standard deviations, in the first three features of
+        each family. Any other groups are spaced evenly between them.
+    visits : int, default=1
+        Each person has between one and this many yearly visits.
+    sites : int, default=1
+        The number of sites.
+    seed : int, default=0
+        The seed of the random numbers.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row per visit, with ``participant_id``, ``session_id``, ``diagnosis``, ``age``, ``sex``, ``site``,
+        ``mmse`` and the features, which are named like ``fa_region01``.
     """
     rng = np.random.default_rng(seed)
     stage = rng.permutation(np.repeat(np.arange(len(groups)), list(groups.values())))
@@ -62,11 +83,33 @@ def simulate_follow_up(
     sites: int = 1,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """A row a visit, for people who start with MCI and come every six months until they leave.
+    """Simulate people who start with MCI and return every six months, some of whom convert to AD.
 
-    The log hazard of AD has the standard deviation `effect`, and rises as the first so many `affected`
-    features of each family fall. About the share `converting` is seen to convert. Whatever the effect,
-    features fall steeply from conversion on, and converters are followed for longer.
+    Whatever the `effect`, features fall steeply from conversion on, and converters are followed for longer.
+
+    Parameters
+    ----------
+    people : int
+        The number of people who start with MCI.
+    families : mapping of str to int
+        The number of features in each family, as in `simulate_table`.
+    effect : float, default=1.0
+        The standard deviation, between people, of the log hazard of converting.
+    affected : int, default=3
+        The hazard rises as this many features, the first of each family, fall.
+    converting : float, default=0.3
+        The approximate share of people who are seen to convert.
+    controls : int, default=0
+        The number of further people, who are CN at every visit.
+    sites : int, default=1
+        The number of sites.
+    seed : int, default=0
+        The seed of the random numbers.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row per visit, with the columns of `simulate_table`.
     """
     rng, count = np.random.default_rng(seed), people + controls
     start = simulate_table({"MCI": count}, families, effect=0, sites=sites, seed=seed)

@@ -18,12 +18,45 @@ def init_anat_wf(
     name: str = "anat_wf",
     mem_gb: float = CLASSIC_GB,
 ) -> Workflow:
-    """Run what FreeSurfer has left to do for one visit, then read its results.
+    """Build the workflow that takes one visit's T1 images to tables of thickness and volumes.
 
-    inputnode: `subject_id`; `t1_files` and `source_dir` (this subject in somebody's folder) if there are any.
-    A finished subject, there or in `settings.existing_dir`, needs neither T1 images nor FreeSurfer.
-    outputnode: `thickness_file`, `subfields_file`, `volumes_file` (undefined where absent) and `summary`.
-    `mem_gb` is the memory set aside for FreeSurfer; with 32 or more, FreeSurfer 8 takes its default stream.
+    It runs whatever FreeSurfer has left to do, and then reads the results. A finished subject, in
+    ``source_dir`` or in ``settings.existing_dir``, needs neither T1 images nor FreeSurfer.
+
+    Parameters
+    ----------
+    settings : adwf.anatomy.settings.AnatSettings, optional
+        FreeSurfer's folders, licence and threads.
+    name : str, default="anat_wf"
+        The name of the workflow.
+    mem_gb : float, default=4.0
+        The memory set aside for FreeSurfer, in GB. With 32 or more, FreeSurfer 8 uses its default stream.
+
+    Returns
+    -------
+    nipype.Workflow
+        The workflow, whose ``inputnode`` and ``outputnode`` have the ports listed under Notes.
+
+    Notes
+    -----
+    Inputs:
+
+    subject_id
+        The name of the subject's folder, such as ``sub-01_ses-M00``.
+    t1_files : optional
+        The T1 images of the visit.
+    source_dir : optional
+        An existing FreeSurfer folder of this subject, which is only read.
+
+    Outputs:
+
+    thickness_file
+        A table of the mean thickness of each cortical region, in mm.
+    subfields_file, volumes_file
+        Tables of the volumes of hippocampal subfields and of brain structures, in mm³. Each is undefined if
+        the subject has no such values.
+    summary
+        A dictionary with FreeSurfer's version, the atlases, the head size in mm³, and notes.
     """
     shared = {"subjects_dir": str(settings.subjects_dir.absolute()), "memory_gb": mem_gb}
     if settings.license_file:
@@ -40,9 +73,21 @@ def init_anat_wf(
 
 
 def init_hippodeep_wf(hippodeep_dir: StrPath, name: str = "hippodeep_wf") -> Workflow:
-    """Measure one visit's hippocampi and head size with the copy of hippodeep in `hippodeep_dir`.
+    """Build the workflow that measures one visit's hippocampi and head size with hippodeep.
 
-    inputnode: `t1_files`. outputnode: `hippodeep_file`, `segmentation_files`, `crop_files` and `summary`.
+    Parameters
+    ----------
+    hippodeep_dir : str or path-like
+        Your copy of hippodeep: the folder that holds ``hippodeep.py``.
+    name : str, default="hippodeep_wf"
+        The name of the workflow.
+
+    Returns
+    -------
+    nipype.Workflow
+        Its ``inputnode`` takes ``t1_files``, the raw T1 images of the visit. Its ``outputnode`` has the
+        outputs of `adwf.interfaces.Hippodeep`: ``hippodeep_file`` (volumes in mm³), ``segmentation_files``,
+        ``crop_files`` and ``summary``.
     """
     interface = Hippodeep(hippodeep_dir=str(Path(hippodeep_dir).absolute()))
     return chain(name, ["t1_files"], Node(interface, "hippodeep", mem_gb=1.5))

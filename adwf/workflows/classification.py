@@ -18,10 +18,26 @@ def init_classification_wf(
     nprocs: int = 1,
     name: str = "classification_wf",
 ) -> Workflow:
-    """Run a study (settings, a shipped name or a TOML file) on `inputnode.tables`.
+    """Build the workflow that joins feature tables, runs a study on them and writes its report.
 
-    `outputnode` has out_dir, features_file, results_file, predictions_file, report_file and model_files.
-    Without `out_dir` the files stay in the working directory.
+    Parameters
+    ----------
+    study : adwf.study.Study, str or path-like, optional
+        The study's settings, the name of a study that ships with adwf, or a TOML file. If not given, the
+        default study runs.
+    out_dir : str or path-like, optional
+        The folder for the results. If not given, they stay in Nipype's working folder.
+    nprocs : int, default=1
+        The number of worker processes.
+    name : str, default="classification_wf"
+        The name of the workflow.
+
+    Returns
+    -------
+    nipype.Workflow
+        Its ``inputnode`` takes ``tables``, the files with the features and the diagnoses. Its ``outputnode``
+        has the outputs of `adwf.interfaces.Classify`: ``out_dir``, ``features_file``, ``results_file``,
+        ``predictions_file``, ``report_file`` and ``model_files``.
     """
     classify = Node(Classify(num_threads=nprocs), name="classify", n_procs=nprocs)
     if isinstance(study, Study):

@@ -26,12 +26,42 @@ def init_dataset_wf(
     selection: Selection = Selection(),
     name: str = "dataset_wf",
 ) -> Workflow:
-    """The participant level as one graph, for any plugin, with a node for each scan or visit to do.
+    """Build the participant level as one workflow, with a node for each scan or visit that is not done yet.
 
-    A branch runs when its settings are given. Unlike other builders, this one reads the dataset, and it warns
-    of each scan or visit that it must leave out. For a large cohort, build one graph per `selection.batch`.
+    It writes the same derivatives as the ``adwf`` command, except for the reports, and runs under any Nipype
+    plugin. Unlike the other builders, it reads the dataset while it builds.
 
-    Outputs: `sidecar_files`, one per scan or visit, whether done earlier or now.
+    Parameters
+    ----------
+    bids_dir : str or path-like
+        The top folder of the BIDS dataset.
+    out_dir : str or path-like
+        The folder for the derivatives.
+    dwi : adwf.diffusion.settings.DwiSettings or None, default=DwiSettings()
+        The settings of the diffusion branch. None leaves that branch out.
+    anat : adwf.anatomy.settings.AnatSettings or None, default=None
+        The settings of the anatomy branch. None leaves that branch out.
+    selection : adwf.dataset.index.Selection, optional
+        The participants and sessions to process; all by default. For a large cohort, build one workflow for
+        each ``selection.batch``.
+    name : str, default="dataset_wf"
+        The name of the workflow.
+
+    Returns
+    -------
+    nipype.Workflow
+        It has no inputs to set. Its ``outputnode`` has ``sidecar_files``: one JSON file for each scan or
+        visit that is done, whether by this run or by an earlier one.
+
+    Raises
+    ------
+    adwf.errors.InputError
+        For a problem that would stop every scan, such as an output folder inside a participant's folder.
+
+    Warns
+    -----
+    UserWarning
+        For each scan or visit that has to be left out.
     """
     request = Request(Path(bids_dir).absolute(), Path(out_dir).absolute(), dwi, anat, selection)
     plan = plan_level(request, runner := GraphRunner())

@@ -23,20 +23,71 @@ _OUTPUTS = (
 
 
 def init_dwi_wf(settings: DwiSettings = DwiSettings(), name: str = "dwi_wf") -> Workflow:
-    """From one diffusion scan to its six maps, in native and template space, and their regional means.
+    """Build the workflow that takes one diffusion scan to its maps and their regional means.
 
-    inputnode
-        `dwi_file`, `bval_file`, `bvec_file`; optionally `metadata` (the sidecar). For susceptibility,
-        `reverse_file`, `reverse_bval_file` and `reverse_metadata`, or `fieldmap_files`, `fieldmap_metadata`
-        and `magnitude_file`. With `settings.preprocessed`, optionally `mask_file`. For a split acquisition,
-        `later_parts`: the image, b-values and b-vectors of each further run.
-    outputnode
-        `fa_file`, `md_file`, `ad_file`, `rd_file`, `ldhs_file`, `ldhk_file`, `color_fa_file`,
-        `template_files` (the six maps in that order), `mask_file`, `regions_file`, `stats_file`,
-        `skeleton_file`, `confounds_file`, `residuals_file`, `raw_b0_file`, `b0_file`, `transform_file` and
-        `summary`. With `settings.save_corrected`, also `corrected_file`, `corrected_bval_file` and
-        `corrected_bvec_file`. With `settings.free_water` and several shells, also `fw_file`, `fwfa_file` and
-        `fwmd_file`, which then end `template_files` too.
+    It corrects the scan, computes the tensor's maps and local diffusion homogeneity (LDH), registers FA to
+    the template, and averages each map over the atlas's regions. A scan that fails a quality check raises no
+    error: its tables hold ``n/a``, and ``summary["Failure"]`` says why.
+
+    Parameters
+    ----------
+    settings : adwf.diffusion.settings.DwiSettings, optional
+        The engine, the optional steps and the atlas.
+    name : str, default="dwi_wf"
+        The name of the workflow.
+
+    Returns
+    -------
+    nipype.Workflow
+        The workflow, whose ``inputnode`` and ``outputnode`` have the ports listed under Notes.
+
+    Notes
+    -----
+    Inputs:
+
+    dwi_file, bval_file, bvec_file
+        The series, of shape (x, y, z, volumes), with its b-values in s/mm² and b-vectors in FSL's format.
+    metadata : optional
+        The scan's BIDS sidecar, as a dictionary. Distortion is corrected only if it gives the phase encoding.
+    reverse_file, reverse_bval_file, reverse_metadata : optional
+        A scan of opposite phase encoding, to correct susceptibility distortion.
+    fieldmap_files, fieldmap_metadata, magnitude_file : optional
+        A field map, for the same purpose. It is used if there is no usable reverse scan.
+    later_parts : optional
+        For a scan that was split into runs: the image, b-values and b-vectors of each further run.
+    mask_file : optional
+        A brain mask. It is used only with ``settings.preprocessed``.
+
+    Outputs:
+
+    fa_file, md_file, ad_file, rd_file, ldhs_file, ldhk_file
+        The six maps on the scan's grid, each of shape (x, y, z). MD, AD and RD are in mm²/s.
+    fw_file, fwfa_file, fwmd_file
+        The free-water maps. They need ``settings.free_water`` and a scan with several shells.
+    template_files
+        All of those maps, in that order, on the template's 2 mm grid.
+    color_fa_file, mask_file, regions_file
+        FA coloured by direction, the brain mask and the atlas's labels, on the scan's grid.
+    stats_file, skeleton_file
+        Tables of each map's mean in each region: over the whole region, and on the white-matter skeleton.
+    confounds_file, residuals_file
+        Tables with one row per volume: head motion, and what the tensor does not explain in each slice.
+    raw_b0_file, b0_file
+        The first b0 volume, before and after correction.
+    transform_file
+        The displacement field from the template to the scan, in ITK's format.
+    summary
+        A dictionary of the protocol, quality figures, notes, flags and any failure.
+    corrected_file, corrected_bval_file, corrected_bvec_file
+        The corrected series and its gradient table. They need ``settings.save_corrected``.
+
+    Examples
+    --------
+    >>> workflow = init_dwi_wf(DwiSettings(neighborhood=27))
+    >>> workflow.inputs.inputnode.dwi_file = "/data/dwi.nii.gz"
+    >>> workflow.inputs.inputnode.bval_file = "/data/dwi.bval"
+    >>> workflow.inputs.inputnode.bvec_file = "/data/dwi.bvec"
+    >>> workflow.run()
     """
     workflow, atlas = Workflow(name), settings.atlas
     inputnode = Node(IdentityInterface([*RAW, "later_parts"]), "inputnode")

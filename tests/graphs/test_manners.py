@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from adwf import interfaces, workflows
+from adwf.interfaces import fsl
 
 IMPORT_EVERYTHING = """
 import importlib, logging, os, pkgutil, nipype
@@ -51,3 +52,10 @@ def test_every_public_name_is_run_in_a_foreign_workflow():
     source = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*_nodes.py"))
     assert [name for name in (*interfaces.__all__, *workflows.__all__) if name not in source] == []
     assert all(inspect.getdoc(getattr(workflows, name)) for name in workflows.__all__)
+
+
+@pytest.mark.parametrize(("module", "name"), [(m, name) for m in (interfaces, fsl) for name in m.__all__])
+def test_help_describes_every_port(module, name):
+    interface = getattr(module, name)
+    for spec in (interface.input_spec(), interface.output_spec()):
+        assert [port for port in spec.copyable_trait_names() if not spec.trait(port).desc] == []

@@ -37,7 +37,7 @@ class _Mended(FSLCommand):
 
 
 class BET(_Mended, fsl.BET):
-    """Nipype's BET, which a warning no longer fails."""
+    """Nipype's BET, run from FSLDIR. A warning on stderr does not count as a failure."""
 
 
 class ApplyTOPUP(_Mended, fsl.ApplyTOPUP):
@@ -78,12 +78,17 @@ class TOPUP(_Mended, fsl.TOPUP):
 
 
 class EddyCorrect(_Mended):
-    """eddy_correct with splines and its matrices. The script exits 0 when flirt fails; this does not."""
+    """FSL's eddy_correct, with spline interpolation by default and its matrices as an output.
+
+    The script exits with status 0 even when flirt fails. This interface raises an error then.
+    """
 
     _cmd = "eddy_correct"
 
     class input_spec(epi.EddyCorrectInputSpec):
-        interp = traits.Enum("spline", "trilinear", argstr="%s", position=3, usedefault=True)
+        interp = traits.Enum(
+            "spline", "trilinear", argstr="%s", position=3, usedefault=True, desc="how volumes are resampled"
+        )
 
     class output_spec(epi.EddyCorrectOutputSpec):
         log_file = File(exists=True, desc="flirt's matrix for each volume")
@@ -107,10 +112,16 @@ class EddyCorrect(_Mended):
 
 
 class Eddy(_Mended, fsl.Eddy):
-    """Nipype's Eddy on any CPU build from the 5.0.9 patch on, repeatable and on the threads given."""
+    """Nipype's Eddy, for any CPU build of eddy from the 5.0.9 patch on.
+
+    Where the installed eddy has the flags, it fixes the random seed so that runs repeat, and uses
+    ``num_threads`` threads.
+    """
 
     class input_spec(epi.EddyInputSpec):
-        initrand = is_shelled = traits.Bool(desc="always passed, where this eddy has the flag")
+        initrand = is_shelled = traits.Bool(
+            desc="has no effect: the flag is always passed if the installed eddy has it"
+        )
 
     program = EddyProgram("eddy_openmp", frozenset())  # until a run has asked the installed FSL
 

@@ -11,7 +11,7 @@ from scipy import ndimage
 from adwf.diffusion.encoding import phase_axis
 from adwf.diffusion.images import Volume, load
 from adwf.diffusion.series import slice_axis, vectors_to_array_axes
-from adwf.interfaces.base import Computation, GradientSeriesInputSpec
+from adwf.interfaces.base import SIDECAR, Computation, GradientSeriesInputSpec
 from adwf.interfaces.correction import CorrectSeries, FieldSourcesInputSpec, save_correction
 from adwf.interfaces.fsl.pipeline import FslSeries
 
@@ -22,10 +22,22 @@ _FIELD_MAP_NOTE = (
 
 
 class FslCorrection(Computation):
-    """topup where the data allow, bet, and eddy or else eddy_correct. Follows `PrepareSeries`."""
+    """Mask and correct a diffusion series with FSL. It has the outputs of `CorrectSeries`.
+
+    ``topup`` measures susceptibility distortion if there is a reverse scan; field maps are not used. ``bet``
+    finds the brain, and ``eddy`` corrects motion and eddy currents. ``eddy_correct`` is used instead if eddy
+    is too old, the phase-encoding axis is unknown or there are too few directions; ``valid_file`` then stays
+    undefined. The series must come from `PrepareSeries`, and ``FSLDIR`` must be set.
+
+    Examples
+    --------
+    >>> correct = Node(FslCorrection(), "correct")
+    >>> ports = ("dwi_file", "bval_file", "bvec_file", "metadata")
+    >>> workflow.connect([(prepare, correct, [(port, port) for port in ports])])
+    """
 
     class input_spec(GradientSeriesInputSpec, FieldSourcesInputSpec):
-        metadata = traits.Dict(desc="the scan's BIDS sidecar")
+        metadata = traits.Dict(desc=SIDECAR)
 
     output_spec = CorrectSeries.output_spec
 

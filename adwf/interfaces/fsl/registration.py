@@ -15,7 +15,16 @@ _RULER_NODES, _RULER_STEP_MM, _RULER_START_MM = 16, 100.0, -600.0
 
 
 class FslRegistration(RegisterToTemplate):
-    """flirt, then fnirt with FSL's settings for FA at 1 mm, then applywarp to read the mapping out."""
+    """Register an FA map to the template with FSL. It has the ports of `RegisterToTemplate`.
+
+    FA is eroded by one voxel, as in TBSS. ``flirt`` fits an affine transform, and ``fnirt`` a warp with FSL's
+    settings for FA at 1 mm. ``applywarp`` then turns the result into a displacement field. ``FSLDIR`` must be
+    set.
+
+    Examples
+    --------
+    >>> FslRegistration(fa_file="fa.nii.gz").run().outputs.transform_file
+    """
 
     def register(self, fa: Volume, mask: np.ndarray, template: Volume) -> Warp:
         fa, grid = space.left_handed(fa), space.left_handed(template)

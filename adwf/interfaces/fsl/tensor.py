@@ -6,7 +6,7 @@ from nipype.interfaces.base import File, traits
 from adwf.diffusion.gradients import Gradients, write_rows
 from adwf.diffusion.images import Volume, load
 from adwf.diffusion.series import vectors_to_array_axes, vectors_to_fsl
-from adwf.interfaces.base import GradientSeriesInputSpec, load_valid
+from adwf.interfaces.base import MASK, GradientSeriesInputSpec, load_valid
 from adwf.interfaces.fsl import commands, space
 from adwf.interfaces.maps import TensorFit
 
@@ -14,12 +14,31 @@ DTIFIT_METHODS = ("WLS", "OLS")
 
 
 class FslTensorFit(TensorFit):
-    """dtifit on the b0s and the low shell. Negative eigenvalues count as zero, as in `TensorFit`."""
+    """Fit the diffusion tensor with FSL's ``dtifit``. The model and the outputs are those of `TensorFit`.
+
+    Negative eigenvalues count as zero. dtifit can leave out whole volumes, but not single samples.
+    ``FSLDIR`` must be set.
+
+    Examples
+    --------
+    >>> fit = FslTensorFit(dwi_file="dwi.nii.gz", bval_file="dwi.bval", bvec_file="dwi.bvec")
+    >>> fit.run(mask_file="mask.nii.gz").outputs.fa_file
+    """
 
     class input_spec(GradientSeriesInputSpec):
-        mask_file = File(exists=True, mandatory=True, desc="where to fit, on any grid")
-        valid_file = File(exists=True, desc="4D; volumes that are zero throughout the mask are left out")
-        fit_method = traits.Enum(*DTIFIT_METHODS, usedefault=True, desc="WLS weights by the measured signal")
+        mask_file = File(exists=True, mandatory=True, desc=MASK)
+        valid_file = File(
+            exists=True,
+            desc=(
+                "an image of the same shape as the series; a volume is left out if this is zero throughout "
+                "the mask"
+            ),
+        )
+        fit_method = traits.Enum(
+            *DTIFIT_METHODS,
+            usedefault=True,
+            desc="least squares that are weighted by the measured signal (WLS), or not weighted (OLS)",
+        )
 
     def fit(self, image: Volume, mask: np.ndarray, gradients: Gradients) -> tuple[np.ndarray, ...]:
         if (valid := load_valid(self.optional("valid_file"), image, mask, gradients.volumes)) is not None:
