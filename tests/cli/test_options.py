@@ -84,7 +84,7 @@ def test_bad_values_are_named(tmp_path, capsys, options):
         (f"participant --atlas-labels {Atlas.labels_file} --atlas-names {__file__}", "test_options.py: "),
         ("participant --nipype-plugin SLURMGraph", "--slurm"),
         ("participant --dwi-engine fsl", "FSL"),
-        ("all --participant-task 1/2", "Use it with `participant`"),
+        ("all --participant-task 1/2", "Use it with the level `participant`"),
         ("all --study absent.toml", "absent.toml"),
         ("all --slurm 2", "sbatch is not on the PATH"),
     ],
