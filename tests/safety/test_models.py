@@ -93,7 +93,7 @@ def test_the_training_people_are_known_by_name_which_is_not_stored(model_file):
 def test_a_column_that_the_model_lacks_is_a_clear_error(model_file, tmp_path, key):
     content = read_json(model_file)
     content[key]["shoe"] = ["a", "b"] if key == "levels" else [0, 1]
-    with pytest.raises(InputError, match=f"`{key}` names 'shoe', which is none of its columns"):
+    with pytest.raises(InputError, match=f"`{key}` names 'shoe', which is not one of the model's columns"):
         load_model(write_json(tmp_path / "model.json", content))
 
 

@@ -172,7 +172,7 @@ def test_edited_or_removed_freesurfer_stats_are_noticed(clinic, finished, given)
     before = read_tsv(clinic.out / "group/features.tsv").set_index("participant_id")
     write_subject(clinic.folder / "fs/sub-1", seed=99, subfields=False)
     shutil.rmtree(clinic.folder / "fs/sub-2")
-    assert "sub-1 (anatomy), sub-2 (anatomy) no longer match" in finished("group", given=given, status=2)
+    assert "sub-1 (anatomy), sub-2 (anatomy) have changed" in finished("group", given=given, status=2)
     finished("all", given=given)
     after = read_tsv(clinic.out / "group/features.tsv").set_index("participant_id")
     assert "sub-2" not in after.index and after.loc["sub-1", "icv"] != before.loc["sub-1", "icv"]
@@ -234,8 +234,8 @@ def test_a_failed_registration_counts_as_failed_every_time(clinic, monkeypatch):
     results["summary"] = results["summary"] | {"Failure": "the registration failed"}
     monkeypatch.setattr("adwf.run.execute._compute", lambda *_: results)
     monkeypatch.setattr("adwf.run.participant.Workers", Inline)
-    assert "level: 1 failed" in clinic.adwf(bids, clinic.out, "participant", status=1)
-    assert "Failed earlier: sub-01: the registration" in clinic.adwf(
+    assert "Scans and visits: 1 failed" in clinic.adwf(bids, clinic.out, "participant", status=1)
+    assert "Failed in an earlier run: sub-01 has no usable results, because the registration" in clinic.adwf(
         bids, clinic.out, "participant", status=1
     )
 
@@ -246,8 +246,11 @@ def test_a_flag_is_said_on_the_console_and_fails_nothing(clinic, monkeypatch):
     results["summary"] = results["summary"] | {"Flags": {"ghost": "It has a ghost."}}
     monkeypatch.setattr("adwf.run.execute._compute", lambda *_: results)
     monkeypatch.setattr("adwf.run.participant.Workers", Inline)
-    assert "Flagged: sub-01 diffusion: It has a ghost." in clinic.adwf(bids, clinic.out, "participant")
-    assert "Flagged earlier" in clinic.adwf(bids, clinic.out, "participant")
+    assert (
+        "Flagged: the diffusion scan sub-01 has results, but check its report. It has a ghost."
+        in clinic.adwf(bids, clinic.out, "participant")
+    )
+    assert "Flagged in an earlier run" in clinic.adwf(bids, clinic.out, "participant")
 
 
 def test_kernels_run_where_neither_the_package_nor_the_home_folder_can_be_written(tmp_path):
