@@ -1,8 +1,9 @@
-"""Every command and the Python API, at a usual size and at ten times that, each in a process of its own.
+"""Every command and workflow that takes a dataset, at a usual size and at ten times that.
 
     python -m benchmarks.commands [--demo]
 
-Commands get two cores. Classification here is one contrast, one repeat and no permutations.
+Each runs in a process of its own, and commands get two cores. `group` runs the default study of one
+contrast, with its permutations. `study_speed` times the commands that take tables.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from adwf.files import read_tsv, write_tsv
 from adwf.phrases import counted
 from adwf.simulate import simulate_scan
 from adwf.simulate.demo import FREESURFER_FOLDER, DemoSpec
@@ -22,7 +24,6 @@ from benchmarks.datasets import ADWF, repeat_dataset, repeat_derivatives, seed_c
 from benchmarks.measure import measure, print_table
 
 CORES = ["--nprocs", "2"]
-STUDY = ["--contrast", "AD:CN", "--repeats", "1", "--permutations", "0", *CORES]
 
 DATASET_WF = """
 workflow = adwf.workflows.init_dataset_wf(bids_dir, f"{out}/derivatives")
@@ -31,21 +32,20 @@ DWI_WF = """
 workflow = adwf.workflows.init_dwi_wf()
 workflow.inputs.inputnode.trait_set(dwi_file=dwi_file, bval_file=bval_file, bvec_file=bvec_file)
 """
-CLASSIFY = """
-classify = adwf.interfaces.Classify(tables=[table], contrasts=["AD:CN"], repeats=1, permutations=0)
-workflow = nipype.Node(classify, "classify")
-"""
 RUN = "workflow.base_dir = out; workflow.run()"
-ESTIMATOR = """
-table = adwf.cohort.load_cohort([table]).frame
-features = table.filter(regex="^(fa|md|ad|rd|ldhs|ldhk)_").dropna(axis=1)
-adwf.learn.RFEClassifier().fit(features, table.diagnosis == "AD")
-"""
 
 
 def python(imports: str, code: str, **paths: Path) -> list[str]:
     names = "; ".join(f"{name} = {str(path)!r}" for name, path in paths.items())
     return [sys.executable, "-c", f"import {imports}; {names}{code}"]
+
+
+def blur_diagnoses(participants: Path) -> None:
+    """Shuffle half of them, so that the groups overlap as real ones do."""
+    table = read_tsv(participants)
+    half = table["diagnosis"].sample(frac=0.5, random_state=0)
+    table.loc[half.index.sort_values(), "diagnosis"] = half.to_numpy()
+    write_tsv(participants, table)
 
 
 def cases(seed: Path, seed_out: Path, root: Path, scale: int) -> Iterator[tuple[str, str, list[Any]]]:
@@ -63,11 +63,8 @@ def cases(seed: Path, seed_out: Path, root: Path, scale: int) -> Iterator[tuple[
     yield "adwf participant, all done", visits, again
     reading = ["participant", "--modalities", "anat", *subjects, *CORES]
     yield "adwf participant, FreeSurfer's outputs", visits, [*ADWF, bids, root / "anat-out", *reading]
-    yield "adwf group", visits, [*ADWF, bids, out, "group", *STUDY]
-    table = out / "group" / "features.tsv"
-    yield "adwf classify", visits, [*ADWF, "classify", table, "--out", root / "classified", *STUDY]
-    model = out / "group" / "models" / "AD-vs-CN_combined_auto.json"
-    yield "adwf predict", visits, [*ADWF, "predict", model, table, "--out", root / "predicted.tsv"]
+    blur_diagnoses(bids / "participants.tsv")
+    yield "adwf group", visits, [*ADWF, bids, out, "group", "--contrast", "AD:CN", *CORES]
 
     one = repeat_dataset(seed, root / "one", scale)
     code = python("adwf.workflows", DATASET_WF + RUN, bids_dir=one, out=root / "dataset_wf")
@@ -77,9 +74,6 @@ def cases(seed: Path, seed_out: Path, root: Path, scale: int) -> Iterator[tuple[
     files = dict(zip(("dwi_file", "bval_file", "bvec_file"), phantom.save(root / "scan"), strict=False))
     size = "x".join(map(str, phantom.data.shape))
     yield "init_dwi_wf", size, python("adwf.workflows", DWI_WF + RUN, out=root / "dwi_wf", **files)
-    code = python("nipype, adwf.interfaces", CLASSIFY + RUN, table=table, out=root / "node")
-    yield "Classify", visits, code
-    yield "RFEClassifier.fit", visits, python("adwf.cohort, adwf.learn", ESTIMATOR, table=table)
 
 
 def main() -> None:
