@@ -9,14 +9,13 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from adwf.learn.outcomes import TwoGroups
-from adwf.learn.recipe import CLASSIFIERS, Recipe
+from adwf.learn.recipe import CLASSIFIERS, MOST_OWN_ROWS, Recipe
 from adwf.learn.sample import Sample
 from adwf.learn.training import Trained, Trainer
 from adwf.phrases import joined
 
 TOP = 10
 CALIBRATION_FOLDS = 5
-MOST_OWN_ROWS = 300  # where `tuning` hands over to LIBSVM
 
 
 class Fitted(NamedTuple):

@@ -29,6 +29,9 @@ CLASSIFIERS = {
 }
 ELIMINATING = tuple(name for name in CLASSIFIERS if name != AUTO)
 GRID = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0)
+# The RBF's active set pays the square of its size for each row that enters or leaves. Past this many rows,
+# LIBSVM is quicker.
+MOST_OWN_ROWS = 300
 NEIGHBORS = (1, 3, 5, 7, 9, 11, 15, 21)
 
 _SOME = Meta(min_length=1)

@@ -7,12 +7,11 @@ import numpy as np
 
 from adwf.learn.decisions import RadialBasis, neighbour_votes, squared_distances
 from adwf.learn.elimination import warn_unless
+from adwf.learn.recipe import MOST_OWN_ROWS
 from adwf.learn.solvers.active_set import Dual, intercept, intercept_bounds, new_dual, solve
 from adwf.learn.solvers.kernel_svm import held_out_scores
 
-# The active set pays the square of its size for each row that enters or leaves. Past this many rows, LIBSVM
-# on the shared kernel is quicker, unless so few are held out that each split is near the solution for all.
-_MOST_ROWS = 300
+# With so few rows held out, each split is near the solution for all, and the active set wins at any size.
 _FEW_HELD_OUT = 25
 _LIBSVM_TOLERANCE = 1e-6
 
@@ -80,7 +79,7 @@ def rbf_grid(
     """The mean balanced accuracy (costs, gammas) of an RBF SVM over the trials."""
     n, signs = len(positive), np.where(positive, 1.0, -1.0)
     distances = squared_distances(features, features)
-    by_active_set = n <= _MOST_ROWS or np.count_nonzero(trials.credits[0]) <= _FEW_HELD_OUT
+    by_active_set = n <= MOST_OWN_ROWS or np.count_nonzero(trials.credits[0]) <= _FEW_HELD_OUT
     accuracy, scores = np.zeros((len(costs), len(gammas))), np.zeros(trials.weights.shape)
     betas = np.zeros((0 if by_active_set else len(scores), len(costs), n))
     for g, gamma in enumerate(gammas):
@@ -111,7 +110,7 @@ def _rbf_kernel(distances: np.ndarray, gamma: float) -> np.ndarray:
 
 def fit_rbf(features: np.ndarray, positive: np.ndarray, costs: np.ndarray, gamma: float) -> RadialBasis:
     gram, signs = _rbf_kernel(squared_distances(features, features), gamma), np.where(positive, 1.0, -1.0)
-    if len(gram) <= _MOST_ROWS:
+    if len(gram) <= MOST_OWN_ROWS:
         dual = new_dual(signs, costs, len(gram))
         warn_unless(solve(gram, 0, dual))
         beta, bias = dual.beta, intercept(dual)

@@ -88,7 +88,7 @@ def test_both_solvers_agree_on_the_flat_parts_of_an_rbf_grid(width, monkeypatch)
     trainer = Trainer(features, positive, person, Recipe(), rng)
     trials = trainer.trials(stratified_folds(positive, person, 2, rng))
     by_libsvm = rbf_grid(features, positive, trainer.weights, trials, GRID, GRID[:4])
-    monkeypatch.setattr("adwf.learn.tuning._MOST_ROWS", 320)
+    monkeypatch.setattr("adwf.learn.tuning.MOST_OWN_ROWS", 320)
     np.testing.assert_allclose(
         by_libsvm, rbf_grid(features, positive, trainer.weights, trials, GRID, GRID[:4])
     )

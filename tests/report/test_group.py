@@ -15,8 +15,8 @@ from adwf import __version__
 from adwf.cohort.outliers import with_outliers
 from adwf.errors import InputError
 from adwf.files import read_json, read_tsv, write_json, write_tsv
-from adwf.learn.learners import MOST_OWN_ROWS, EliminationLearner
-from adwf.learn.recipe import Recipe
+from adwf.learn.learners import EliminationLearner
+from adwf.learn.recipe import MOST_OWN_ROWS, Recipe
 from adwf.learn.tuning import fit_rbf
 from adwf.report import names, write_group_report
 from adwf.report.brain_views import CORTEX_LABELS, tract_labels
