@@ -252,10 +252,12 @@ QUALITY = {
     "max_displacement_mm": QualityFigure("Farthest from the first b0 (mm)", "Farthest, mm", 1, 2.0),
     "dropout_percent": QualityFigure("Dropout (% of slices)", "Dropout, %", 1, 1.0),
     "snr": QualityFigure("Signal to noise", "SNR", -1, 2.0, decimals=0),
-    "gradient_fit": QualityFigure("Contrast that the gradients explain", "Gradient fit", -1, 0.04),
-    "registration_fit": QualityFigure("Registration fit (r)", "Template fit", -1, 0.03),
+    "gradient_fit": QualityFigure("Gradient fit (share of the contrast)", "Gradient fit", -1, 0.04),
+    "registration_fit": QualityFigure("Registration fit (r)", "Registration fit", -1, 0.03),
     "coverage": QualityFigure("Atlas covered (share)", "Covered", -1, 0.05),
     "whole_brain_fa": QualityFigure("Whole-brain FA", "Brain FA", 0, 0.02, decimals=3),
-    "whole_brain_md": QualityFigure("Whole-brain MD (10⁻³ mm²/s)", "Brain MD", 0, 1e-4, shown_factor=1000),
+    "whole_brain_md": QualityFigure(
+        "Whole-brain MD (10⁻³ mm²/s)", "Brain MD, 10⁻³ mm²/s", 0, 1e-4, shown_factor=1000
+    ),
     "euler_number": QualityFigure("Euler number of the surfaces", "Euler number", -1, 60, decimals=0),
 }

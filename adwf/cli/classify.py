@@ -14,7 +14,8 @@ from adwf.study.succession import WouldReplace
 
 
 def ask_ahead(request: Request, args: Namespace) -> None:
-    GroupLevel(study_from(args), overwrite=args.overwrite).ask_ahead(request, args.clinical)
+    level = GroupLevel(study_from(args), exclude=args.exclude, overwrite=args.overwrite)
+    level.ask_ahead(request, args.clinical)
 
 
 def run_group(request: Request, args: Namespace) -> int:

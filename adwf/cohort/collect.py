@@ -63,6 +63,12 @@ class Collected:
         for files in AnatFiles.find(self.out_dir, visit)[:1]:
             self._add_anatomy(visit, files)
 
+    def why_no_row(self, visit: VisitName) -> str | None:
+        """Of a visit without any measurement. One whose scan failed keeps its empty row, to be counted."""
+        if asked := self.exclusions.scans.get(visit):
+            return next(iter(asked.values()))
+        return None if visit in self.rows else "no scan has been processed"
+
     def _add_diffusion(self, visit: VisitName) -> None:
         records = {files: files.read() for files in DwiFiles.find(self.out_dir, visit)}
         finished = {files: record for files, record in records.items() if isinstance(record, ScanRecord)}
@@ -83,11 +89,13 @@ class Collected:
                     reason=f"this visit's values come from its scans with the protocol {best.name}",
                 )
             self.rows[visit] = {"scanner": best.scanner or None, "protocol": best.name} | self._means(used)
-        else:
-            reasons = (f"{files.stem} {scan['status']}: {scan['reason']}" for files, scan in scans.items())
-            self.excluded += [(*visit, "dwi", reason) for reason in reasons]
-            if finished:
-                self.rows[visit] = {}
+        elif finished:
+            self.rows[visit] = {}
+        self.excluded += [
+            (*visit, "dwi", f"{files.stem} {scan['status']}: {scan['reason']}")
+            for files, scan in scans.items()
+            if not passed or scan["status"] == "excluded"
+        ]
         keys = {"participant_id": visit[0], "session_id": visit[1]}
         self.scans += [keys | {"scan": files.stem, "modality": "dwi"} | scan for files, scan in scans.items()]
 

@@ -15,6 +15,9 @@ from adwf.tables.reader import TypedTable
 
 _ENTITY = re.compile(r"_((?!ses-)[a-z]+-[A-Za-z0-9]+)")
 _SUFFIX = re.compile(r"_(dwi|T1w)(\.nii(\.gz)?)?$")
+# What follows the person in a scan's name. Reports show these names with spaces between the parts.
+_SCAN_PART = re.compile(r"(ses|acq|ce|rec|dir|run|echo|part|chunk|task)-[A-Za-z0-9]+")
+NAMED_IN = "named in "  # how the reason of every exclusion begins
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,11 @@ class Exclusion:
 
 @dataclass
 class Exclusions:
+    """`scans` gathers, for each visit, the scans that have matched by themselves, with their reasons."""
+
     source: str = ""
     by_person: dict[str, list[Exclusion]] = field(default_factory=dict)
+    scans: dict[tuple[str, str | None], dict[str, str]] = field(default_factory=dict)
     _used: set[Exclusion] = field(default_factory=set)
 
     def reason(
@@ -55,14 +61,20 @@ class Exclusions:
             if entry.visit in (None, visit_key(session_id)) and (whole_visit or this_scan):
                 self._used.add(entry)
                 found = found or entry.reason
+                if scan and not whole_visit:
+                    name = scan if modality == "dwi" else f"{scan}_T1w"
+                    self.scans.setdefault((participant_id, session_id), {})[name] = entry.reason
         return found
 
     def notes(self) -> list[str]:
-        """Names the entries that have matched nothing so far: a typing error excludes nobody."""
+        """Names the scans that went, and the entries that matched nothing: a typing error excludes nobody."""
+        gone = [scan for scans in self.scans.values() for scan in scans]
+        count = counted(len(gone), "scan was", "scans were")
+        done = f"{count} left out, as {self.source} asks: {listing(gone)}."
         idle = [e.written for entries in self.by_person.values() for e in entries if e not in self._used]
         entries = counted(len(idle), "entry matches", "entries match")
         note = f"{self.source}: {entries} no person, visit or scan: {listing(idle)}. Check the spelling."
-        return [note] if idle else []
+        return [done] * bool(gone) + [note] * bool(idle)
 
     def add(self, name: str, session: str | None, reason: str | None) -> None:
         suffix = _SUFFIX.search(name)
@@ -70,7 +82,7 @@ class Exclusions:
         entities = frozenset(_ENTITY.findall(stem)) if stem.startswith("sub-") else frozenset()
         person, named_session = split_identifier(_ENTITY.sub("", stem) if entities else stem)
         modality = suffix and ("dwi" if suffix[1] == "dwi" else "anat")
-        why = f"named in {Path(self.source).name}" + (f": {reason}" if reason else "")
+        why = f"{NAMED_IN}{Path(self.source).name}" + (f": {reason}" if reason else "")
         entry = Exclusion(name, visit_key(named_session or session), entities, modality, why)
         self.by_person.setdefault(loose_key(person), []).append(entry)
 
@@ -115,6 +127,11 @@ def _words(line: str) -> list[str]:
 def _add_line(exclusions: Exclusions, words: list[str]) -> None:
     """One or more names, then perhaps a session, then a reason."""
     name, *rest = words
+    while name.startswith("sub-") and rest and _continues(rest):
+        name += f"_{rest.pop(0)}"
+    if name != words[0]:
+        exclusions.add(name, None, " ".join(rest))
+        return
     numbered = bool(rest) and rest[0].isdecimal()
     if numbered and len(rest) > 1 and not all(word.isdecimal() for word in words):
         cause = f"in the line {' '.join(words)!r}, {rest[0]} may be a session or a part of the reason"
@@ -124,6 +141,11 @@ def _add_line(exclusions: Exclusions, words: list[str]) -> None:
     session = rest.pop(0) if rest and re.fullmatch(r"ses-\w+|bl|sc|[mM]?\d+", rest[0]) else None
     for each in (name, *alike):
         exclusions.add(each, session, " ".join(rest))
+
+
+def _continues(words: list[str]) -> bool:
+    """A kind of scan counts only at the end of the line, because a reason may begin with it."""
+    return bool(_SCAN_PART.fullmatch(words[0])) or words in (["dwi"], ["T1w"])
 
 
 def _shape(name: str) -> str:

@@ -174,9 +174,7 @@ def collect_cohort(
         measures = [c for c, each in assembly.measures_in(frame).items() if each.family.name != "apoe"]
         measures += ["diagnosis"] * (follow_up and "diagnosis" in frame)
         measured = zip(visit_names(frame), frame[measures].notna().any(axis=1), strict=True)
-        reasons = [
-            None if any_ or visit in found.rows else "no scan has been processed" for visit, any_ in measured
-        ]
+        reasons = [None if any_ else found.why_no_row(visit) for visit, any_ in measured]
         frame = assembly.drop(frame, reasons)
     settings = {setting: next(iter(values)) for setting, values in found.diffusion.items()}
     provenance = {"Diffusion": settings, "Simulated": found.simulated}

@@ -50,4 +50,8 @@ def flag_notes(quality: pd.DataFrame) -> list[str]:
         f"{scan} ({flags})" for scan, flags in zip(flagged["scan"], flagged["flags"], strict=True)
     )
     note = f"{counted(len(flagged), 'scan')} in use {'is' if len(flagged) == 1 else 'are'} flagged: {names}."
-    return [f"{note} The report shows them, and --exclude leaves a scan out."] if len(flagged) else []
+    return (
+        [f"{note} Look at each in the report. You can leave a scan out with --exclude."]
+        if len(flagged)
+        else []
+    )

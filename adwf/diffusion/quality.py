@@ -36,7 +36,7 @@ _LIMITS = (
         0.77,
         "After registration, the FA map matches the template poorly (correlation {:.2f}).",
     ),
-    ("coverage", "coverage", 0.75, "The scan covers only {:.0%} of the atlas's regions."),
+    ("coverage", "coverage", 0.75, "On average, the scan covers only {:.0%} of each region."),
 )
 
 

@@ -16,11 +16,15 @@ from adwf.learn.sample import Sample
 from adwf.learn.training import Trained
 from adwf.phrases import joined
 
-_EVENING = "transformed each feature halfway towards a normal distribution"
+_EVENING = (
+    "cut off each feature's extremes and made it less skewed, by replacing the distances between its "
+    "quantiles with their square roots"
+)
 _BLEND = (
     f"The learner first {_EVENING}. It then combined three linear models of the {{}}: ridge regression, "
-    "averaged over all strengths of its penalty by marginal likelihood; a sum of five single effects "
-    "(Wang et al. 2020); and ridge regression with a separate penalty for each feature and family."
+    "averaged over all strengths of its penalty by marginal likelihood; a sparse model in which up to five "
+    "features carry the signal (the sum of single effects of Wang et al. 2020); and ridge regression with "
+    "a separate penalty for each feature and family."
 )
 
 

@@ -120,8 +120,8 @@ def diffusion_methods(scans: Sequence[ScanRecord]) -> str:
             "This used adwf's own implementation of the projection in tract-based spatial statistics (Smith "
             "et al. 2006), and not the TBSS software. adwf computed the peak width of skeletonised mean "
             "diffusivity (PSMD; after Baykara et al. 2016) on that skeleton.",
-            "adwf's quality checks left out volumes that were faulty as a whole, and scans whose gradient "
-            "table did not fit their images.",
+            "adwf checked every scan for volumes that were faulty as a whole, and for a gradient table that "
+            "did not fit its images.",
         ]
     if settings["free_water"]:
         sentences.append(

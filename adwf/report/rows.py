@@ -41,7 +41,12 @@ def three_digits(cell: str | float) -> str:
 
 
 def interval(value: str, low: str, high: str, sign: str = "", decimals: int = 2) -> str:
-    middle, lowest, highest = (fixed(each, decimals, sign) for each in (value, low, high))
+    """A bound that rounds to zero keeps its sign, which says whether the interval holds zero."""
+    middle = fixed(value, decimals, sign)
+    lowest, highest = (
+        "\N{MINUS SIGN}" + fixed(-bound, decimals) if bound < 0 else fixed(bound, decimals, sign)
+        for bound in map(number, (low, high))
+    )
     return f"{middle} ({lowest} to {highest})" if low else middle
 
 

@@ -28,7 +28,7 @@ from adwf.study.aims import why_stopped
 from adwf.study.design import require_conversions
 from adwf.study.questions import ask_early
 from adwf.study.run import record_stop
-from adwf.study.succession import require_same_study, would_replace
+from adwf.study.succession import require_exclusions, require_same_study, would_replace
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ class GroupLevel:
         if not self.overwrite:
             if not selection.participants and not selection.sessions:
                 require_same_study(files, self.study)
+                self._keep_exclusions(files)
             files.require_free()
         visits = list_visits(request.out_dir, request.bids_dir)
         if request.anat and request.anat.existing_dir:  # some people may have nothing but a subject there
@@ -131,6 +132,11 @@ class GroupLevel:
         refuse_to_overwrite(filter(None, [*tables, self.exclude]), files.tables())
         if self.study_file and Path(self.study_file).is_file():
             refuse_to_overwrite([self.study_file], [files.study])
+        self._keep_exclusions(files)
+
+    def _keep_exclusions(self, files: GroupFiles) -> None:
+        if not self.exclude and not self.overwrite:
+            require_exclusions(files)
 
     def _turn(self, files: GroupFiles) -> AbstractContextManager:
         """Permutation tasks write files of their own, and are meant to run at once."""

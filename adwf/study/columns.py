@@ -27,8 +27,9 @@ def describe_columns(
     covariates: Collection[str],
     conditions: Collection[str] = (),
     clocks: Collection[str] = (),
+    wanted: Collection[str] = (),
 ) -> pd.DataFrame:
-    """The last four are the frame's columns that the study uses as such."""
+    """The last five are the frame's columns that the study uses as such, or `wanted` to use as features."""
     origins = cohort.origins or [Origin(MISSING, column, [column], []) for column in cohort.frame]
     tables = dict.fromkeys(origin.table for origin in origins)
     files = Counter(PurePath(table).name for table in tables)
@@ -43,7 +44,7 @@ def describe_columns(
     rows = []
     for table, column, names, remarks in origins:
         name = next((name for name in names if name in uses), names[0] if names else "")
-        read_as, reason = _reading(name, column, roles, name in measures)
+        read_as, reason = _reading(name, column, roles, name in measures, name in wanted)
         if name in roles.withheld and name in features:
             reason = "a feature, because the study names it"
         else:
@@ -81,11 +82,13 @@ def _key_uses(cohort: Cohort, contrasts: Sequence[Aim], joins: bool) -> dict[str
     return uses
 
 
-def _reading(name: str, written: str, roles: Roles, is_measure: bool) -> tuple[str, str]:
+def _reading(name: str, written: str, roles: Roles, is_measure: bool, wanted: bool) -> tuple[str, str]:
     """What a column was read as, and why it is not used, should it not be."""
     if name in roles.known and name not in roles.withheld and (family := roles.known[name].family).on_request:
         return name, f"it is a feature only if --features names it or its family, {family.name}"
-    passed_over = "it is not among the study's features, or too few people have a value for it"
+    passed_over = "too many people lack a value for it" if wanted else "it is not among the study's features"
+    if name == "icv" and not roles.volumes:
+        return name, "head size adjusts only volumes, and the tables have none"
     if name in roles.known and name not in roles.withheld:
         kind = roles.known[name].family.name  # a column that keeps its own name is shown by its family
         return name if name.startswith(kind) else kind, passed_over

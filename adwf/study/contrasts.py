@@ -135,6 +135,7 @@ def find_contrasts(frame: pd.DataFrame, study: Study, notes: list[str]) -> list[
     present = order_labels(frame.get("diagnosis", ()))
     if not present:
         remedy = "Add the diagnoses, or name the column that holds the groups with --label"
+        remedy += ", as in --label CDR" * ("cdr" in frame)
         raise NothingToClassify("the tables", "there is no diagnosis column, or it is empty", remedy)
     if study.outcome == "conversion":
         return [_transition(study, present)]

@@ -107,6 +107,7 @@ class Design:
             covariates - {""},
             conditions,
             self.times.columns,
+            self.features.family_of,
         )
 
 

@@ -140,9 +140,10 @@ def plan_norms(
     people = visits[training]
     if len(people) < MIN_NORM_PEOPLE:
         if len(people):
+            who = "the cohort" if group == EVERYONE else f"the group {group}"
             notes.append(
                 f"No z-scores (zscores.tsv) were computed, because they need at least {MIN_NORM_PEOPLE} "
-                f"controls, and {group} has {len(people)}."
+                f"people to compare with, and {who} has only {len(people)}."
             )
         return None
     usable = [c for c in ("age", "sex", "icv", study.batch) if c in people and people[c].nunique() > 1]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from adwf.cohort import Cohort
+from adwf.cohort.exclusions import NAMED_IN
 from adwf.cohort.roles import numbers_in
 from adwf.derivatives.group import GroupFiles
 from adwf.errors import InputError
@@ -45,6 +46,17 @@ def require_same_study(files: GroupFiles, study: Study) -> Study | None:
             files, f"this folder holds the results of another study, which differs in {listing(changed)}"
         )
     return earlier
+
+
+def require_exclusions(files: GroupFiles) -> None:
+    """For a run without `--exclude`: forgetting it must not bring rejected scans back unnoticed."""
+    if people := [row["participant_id"] for row in files.rows("excluded") if NAMED_IN in row["reason"]]:
+        raise WouldReplace(
+            files.path,
+            f"the results in this folder were made with --exclude, which left out data of "
+            f"{listing(dict.fromkeys(people), 5)}, but this run has no --exclude",
+            "Those results were not changed. Give --exclude again, or add --overwrite to use everyone",
+        )
 
 
 def require_successor(files: GroupFiles, cohort: Cohort, design: Design, estimator: str | None) -> None:

@@ -98,6 +98,31 @@ def test_exclude_people_visits_and_scans(out, table, collect, text):
     assert "1 entry matches no person, visit or scan" in said(found)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sub-1_ses-a_dir-AP_dwi cut off",
+        "sub-1 ses-a dir-AP 3 slices cut off",
+        "sub-1 ses-a dir-AP dwi # cut off",
+    ],
+)
+def test_a_scan_may_be_named_as_the_report_shows_it(out, table, collect, line):
+    for stem, value in (("sub-1_ses-a_dir-AP", 0.9), ("sub-1_ses-a_dir-PA", 0.4)):
+        write_scan(out, stem, [value, value])
+    found = collect(exclude=table("exclude.txt", line))
+    assert cells(found, "fa_Fornix") == [0.4] and "1 scan was left out" in said(found)
+    assert found.excluded["reason"].str.startswith("sub-1_ses-a_dir-AP excluded").tolist() == [True]
+
+
+def test_a_visit_whose_only_scan_is_excluded_has_a_row_only_for_other_measurements(out, table, collect):
+    for person in "123":
+        write_scan(out, f"sub-{person}", [0.4, 0.4])
+    clinical = [table("csf.csv", "id,csf_tau\n2,300\n")]
+    found = collect(exclude=table("exclude.txt", "sub-1_dwi\nsub-2_dwi\n"), clinical=clinical)
+    assert cells(found, "participant_id") == ["sub-2", "sub-3"] and "2 scans were left out" in said(found)
+    assert found.frame["fa_Fornix"].isna().tolist() == [True, False]
+
+
 def test_exclude_on_plain_tables(table):
     exclude = table("exclude.txt", "7\nPitt_02\n")
     found = load_cohort(table("t.csv", "id,x\n000_S_0007,1\nPitt_02,2\nPitt_03,3\n"), exclude=exclude)

@@ -22,6 +22,7 @@ from adwf.report import names, write_group_report
 from adwf.report.brain_views import CORTEX_LABELS, tract_labels
 from adwf.report.group.answer import answer_blocks
 from adwf.report.group.folder import GroupFolder
+from adwf.report.rows import interval
 from adwf.simulate.tables import simulate_table
 from tests.report.pages import FORMULA, HOSTILE, figure, soup, tables, words
 
@@ -268,3 +269,8 @@ def test_regions_have_readable_names(name, readable):
 def test_no_two_regions_share_a_name():
     regions = [*tract_labels(), *CORTEX_LABELS]
     assert len(set(map(names.region, regions))) == len(regions)
+
+
+def test_a_bound_that_rounds_to_zero_keeps_its_sign():
+    assert interval("0.16", "-0.0006", "0.31", "+") == "+0.16 (\N{MINUS SIGN}0.00 to +0.31)"
+    assert interval("0.16", "0.0006", "0.31", "+") == "+0.16 (+0.00 to +0.31)"

@@ -13,6 +13,7 @@ from adwf.dataset.index import Selection
 from adwf.derivatives.description import describe_derivatives
 from adwf.errors import InputError
 from adwf.files import read_json, read_tsv
+from adwf.report.group.report import write_group_report
 from adwf.run.audit import audit_derivatives
 from adwf.run.execute import Ending
 from adwf.simulate.freesurfer import write_subject
@@ -49,7 +50,7 @@ def test_a_users_other_files_and_edited_figures_survive(clinic):
     own.append(put(clinic.out, next(clinic.out.glob("figures/roc*")), "mine"))
     clinic.classify(people())
     assert [path.read_text() for path in own] == ["mine"] * 4
-    assert "figures/answer_new.svg" in (clinic.out / "report.html").read_text()
+    assert "figures/answer_new.svg" in write_group_report(clinic.out).read_text()
 
 
 def test_an_edited_result_is_not_replaced(clinic):
@@ -74,6 +75,16 @@ def test_only_the_same_study_on_as_many_or_more_people_replaces_results(clinic):
     assert set(read_tsv(clinic.out / "results.tsv")["n"]) == {59}
     clinic.classify(people(), "--classifier", "nb", "--overwrite")
     assert [path.name for path in clinic.out.glob("models/*")] == ["AD-vs-CN_combined_nb.json"]
+
+
+def test_forgetting_the_exclusions_does_not_bring_people_back(clinic):
+    clinic.classify(people(), "--exclude", put(clinic.folder, "x.txt", "K001"))
+    before = contents(clinic.out)
+    assert "left out data of K001, but this run has no --exclude" in clinic.classify(people(), status=2)
+    assert contents(clinic.out) == before
+    assert "1 visit was excluded at the investigators" in write_group_report(clinic.out).read_text()
+    clinic.classify(people(), "--overwrite")
+    assert set(read_tsv(clinic.out / "results.tsv")["n"]) == {60}
 
 
 @pytest.mark.parametrize("failure", ["interrupt", "full disk"])

@@ -65,7 +65,8 @@ def below_chance(folder: GroupFolder) -> str:
 
 def answer_blocks(folder: GroupFolder) -> Iterator[Block]:
     if folder.run.status != "done":
-        yield Paragraph(f"Nothing was predicted: {folder.run.reason}", "problem")
+        verb = "classified" if folder.outcome == "groups" else "predicted"
+        yield Paragraph(f"Nothing was {verb}: {folder.run.reason}", "problem")
     else:
         answers = list(_answers(folder))
         yield _table(folder, answers)
@@ -114,6 +115,13 @@ def _table(folder: GroupFolder, answers: list[_Answer]) -> Table:
     return Table.of(caption, rows, "results.tsv, comparisons.tsv", labels=1 + several, remarks=1)
 
 
+def _floor(answer: _Answer) -> str:
+    if not answer.combined["p_corrected"]:
+        return ""
+    shuffles = number(answer.combined["permutations"])
+    return f"With {shuffles:,.0f} shuffles, it cannot be lower than {min(answer.lowest_p, 1):.3f}. "
+
+
 def _how_to_read(folder: GroupFolder, answers: list[_Answer]) -> Iterator[str]:
     yield folder.worded(folder.words.explanation, answers[0].combined["contrast"])
     yield (
@@ -121,6 +129,7 @@ def _how_to_read(folder: GroupFolder, answers: list[_Answer]) -> Iterator[str]:
         "people. "
         + "It is corrected for testing several contrasts (pairs of groups) and classifiers. "
         * (folder.outcome == "groups")
+        + _floor(answers[0])
         + f"The last column counts a p-value of {SIGNIFICANCE} or less as significant."
     )
     if covariates := [name for contrast in folder.run.contrasts for name in contrast.baseline]:

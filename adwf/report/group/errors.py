@@ -33,7 +33,7 @@ def error_blocks(folder: GroupFolder) -> Iterator[Block]:
             yield _calibration(folder, classifier)
     rows = [_subgroup(folder, row) for row in folder.rows("subgroups")]
     caption = (
-        "Performance by sex and by site, with 95% intervals. Look for a subgroup in which the model does "
+        "Performance in each subgroup, with 95% intervals. Look for a subgroup in which the model does "
         "clearly worse."
     )
     yield Table.of(caption, rows, "subgroups.tsv", labels=labels + 1, folded=len(rows) > 16)

@@ -140,6 +140,6 @@ def exclusion_blocks(folder: GroupFolder) -> Iterator[Block]:
     for rows in grouped(left_out, "participant_id", "diagnosis", "reason").values():
         contrasts = ", ".join(folder.contrasts[row["contrast"]] for row in rows)
         people.append((rows[0], {"Diagnosis": rows[0]["diagnosis"], "Contrasts": contrasts}))
-    yield listed("left_out", "People who belong in the analysis, but had to be left out of it.", people)
+    yield listed("left_out", "People who are in the feature table, but were not analysed.", people)
     if not excluded and not left_out:
         yield Paragraph("No visit was excluded.")

@@ -136,14 +136,16 @@ def _table(folder: GroupFolder, scans: list[Row], figures: dict[str, QualityFigu
         return Cell(text, mark="flag" * (scan["status"] in ("refused", "failed")))
 
     rows = (
-        {"Scan": folder.person(scan["participant_id"], scan["scan"].replace("_", " "))}
+        {
+            "Scan": folder.person(scan["participant_id"], scan["scan"].replace("_", " ")),
+            "Status": status(scan),
+        }
         | {title: scan[column] for column, title in words.items()}
         | {figures[name].heading: figure(scan, name) for name in figures}
-        | {"Status": status(scan)}
         for scan in scans
     )
     caption = (
         "The quality of each scan. Click a heading to sort the table, or a scan's name to open its report. A "
-        f"triangle marks an outlier.{shared}"
+        f"triangle marks an outlier, or a scan without results.{shared}"
     )
-    return Table.of(caption, rows, "quality.tsv", labels=len(words) + 1, remarks=1, sortable=True)
+    return Table.of(caption, rows, "quality.tsv", labels=len(words) + 2, sortable=True)

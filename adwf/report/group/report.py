@@ -1,8 +1,10 @@
 """The group's page: the answer first, then the evidence, the people left out, quality and methods."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from adwf.cohort.exclusions import NAMED_IN
 from adwf.files import StrPath
 from adwf.measures import FAMILIES
 from adwf.phrases import counted, joined
@@ -22,6 +24,14 @@ from adwf.report.group.results import leakage_blocks, results_blocks
 from adwf.report.group.voxelwise import voxelwise_blocks
 from adwf.report.page import Block, Page, Paragraph
 from adwf.report.plots import report_style
+
+_LOST = {
+    "refused": "that could not be processed",
+    "failed": "that failed its processing or its checks",
+    "excluded": "that the investigators excluded",
+    "unused": "that could not be pooled with the others",
+    "skipped": "that it did not process",
+}
 
 
 @report_style()
@@ -74,13 +84,34 @@ def write_group_report(group_dir: StrPath) -> Path:
 def _subtitle(folder: GroupFolder) -> str:
     people, families = len({row["participant_id"] for row in folder.visits}), folder.cohort.families
     usual = [name for name in families if name not in FAMILIES or not FAMILIES[name].on_request]
-    facts = [counted(people, "person", "people"), counted(len(folder.visits), "visit")]
+    facts = [
+        f"{counted(people, 'person', 'people')} with {counted(len(folder.visits), 'visit')} in the tables"
+    ]
     if sizes := [contrast.feature_sets["combined"] for contrast in folder.run.contrasts]:
+        analysed = {row["participant_id"] for row in folder.files.rows("predictions", ["participant_id"])}
+        conditions = folder.run.study.get("where")
+        facts.append(f"{len(analysed):,} analysed" + (f", with {joined(conditions)}" if conditions else ""))
         facts.append(f"{'up to ' * (len(set(sizes)) > 1)}{counted(max(sizes), 'feature')} combined")
         facts.append(f"study: {folder.run.study['name']}")
     elif usual:
         facts.append(f"features of {joined(map(folder.set_label, usual))}")
     return "; ".join(facts)
+
+
+def _what_was_left_out(folder: GroupFolder) -> Iterator[str]:
+    if cells := len(folder.rows("rejected_cells")):
+        yield (
+            f"{counted(cells, 'value was', 'values were')} treated as missing, because each was a code for a "
+            "missing value, not a number, or implausible."
+        )
+    if scans := Counter(row["status"] for row in folder.rows("quality")):
+        lost = [f"{counted(scans[status], 'scan')} {what}" for status, what in _LOST.items() if scans[status]]
+        yield f"Of {counted(scans.total(), 'scan')}, adwf used {scans['used']:,}." + (
+            f" It left out {joined(lost)}." if lost else ""
+        )
+    asked = [row for row in folder.rows("excluded", modality="all") if NAMED_IN in row["reason"]]
+    if asked:
+        yield f"{counted(len(asked), 'visit was', 'visits were')} excluded at the investigators' request."
 
 
 def _methods(folder: GroupFolder) -> list[Block]:
@@ -95,6 +126,7 @@ def _methods(folder: GroupFolder) -> list[Block]:
         )
     if "plasma_assay" in provenance:
         data.append(f"Plasma markers were measured with the assays of {provenance['plasma_assay']}.")
+    data += _what_was_left_out(folder)
     if folder.rows("demographics"):
         tests = [row["test"].partition(",")[0] for row in folder.rows("demographics") if row["p_value"]]
         tests += ["Welch's t"] * bool(folder.rows("score_tests"))

@@ -88,7 +88,9 @@ def _summary(scans: Scans, visits: Visits, outputs: list[Outputs]) -> Iterator[B
     marked = {status.text for _, _, status, _ in rows if isinstance(status, Cell)}
     caption = "What happened to each input."
     if "flagged" in marked:
-        caption += " A flagged one has a possible fault, and stays in use until you exclude it."
+        caption += (
+            " A flagged one has a possible fault, and the group level uses it unless it is excluded there."
+        )
     if lost := sorted(marked - {"flagged"}):
         caption += f" One that is marked {' or '.join(lost)} gives no values."
     yield Table(caption, ["Input", "Modality", "Status", "Remark"], rows, "", labels=4)

@@ -34,8 +34,10 @@ def residual_figure(stem: str, residuals_file: Path) -> Figure:
         "The fit's residual in each slice and volume",
         "The residual is the difference between the measured signal and the signal that the fitted tensor "
         "predicts, as a percentage of the signal. Each column is a volume, and each row is a slice. A good "
-        "scan has only noise, which gives an even grey. A bright dot is a faulty slice, and a bright column "
-        "is a faulty volume. Slices that were already left out for signal dropout look faint here; the "
+        "scan has only noise, which gives an even dark grey. A bright dot is a faulty slice, and a bright "
+        "column is a faulty volume. A bright row at the top or bottom is usually harmless, because those "
+        "slices hold little brain. "
+        "Slices that were already left out for signal dropout look faint here; the "
         "motion figure counts them. The corrected volumes are numbered from 0. The values are in "
         f"{residuals_file.name}.",
         canvas,
