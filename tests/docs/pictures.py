@@ -44,7 +44,7 @@ def follow_guides(folder):
 
 def photograph(tab, file, *selectors):
     tab.goto(file.as_uri())
-    for box in tab.locator(".sheet input").all()[:2]:
+    for box in tab.locator(".sheet input").all()[:1]:
         box.check(force=True)
     shown = (part for selector in selectors for part in tab.locator(selector).all())
     parts, margin = [Image.open(io.BytesIO(part.screenshot())) for part in shown], 16
@@ -56,7 +56,7 @@ def photograph(tab, file, *selectors):
     for part in parts:
         picture.paste(part, (margin, top))
         top += part.height + margin
-    return picture.quantize(dither=Image.Dither.NONE)
+    return picture
 
 
 if __name__ == "__main__":

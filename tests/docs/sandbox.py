@@ -42,7 +42,7 @@ def furnish(folder):
     for name in ("data", "workflows"):
         shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True)
     simulate_scan(SMALL).save(folder / "bids/sub-01/dwi/sub-01_dwi")
-    (folder / "exclude.txt").write_text("sub-02_dwi    ghost over the frontal lobe\n")
+    (folder / "exclude.txt").write_text("sub-02_dwi    too noisy\n")
     put(folder, "bids/dataset_description.json", {"Name": "Simulated", "BIDSVersion": "1.10.0"})
     table = simulate_table({"CN": 6, "AD": 6}, {"csf": 3})
     measures = table.filter(regex="^(participant_id|csf_)")
