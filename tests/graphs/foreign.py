@@ -27,12 +27,12 @@ def chain(over, steps):
     return workflow, nodes
 
 
-def run_into(folder, workflow, step, ports, plugin):
+def run_into(folder, workflow, step, ports, plugin, **plugin_args):
     """Sink the outputs at `ports`, and give each one's files in the order of their paths."""
     sink = Node(DataSink(base_directory=str(folder / "out")), "sink")
     names = [port.rpartition(".")[2] for port in ports]
     workflow.connect([(step, sink, list(zip(ports, names, strict=True)))])
     workflow.base_dir = folder / "work"
     workflow.config["execution"] = {"poll_sleep_duration": 0.05}
-    workflow.run(plugin, PLUGINS[plugin])
+    workflow.run(plugin, PLUGINS[plugin] and PLUGINS[plugin] | plugin_args)
     return {name: sorted(p for p in (folder / "out" / name).rglob("*") if p.is_file()) for name in names}

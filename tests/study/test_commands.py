@@ -21,7 +21,7 @@ def test_classify_then_predict(table, tmp_path, capsys):
     train, new = write_tsv(tmp_path / "train.tsv", table[:22]), write_tsv(tmp_path / "new.tsv", table[22:])
     options = ["--label", "Arm", "--contrast", "=A/B:placebo", "--adjust", "none", *QUICK]
     assert run("classify", train, "--out", tmp_path / "out", *options) == 0
-    assert "This will take about" in capsys.readouterr().err
+    assert "Training and testing the models will take about" in capsys.readouterr().err
     assert (tmp_path / "out/report.html").exists()
     assert "\n'=A/B:placebo\t" in (tmp_path / "out/results.tsv").read_text()
 
