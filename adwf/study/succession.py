@@ -50,7 +50,8 @@ def require_same_study(files: GroupFiles, study: Study) -> Study | None:
 
 def require_exclusions(files: GroupFiles) -> None:
     """For a run without `--exclude`: forgetting it must not bring rejected scans back unnoticed."""
-    if people := [row["participant_id"] for row in files.rows("excluded") if NAMED_IN in row["reason"]]:
+    rows = files.rows("excluded") if files.run.exists() else []  # without a run, the file is the user's
+    if people := [row.get("participant_id") for row in rows if NAMED_IN in row.get("reason", "")]:
         raise WouldReplace(
             files.path,
             f"the results in this folder were made with --exclude, which left out data of "

@@ -41,6 +41,11 @@ def test_a_users_file_under_one_of_adwfs_names_needs_overwrite(clinic, name):
     assert not own.exists() or own.read_text() != "mine"
 
 
+def test_a_users_own_list_of_exclusions_is_not_taken_for_an_earlier_runs(clinic):
+    put(clinic.out, "excluded.tsv", "id\nK001\tmoved\n")
+    assert "adwf did not write it" in clinic.classify(people(), status=2)
+
+
 def test_a_users_other_files_and_edited_figures_survive(clinic):
     own = [
         put(clinic.out, name, "mine")
