@@ -1,6 +1,6 @@
 """Writing outputs whole or not at all, and reading adwf's own tables back."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that inspect.signature works without the deferred imports
 
 import csv
 import io

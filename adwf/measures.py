@@ -6,7 +6,7 @@ To add a family, compute it and declare it here. Files, tables, feature sets, fi
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import ClassVar, Literal, NamedTuple, TypeVar
+from typing import ClassVar, Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -220,10 +220,8 @@ FAMILIES: dict[str, Family] = {
     )
 }
 
-Kind = TypeVar("Kind", bound=Family)
 
-
-def families_of(kind: type[Kind]) -> list[Kind]:
+def families_of[Kind: Family](kind: type[Kind]) -> list[Kind]:
     return [family for family in FAMILIES.values() if isinstance(family, kind)]
 
 

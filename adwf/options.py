@@ -4,8 +4,8 @@ import inspect
 import textwrap
 from collections.abc import Iterator
 from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
+from types import NoneType
+from typing import Annotated, Any, Literal, NamedTuple, TypeAliasType, Union, get_args, get_origin
 
 import msgspec
 
@@ -64,10 +64,7 @@ class Options:
         return [option for option in cls.declared() if option.flag]
 
 
-_Declaring = TypeVar("_Declaring", bound=type[Options])
-
-
-def with_parameters(options: _Declaring) -> _Declaring:
+def with_parameters[Declaring: type[Options]](options: Declaring) -> Declaring:
     """Write the options' meanings into the class's docstring, in place of `{parameters}`."""
     entries = "\n".join(map(_parameter, fields(options)))
     options.__doc__ = inspect.cleandoc(options.__doc__ or "").replace("{parameters}", entries)
@@ -83,12 +80,14 @@ def _parameter(declared: Field[Any]) -> str:
 
 
 def _type_name(hint: Any) -> str:
+    if isinstance(hint, TypeAliasType):
+        return _type_name(hint.__value__)
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is Annotated:
         return _type_name(arguments[0])
     if origin is Literal:
         return f"{{{', '.join(map(repr, arguments))}}}"
-    if origin in (Union, UnionType):
+    if origin is Union:
         return " or ".join(map(_type_name, arguments))
     if origin is tuple:
         return f"tuple of {_type_name(arguments[0])}"

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
 
-Say: TypeAlias = Callable[[str], object]
+type Say = Callable[[str], object]
 
 
 def listing(items: Iterable[object], limit: int = 10) -> str:

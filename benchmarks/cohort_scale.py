@@ -6,8 +6,6 @@ Each person has two visits, each with a diffusion scan, a FreeSurfer subject and
 All of it is simulated.
 """
 
-from __future__ import annotations
-
 import argparse
 import sys
 import tempfile

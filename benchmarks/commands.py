@@ -6,8 +6,6 @@ Each runs in a process of its own, and commands get two cores. `group` runs the 
 contrast, with its permutations. `study_speed` times the commands that take tables.
 """
 
-from __future__ import annotations
-
 import argparse
 import sys
 import tempfile

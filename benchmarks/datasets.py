@@ -1,7 +1,5 @@
 """Datasets of any size that cost little to make: a small simulated cohort, repeated under new names."""
 
-from __future__ import annotations
-
 import hashlib
 import sys
 from pathlib import Path

@@ -3,8 +3,6 @@
 python -m benchmarks.kills [--kills 20] [--level group]
 """
 
-from __future__ import annotations
-
 import argparse
 import random
 import shutil

@@ -1,7 +1,5 @@
 """Time and memory, measured the same way for adwf and for its peers."""
 
-from __future__ import annotations
-
 import argparse
 import ctypes
 import os

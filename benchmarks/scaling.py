@@ -3,8 +3,6 @@
 python -m benchmarks.scaling [--scans 8]
 """
 
-from __future__ import annotations
-
 import argparse
 import tempfile
 import threading

@@ -5,8 +5,6 @@
 The folder must be one that the cluster's nodes see.
 """
 
-from __future__ import annotations
-
 import argparse
 import re
 import subprocess

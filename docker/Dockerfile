@@ -1,19 +1,15 @@
 # Build from the repository's root. docs/containers.md has the commands.
-ARG BASE=docker.io/library/debian:bookworm-slim
+ARG BASE=docker.io/library/python:3.14-slim-bookworm
 
 FROM ${BASE} AS python
 # Debian drops superseded versions, so pinning its packages would break the build.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libgomp1 python3 \
+    && apt-get install --yes --no-install-recommends libgomp1 \
     && rm -rf /var/lib/apt/lists/*
 
 
 FROM python AS build
-# hadolint ignore=DL3008
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates python3-venv \
-    && rm -rf /var/lib/apt/lists/*
 COPY docker/requirements.txt /source/
 RUN python3 -m venv /opt/adwf \
     && /opt/adwf/bin/pip install --no-cache-dir --no-deps --requirement /source/requirements.txt \

@@ -34,9 +34,9 @@ def is_live(lock: Path) -> bool:
             # A process younger than the lock has only inherited the number.
             return _is_running(pid) and psutil.Process(pid).create_time() < lock.stat().st_mtime + 60
         touched = max(path.stat().st_mtime for path in [lock, *lock.parent.glob("*.log")])
-    except (psutil.NoSuchProcess, FileNotFoundError):
+    except psutil.NoSuchProcess, FileNotFoundError:
         return False
-    except (psutil.AccessDenied, PermissionError):
+    except psutil.AccessDenied, PermissionError:
         return True
     patience = _MISSED_HEARTBEATS * _HEARTBEAT_SECONDS if _WATCHED in text else _QUIET_SECONDS
     return time.time() - touched < patience

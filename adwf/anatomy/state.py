@@ -123,5 +123,5 @@ def _is_whole(image: Path) -> bool:
         return bool(gzip.decompress(image.read_bytes()))
     except gzip.BadGzipFile:  # not compressed, so there is no telling
         return True
-    except (EOFError, OSError, zlib.error):
+    except EOFError, OSError, zlib.error:
         return False

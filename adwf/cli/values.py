@@ -66,5 +66,5 @@ def choice(option: Option, text: str) -> Any:
 def json_object(text: str) -> dict[str, Any]:
     try:
         return dict(json.loads(text))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ArgumentTypeError(f'{text!r} is not a JSON object, such as {{"n_procs": 2}}') from None

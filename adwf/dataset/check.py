@@ -39,7 +39,7 @@ def is_only_a_reverse(scan: Scan, visit: Visit) -> bool:
         return False
 
 
-def check_scan(scan: Scan, free_water: bool = False) -> "Gradients":
+def check_scan(scan: Scan, free_water: bool = False) -> Gradients:
     """Raise InputError for a scan that would be refused, or return the volumes that would be used."""
     from adwf.diffusion.series import Part, check_series  # not at the top: planning needs no NumPy
 

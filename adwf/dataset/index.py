@@ -60,7 +60,7 @@ class Scan:
     reverse: Image | None = None
     field_map: FieldMap | None = None
     problem: InputError | None = None
-    later_parts: tuple["Scan", ...] = ()
+    later_parts: tuple[Scan, ...] = ()
 
     @property
     def path(self) -> Path:

@@ -31,7 +31,7 @@ class BidsFile:
         """The entities as a name begins with them: `sub-01_ses-02_dir-AP`."""
         return "_".join(f"{key}-{value}" for key, value in self.entities.items() if key not in without)
 
-    def applies_to(self, image: "BidsFile") -> bool:
+    def applies_to(self, image: BidsFile) -> bool:
         return self.entities.items() <= image.entities.items()
 
 

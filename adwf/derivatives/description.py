@@ -33,7 +33,7 @@ _DATASETS_OWN = ("sub-", "phenotype", "sourcedata")
 def _description(folder: Path) -> dict[str, Any]:
     try:
         return dict(read_json(folder / DESCRIPTION))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
 
 
@@ -74,7 +74,7 @@ def check_output_folder(bids_dir: Path, out_dir: Path, subjects_dir: Path | None
     description = _description(out_dir)
     try:
         is_ours = description["GeneratedBy"][0]["Name"] == "adwf"
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         # Another program's reports would have the names of adwf's.
         is_ours = not (out_dir / DESCRIPTION).exists() and all(
             b"<footer>Written by adwf " in report.read_bytes() for report in out_dir.glob("sub-*.html")

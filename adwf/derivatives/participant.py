@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from adwf.derivatives.locks import lock_for
 from adwf.derivatives.records import AnatomyRecord, ScanRecord, StatusRecord
@@ -18,7 +18,6 @@ from adwf.errors import InputError
 from adwf.files import Row, atomic_path, number, read_rows
 from adwf.measures import AnatomyFamily, MapFamily, ScanFamily, SkeletonFamily, families_of, map_ports
 
-Sidecar = TypeVar("Sidecar", ScanRecord, AnatomyRecord)
 VisitName = tuple[str, str | None]
 Values = dict[str, dict[str, float]]  # by family, then by region
 
@@ -37,7 +36,7 @@ def stored_visits(out_dir: Path, participant: str) -> list[VisitName]:
 
 
 @dataclass(frozen=True)
-class Outputs(Generic[Sidecar]):
+class Outputs[Sidecar: (ScanRecord, AnatomyRecord)]:
     """The outputs in `folder` whose names begin with the entities `stem`."""
 
     folder: Path

@@ -35,7 +35,7 @@ class Gradients:
     def shells(self) -> list[np.ndarray]:
         return cluster_shells(self.bvals)
 
-    def take(self, rows: np.ndarray) -> "Gradients":
+    def take(self, rows: np.ndarray) -> Gradients:
         return Gradients(self.volumes[rows], self.bvals[rows], self.bvecs[rows], self.notes)
 
 

@@ -41,7 +41,7 @@ class Volume:
     orientation: np.ndarray = field(default_factory=_RAS.copy)
 
     @classmethod
-    def from_stored(cls, data: np.ndarray, affine: np.ndarray) -> "Volume":
+    def from_stored(cls, data: np.ndarray, affine: np.ndarray) -> Volume:
         orientation = io_orientation(affine)
         turned_affine = affine @ inv_ornt_aff(orientation, data.shape)
         return cls(apply_orientation(data, orientation), turned_affine, orientation)
@@ -71,7 +71,7 @@ class Volume:
     def array_axis(self, stored_axis: int) -> int:
         return int(self.orientation[stored_axis, 0])
 
-    def like(self, data: np.ndarray) -> "Volume":
+    def like(self, data: np.ndarray) -> Volume:
         return Volume(data, self.affine, self.orientation)
 
     def stored(self, data: np.ndarray) -> np.ndarray:
@@ -91,7 +91,7 @@ class Volume:
         whole[mask] = values
         return whole
 
-    def shares_grid(self, other: "Volume") -> bool:
+    def shares_grid(self, other: Volume) -> bool:
         return self.shape == other.shape and np.allclose(self.affine, other.affine, atol=1e-3)
 
     def save(self, path: StrPath, data: np.ndarray | None = None) -> str:

@@ -47,7 +47,7 @@ class Head:
     centre: np.ndarray
 
     @classmethod
-    def around(cls, mask: np.ndarray, zooms: np.ndarray) -> "Head":
+    def around(cls, mask: np.ndarray, zooms: np.ndarray) -> Head:
         return cls(mask, zooms, np.argwhere(mask).mean(axis=0))
 
     @property
@@ -80,7 +80,7 @@ class Motion:
     eddy: np.ndarray
 
     @classmethod
-    def none(cls, count: int) -> "Motion":
+    def none(cls, count: int) -> Motion:
         return cls(np.tile(np.eye(4), (count, 1, 1)), np.tile(np.eye(4), (count, 1, 1)))
 
     @property

@@ -44,7 +44,7 @@ class Warp:
         return write_image(path, displacement[:, :, :, None].astype(np.float32), self.affine, "vector")
 
     @staticmethod
-    def load(path: StrPath) -> "Warp":
+    def load(path: StrPath) -> Warp:
         return _read_warp(file_stamp(path))
 
     def to_scan(self, template_points: np.ndarray) -> np.ndarray:

@@ -1,7 +1,5 @@
 """`auto` as a scikit-learn estimator."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

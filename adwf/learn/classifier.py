@@ -1,7 +1,5 @@
 """Recursive feature elimination and a final classifier, as one scikit-learn estimator."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import fields
 from numbers import Integral

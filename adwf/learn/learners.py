@@ -66,7 +66,7 @@ class Learner(ABC):
         """Its models as plain data, if they can be had as such."""
         return {}
 
-    def keeping(self, n_features: int) -> "Learner":
+    def keeping(self, n_features: int) -> Learner:
         """The learner for a few covariates, none of which it is to drop."""
         return self
 

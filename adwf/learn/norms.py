@@ -30,7 +30,7 @@ class Norm(Struct, frozen=True):
     doubts: np.ndarray
     freedom: np.ndarray
 
-    def of_features(self, kept: list[int]) -> "Norm":
+    def of_features(self, kept: list[int]) -> Norm:
         by_batch = (each[:, kept] for each in (self.levels, self.variances, self.doubts, self.freedom))
         return Norm(self.batches, self.centres, self.slopes[:, kept], self.precision[kept], *by_batch)
 

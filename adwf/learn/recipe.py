@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
@@ -35,7 +35,7 @@ MOST_OWN_ROWS = 300
 NEIGHBORS = (1, 3, 5, 7, 9, 11, 15, 21)
 
 _SOME = Meta(min_length=1)
-_Classifier: TypeAlias = Literal[tuple(CLASSIFIERS)]  # type: ignore[valid-type]
+type _Classifier = Literal[tuple(CLASSIFIERS)]  # type: ignore[valid-type]
 _Positive = Annotated[float, Meta(gt=0, le=sys.float_info.max)]
 
 

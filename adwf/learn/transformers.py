@@ -4,8 +4,6 @@ Site and covariates travel as columns of X, so that any cross-validation splits 
 named by position, or by name in a data frame, and are left out of the output.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

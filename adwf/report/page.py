@@ -43,7 +43,7 @@ class Table:
     folded: bool = False
 
     @classmethod
-    def of(cls, caption: str, rows: Iterable[Mapping[str, Any]], sources: str, **layout: Any) -> "Table":
+    def of(cls, caption: str, rows: Iterable[Mapping[str, Any]], sources: str, **layout: Any) -> Table:
         """From rows that each give their cells by heading."""
         listed = list(rows)
         return cls(

@@ -60,7 +60,7 @@ class Plot:
         self.figure = Figure((WIDTH, height), layout="constrained" if constrained else None)
 
     @classmethod
-    def of_panels(cls, count: int, columns: int, height: float) -> tuple["Plot", list[Axes]]:
+    def of_panels(cls, count: int, columns: int, height: float) -> tuple[Plot, list[Axes]]:
         """`height` is that of a row of panels."""
         rows = math.ceil(count / columns)
         plot = cls(0.3 + rows * height)

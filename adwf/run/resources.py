@@ -17,9 +17,7 @@ ONE_THREAD = {f"{library}_THREADS": "1" for library in _LIBRARIES}
 
 
 def available_cores(root: Path = Path("/")) -> int:
-    limits: list[float] = [
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    ]
+    limits: list[float] = [os.process_cpu_count() or 1]
     for folder in _cgroup_folders(root, "cpu"):
         quota = _numbers(folder / "cpu.max") or _numbers(
             folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us"

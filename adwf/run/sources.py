@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from adwf.anatomy.discovery import find_subjects, is_longitudinal_base
 from adwf.anatomy.settings import AnatSettings
@@ -13,10 +12,8 @@ from adwf.derivatives.records import AnatomyRecord, ScanRecord
 from adwf.diffusion.settings import DwiSettings
 from adwf.run.tasks import DwiTask, anatomy_digest
 
-Files = TypeVar("Files", DwiFiles, AnatFiles)
 
-
-def stored_outputs(
+def stored_outputs[Files: (DwiFiles, AnatFiles)](
     kind: type[Files], out_dir: Path, people: Iterable[str], sessions: tuple[str, ...] = ()
 ) -> Iterator[Files]:
     begun = {folder.name for folder in out_dir.glob("sub-*")}.intersection(people)

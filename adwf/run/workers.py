@@ -3,8 +3,6 @@
 The standard pools will not do: one killed worker breaks or hangs them whole.
 """
 
-from __future__ import annotations
-
 import ctypes
 import gc
 import multiprocessing
@@ -16,9 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
-from typing import Any, Generic, TypeVar
-
-Ticket = TypeVar("Ticket")
+from typing import Any
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
 
@@ -58,7 +54,7 @@ class _Worker:
         return self.process.exitcode or 0
 
 
-class Workers(Generic[Ticket]):
+class Workers[Ticket]:
     """Starts a process only when none is idle. The caller bounds how many calls run at once."""
 
     def __init__(self) -> None:

@@ -1,5 +1,7 @@
 """Running a study on a cohort, into a folder."""
 
+from __future__ import annotations  # so that inspect.signature works without the deferred imports
+
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import product
@@ -42,7 +44,7 @@ def run_study(
     nprocs: int = 1,
     *,
     estimator: Any = None,
-    maps: "TemplateMaps | None" = None,
+    maps: TemplateMaps | None = None,
     overwrite: bool = False,
     say: Say = str,
     progress: Progress | None = None,
@@ -138,7 +140,7 @@ def run_study(
         return read_tsv(files.table("results"))
 
 
-def _voxelwise(design: Design, maps: "TemplateMaps | None") -> "Voxelwise":
+def _voxelwise(design: Design, maps: TemplateMaps | None) -> Voxelwise:
     from adwf.study.voxelwise import Voxelwise
 
     if maps is None:

@@ -1,11 +1,10 @@
 """Connecting nodes and nested workflows alike."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from nipype import IdentityInterface, Node, Workflow
 
-Step: TypeAlias = Node | Workflow
+type Step = Node | Workflow
 
 
 def link(workflow: Workflow, source: Step, target: Step, *ports: str | tuple[str, str]) -> None:

@@ -82,7 +82,7 @@ def test_hippodeep(tmp_path, monkeypatch, over, plugin):
         "measure": (step, {f"{inward}t1_files": ("source", "t1")}),
     }
     workflow, nodes = chain(over, steps)
-    # From Python 3.14 on, the default is a fork server, which keeps an earlier test's environment.
+    # The default is a fork server, which keeps an earlier test's environment.
     ports = [f"{outward}hippodeep_file"]
     (tables,) = run_into(tmp_path, workflow, nodes["measure"], ports, plugin, mp_context="spawn").values()
     assert sorted(read_tsv(table)["volume"][0] for table in tables) == [2560, 3584]

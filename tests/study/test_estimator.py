@@ -77,7 +77,7 @@ def test_it_may_take_the_people_and_give_only_labels(tmp_path):
     [
         RandomForestClassifier(10),
         GridSearchCV(
-            make_pipeline(StandardScaler(), LogisticRegression()), {"logisticregression__C": [1]}, cv=2
+            make_pipeline(StandardScaler(), LogisticRegression()), {"logisticregression__tol": [1e-4]}, cv=2
         ),
         RFEClassifier(),
     ],
@@ -95,18 +95,18 @@ def test_one_seed_gives_one_result_in_any_process(table, tmp_path, monkeypatch, 
 
 def test_another_estimator_is_never_taken_for_the_one_that_ran(table, tmp_path):
     said = []
-    for cost in (1, 1, 0.01):
+    for tolerance in (1e-4, 1e-4, 1e-6):
         run_study(
             Cohort(table),
             QUICK,
             tmp_path,
-            estimator=LogisticRegression(C=cost),
+            estimator=LogisticRegression(tol=tolerance),
             overwrite=True,
             say=said.append,
         )
     assert said.count("The results are up to date.") == 1
     with pytest.raises(InputError, match="results of another estimator"):
-        run_study(Cohort(table), QUICK, tmp_path, estimator=LogisticRegression(C=5))
+        run_study(Cohort(table), QUICK, tmp_path, estimator=LogisticRegression(tol=1e-5))
 
 
 def test_the_node_takes_it_and_the_report_names_it(table, tmp_path):
