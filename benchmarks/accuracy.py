@@ -32,7 +32,7 @@ from benchmarks.measure import print_table
 PEERS = {
     "Ridge": RidgeClassifierCV(np.logspace(0, 4, 13)),
     "Lasso": LogisticRegressionCV(
-        l1_ratios=[1], solver="liblinear", scoring="neg_log_loss", random_state=0, use_legacy_attributes=False
+        l1_ratios=[1], solver="newton-cd-gram", scoring="neg_log_loss", random_state=0
     ),
     "RBF": SVC(),
     "Trees": ExtraTreesClassifier(random_state=0),

@@ -6,6 +6,7 @@ The images may be NIfTI or MGZ. Each takes about two minutes.
 """
 
 import argparse
+import os
 import resource
 import subprocess
 import sys
@@ -20,7 +21,7 @@ import pandas as pd
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from adwf.anatomy.hippodeep import HippodeepCopy, find_hippodeep
+from adwf.anatomy.hippodeep import ENVIRONMENT, HippodeepCopy, find_hippodeep
 from adwf.anatomy.settings import AnatSettings
 from adwf.derivatives.records import AnatomyRecord
 from adwf.run.execute import run_task, write_report
@@ -45,7 +46,7 @@ def own_volumes(program: HippodeepCopy, image: nib.Nifti1Image) -> tuple[list[fl
         image.to_filename(Path(folder, "t1.nii.gz"))
         before = _children_seconds()
         command = [sys.executable, "-B", program.home / "hippodeep.py", "t1.nii.gz"]
-        subprocess.run(command, cwd=folder, capture_output=True, check=True)
+        subprocess.run(command, cwd=folder, env=ENVIRONMENT | os.environ, capture_output=True, check=True)
         return pd.read_csv(Path(folder, "t1_hippoLR_volumes.csv")).iloc[
             0
         ].tolist(), _children_seconds() - before

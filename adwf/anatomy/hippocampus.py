@@ -1,6 +1,7 @@
 """A visit's T1 images to its hippocampal volumes and head size, by hippodeep, and judging the result."""
 
 import csv
+import os
 import statistics
 import subprocess
 import tempfile
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from adwf.anatomy.hippodeep import HippodeepCopy
+from adwf.anatomy.hippodeep import ENVIRONMENT, HippodeepCopy
 from adwf.anatomy.regions import HEMISPHERES
 from adwf.anatomy.subject import write_tables
 from adwf.diffusion import images
@@ -142,6 +143,7 @@ def _run(program: HippodeepCopy, image: str, table: Path, t1_file: Path) -> None
     ended = subprocess.run(
         program.command(image),
         cwd=table.parent,
+        env=ENVIRONMENT | os.environ,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -17,6 +17,9 @@ HOW_TO_GET = f"run `{_CLONE}` and `{_INSTALL}`, then add --hippodeep hippodeep_p
 
 _SCRIPT = "hippodeep.py"
 _WEIGHTS = ("hippodeep.pt", "params_head_00075_00000.pt", "paramsaffineta_00079_00000.pt")
+# PyTorch 2.16 reads the old format of these weights only if told to trust them. They come with the script,
+# which the user already trusts to run.
+ENVIRONMENT = {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}
 # The script takes four threads whatever the environment says, and a scan is booked for one.
 _ON_ONE_THREAD = """
 import runpy, sys, torch

@@ -45,6 +45,7 @@ def main(name):
 
     torch.set_num_threads(4)
     assert torch.threads == [1], "it would take more cores than it was given"
+    assert os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] == "1", "PyTorch would refuse the old weights"
     if os.environ.get("STAND_IN_FAULT") == "crash":
         raise ValueError("attempt to get argmax of an empty sequence")
     if "_mask" in name or os.environ.get("STAND_IN_FAULT") == "passes over":
