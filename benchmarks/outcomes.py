@@ -1,6 +1,7 @@
 """Conversion, scores, change and z-scores: their truthfulness, and their accuracy beside libraries.
 
-`hazard` needs scikit-survival, and the checks on real cohorts need ADWF_TEST_DATA.
+`hazard` needs scikit-survival, which is best given an environment of its own, because it holds scikit-learn
+back. The checks on real cohorts need ADWF_TEST_DATA.
 """
 
 import os
