@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 from adwf.files import read_tsv, write_tsv
+from adwf.learn.recipe import CLASSIFIERS
 from adwf.report.brain_views import CORTEX_LABELS, tract_labels
 from adwf.simulate.tables import AFFECTED, simulate_follow_up
 from benchmarks.datasets import ADWF
@@ -30,7 +31,7 @@ OUTCOMES = {
     "score": {"outcome": "score", "label": "mmse"},
 }
 VARIANTS = [
-    *(f"--classifier {name}" for name in ("auto", "svm", "lr", "rbf", "knn", "nb")),
+    *(f"--classifier {name}" for name in CLASSIFIERS),
     *(f"--cv {scheme}" for scheme in ("loo", "site")),
     "--visits all",
     "--audit-leakage",
@@ -85,6 +86,15 @@ def variants(table, folder):
         yield flags, [*ADWF, "classify", path, "--out", out, *flags.split(), *brief, *CORES]
 
 
+def compile_kernels(folder):
+    """As a first run does once. Few people and many take different solvers."""
+    brief = ["--features", "csf", "--folds", "3", "--repeats", "1", "--permutations", "0"]
+    groups = ["--contrast", "MCI:CN", *(f"--classifier={name}" for name in CLASSIFIERS)]
+    for number, (people, flags) in enumerate([(60, groups), (450, groups), (90, ["--outcome=conversion"])]):
+        path = write_tsv(folder / f"{number}.tsv", cohort(people))
+        measure([*ADWF, "classify", path, "--out", folder / str(number), *flags, *brief])
+
+
 def combined_score(command):
     """The AUC, C-index or R² that a run of `classify` came to, which shows that the task is not easy."""
     if "classify" not in command:
@@ -99,6 +109,8 @@ def main():
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--people", type=int, nargs="+", default=[200, 2000])
     args, rows = parser.parse_args(), {}
+    with tempfile.TemporaryDirectory() as folder:
+        compile_kernels(Path(folder))
     for people in args.people:
         with tempfile.TemporaryDirectory() as folder:
             for part in args.parts:
